@@ -20,7 +20,7 @@ pub struct Instruction {
     /// The predicate register that decides which lanes run it.
     pub guard: Option<usize>,
     /// Its operands. A load, store or atomic has its address first; a copy has its source and then
-    /// its destination.
+    /// its destination. A wait for copies has the number of groups that it leaves running.
     pub inputs: Vec<Input>,
     /// The registers that it writes.
     pub outputs: Vec<usize>,
@@ -46,6 +46,16 @@ pub enum Input {
     OfBlock,
     /// A part of `threadIdx`, or the lane's number.
     OfThread,
+}
+
+/// One phase of one mbarrier. It links an asynchronous copy to the waits for it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Phase {
+    /// The mbarrier's address in shared memory.
+    pub mbarrier: u64,
+    /// It counts from 1. A wait that is over before any phase has ended sees number 0.
+    pub number: u64,
 }
 
 impl Kernel {
@@ -84,12 +94,16 @@ fn list(instruction: &program::Instruction, function: usize) -> Instruction {
         Some(Input::Register(register)) => Some(register),
         _ => None,
     };
+    let inputs = match &instruction.op {
+        Op::WaitForCopies(wait) if !wait.commits_first => vec![Input::Constant(wait.left_running)],
+        op => op.sources().iter().map(input).collect(),
+    };
     Instruction {
         opcode: instruction.opcode.clone(),
         location: instruction.location,
         function,
         guard,
-        inputs: instruction.op.sources().iter().map(input).collect(),
+        inputs,
         outputs: instruction.op.outputs(),
         offset: instruction.op.addresses().first().map_or(0, |at| at.offset as i64),
         jumps,

@@ -1,5 +1,6 @@
 //! Estimates, held to what real cards did.
 
+mod copies;
 mod episodes;
 mod launches;
 mod timings;

@@ -6,7 +6,7 @@ use std::path::Path;
 use common::estimate::{card, default_card, of};
 use common::gpu::Gpu;
 use compiler::Compiler;
-use estimate::KNOWN_ERROR;
+use estimate::{Card, KNOWN_ERROR};
 
 use crate::launches::{Row, Set, time};
 
@@ -73,6 +73,24 @@ fn the_stored_estimates_are_what_the_model_gives() {
             set.write();
         }
     }
+}
+
+#[test]
+#[ignore = "needs the pinned NVRTC"]
+fn an_estimate_that_is_a_quarter_off_has_a_caveat_and_few_others_do() {
+    let (mut close, mut needless) = (0, Vec::new());
+    for set in ["first", "later"].map(Set::read) {
+        for (row, plan) in set.rows.iter().zip(set.plans(&Compiler::pinned_nvrtc().unwrap())) {
+            let found = of(&plan, Card::h100()).unwrap();
+            let error = (found.microseconds / row.h100_us.unwrap() - 1.0).abs();
+            assert!(error < 0.25 || !found.caveats.is_empty(), "{} {}", row.file, row.defines);
+            if 100.0 * error < f64::from(KNOWN_ERROR.nine_in_ten_percent) {
+                close += 1;
+                needless.extend(found.caveats.first().map(|it| (row.file.clone(), it.cause)));
+            }
+        }
+    }
+    assert!(10 * needless.len() < close, "{needless:?}");
 }
 
 /// For a card that is not built in, set `EPISODES_CARD` to the file that `calibrate` wrote.

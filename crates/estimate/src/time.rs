@@ -26,9 +26,13 @@ pub(crate) struct Time {
     pub microseconds: f64,
     pub ceiling_microseconds: f64,
     pub limits: Limits,
+    /// If each SM has one block: the share of the time that it would save, if its warps could work
+    /// and wait at once in spite of their barriers.
+    pub gain_from_overlap: f64,
 }
 
 /// In nanoseconds: the first four for one block, and the rest for the whole launch.
+#[derive(Clone, Copy)]
 struct Needs {
     issue: f64,
     sm_memory: f64,
@@ -81,7 +85,11 @@ impl Time {
             (Limit::Launch, launch),
         ];
         let total = launch + running.max(demand.longest_ns);
+        let is_alone = fit.min(on_busiest_sm) == 1.0;
+        let overlapped = Needs { has_barriers: false, ..needs }.wave(1.0).0;
+        let saved = if is_alone { full_waves * (full_wave - overlapped) } else { 0.0 };
         Self {
+            gain_from_overlap: saved / total,
             microseconds: total / 1e3,
             ceiling_microseconds: (launch + perfect_copy(card, demand.dram.needed)).min(total)
                 / 1e3,

@@ -15,6 +15,7 @@ use crate::lanes::{Mask, WARP, first, members};
 use crate::memory::Datum;
 use crate::program::{Action, MbarrierOp, Queue};
 use crate::race::{FlagName, Kind};
+use crate::trace::Phase;
 use crate::{Place, Problem, Space, Use};
 
 /// An mbarrier counts threads in 20 bits.
@@ -25,6 +26,8 @@ pub(super) struct Mbarriers {
     by_address: FxHashMap<u64, Mbarrier>,
     /// The latest wait whose phase was not over: who waited, and at which mbarrier.
     pub failed_wait: Option<(ThreadAt, u64)>,
+    /// For a tracer: the phase that the running instruction gave copies to, or saw end.
+    pub traced: Option<Phase>,
 }
 
 #[derive(Default)]
@@ -81,12 +84,16 @@ impl Block<'_> {
                     let own = queue.extract_if(.., |(copy, _)| copy.lane() == lane);
                     mbarrier.copies.extend(own.map(|(copy, _)| copy));
                     mbarrier.missing_arrivals -= i64::from(arrives);
+                    self.mbarriers.traced =
+                        Some(Phase { mbarrier: address, number: mbarrier.phase + 1 });
                 }
                 Action::Test if mbarrier.phase % 2 == operand as u64 % 2 => {
                     self.mbarriers.failed_wait = Some((path.at(lane), address));
                 }
                 Action::Test => {
                     results[lane] = 1;
+                    self.mbarriers.traced =
+                        Some(Phase { mbarrier: address, number: mbarrier.phase });
                     self.see_phase_end(address, path.thread(lane));
                 }
             }
@@ -108,6 +115,7 @@ impl Block<'_> {
         let mbarrier = self.mbarriers.by_address.entry(address).or_default();
         mbarrier.missing_bytes -= bytes as i64;
         mbarrier.copies.extend(copies);
+        self.mbarriers.traced = Some(Phase { mbarrier: address, number: mbarrier.phase + 1 });
         self.memory_changes += 1;
         self.end_phase_if_due(address, transfer, transfer.lanes)
     }

@@ -10,6 +10,7 @@ use crate::cost::Request;
 use crate::lanes::{Mask, WARP};
 use crate::memory::Global;
 use crate::program::Program;
+use crate::trace::Phase;
 use crate::{Fault, Launch, Memory, Space};
 
 /// An instruction that a warp has just run.
@@ -23,6 +24,8 @@ pub struct Executed<'a> {
     pub lanes: Mask,
     /// What it asked of global and shared memory.
     pub requests: &'a [(Space, Request)],
+    /// The phase of an mbarrier that now waits for its copies, or whose end it has just seen.
+    pub phase: Option<Phase>,
     registers: &'a mut Registers,
     first_register: usize,
 }
@@ -63,6 +66,7 @@ pub(crate) fn trace(
             pc: frame.pc,
             lanes,
             requests: block.requests.as_deref().unwrap_or_default(),
+            phase: block.mbarriers.traced.take(),
             registers: &mut block.warps[path.warp].registers,
             first_register: frame.first_register,
         });

@@ -19,7 +19,10 @@ pub(super) fn mark(code: &mut Code) {
         };
         let case = op.reads.first().copied().filter(|_| op.opcode().name() == "brx");
         let steering = [op.address(), case, op.guard().filter(|_| guard_matters)];
-        code.ops[pc].follows_data = steering.into_iter().flatten().any(|value| is_data[value]);
+        // A tile's coordinates are its address.
+        let coordinates = op.reads.iter().copied().filter(|_| op.kind.is_bulk_copy());
+        code.ops[pc].follows_data =
+            steering.into_iter().flatten().chain(coordinates).any(|value| is_data[value]);
     }
 }
 
@@ -34,7 +37,8 @@ fn values_from_memory(code: &Code) -> Vec<bool> {
         let is_argument = op.instruction.function > 0 || op.writes.is_empty() || is_result(op);
         let spaces = [("shared", true), ("local", true), ("param", is_argument)];
         let position = spaces.iter().position(|&(name, used)| used && op.opcode().has(name));
-        position.filter(|_| op.opcode().name() != "cvta").map(|index| code.values + index)
+        let moves_data = !matches!(op.opcode().name(), "cvta" | "mbarrier");
+        position.filter(|_| moves_data).map(|index| code.values + index)
     };
     let mut flows_to = vec![Vec::<usize>::new(); code.values + 3];
     let mut pending = Vec::<usize>::new();
@@ -47,7 +51,7 @@ fn values_from_memory(code: &Code) -> Vec<bool> {
         }
         let is_source = match op.kind {
             Kind::Load => !is_on_the_sm(op),
-            kind => matches!(kind, Kind::Atomic | Kind::AsyncCopy),
+            kind => matches!(kind, Kind::Atomic | Kind::AsyncCopy | Kind::BulkLoad),
         };
         if is_source {
             pending.extend(&results);

@@ -21,6 +21,8 @@ pub(crate) struct Loop {
     pub has_other_exit: bool,
     /// Whether it may wait at a barrier, so that all warps must make the same trips.
     pub has_barrier: bool,
+    /// Whether it uses an mbarrier, whose phases would be lost if trips were skipped.
+    pub has_mbarrier: bool,
     /// The trips that the assembler is expected to put together.
     pub unrolled: u32,
 }
@@ -132,6 +134,8 @@ fn describe(code: &Code, head: usize, body: BTreeSet<usize>, writers: &[Vec<usiz
     Loop {
         has_other_exit: deciders.iter().any(|&pc| !compares_integers(&code.ops[pc])),
         has_barrier: ops().any(|op| matches!(op.kind, Kind::Barrier | Kind::Call)),
+        has_mbarrier: ops()
+            .any(|op| op.opcode().name() == "mbarrier" || op.opcode().has("mbarrier")),
         unrolled: if is_unrolled { UNROLLED_TRIPS } else { 1 },
         registers,
         comparisons,

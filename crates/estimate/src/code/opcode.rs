@@ -12,6 +12,13 @@ pub(crate) enum Kind {
     /// Closes a group of those copies.
     AsyncCommit,
     AsyncWait,
+    /// `cp.async.bulk`: TMA copies a whole tile into shared memory, or out of it.
+    BulkLoad,
+    BulkStore,
+    /// Makes an mbarrier wait for the thread's `cp.async`s.
+    AsyncArrive,
+    /// Asks whether an mbarrier's phase has ended.
+    MbarrierWait,
     /// Passes values between lanes, through the same hardware as shared memory.
     Shuffle,
     Barrier,
@@ -24,16 +31,21 @@ pub(crate) enum Kind {
 
 impl Kind {
     pub fn is_load(self) -> bool {
-        matches!(self, Self::Load | Self::AsyncCopy)
+        matches!(self, Self::Load | Self::AsyncCopy | Self::BulkLoad)
+    }
+
+    pub fn is_bulk_copy(self) -> bool {
+        matches!(self, Self::BulkLoad | Self::BulkStore)
     }
 
     pub fn uses_memory(self) -> bool {
-        matches!(self, Self::Load | Self::Store | Self::Atomic | Self::AsyncCopy)
+        self.is_load() || matches!(self, Self::Store | Self::BulkStore | Self::Atomic)
     }
 
     /// Whether the assembler must keep other instructions on their own side of it.
     pub fn orders_the_code(self) -> bool {
-        matches!(self, Self::Barrier | Self::Fence | Self::Call | Self::Jump | Self::AsyncWait)
+        let waits_for_copies = matches!(self, Self::AsyncWait | Self::MbarrierWait);
+        waits_for_copies || matches!(self, Self::Barrier | Self::Fence | Self::Call | Self::Jump)
     }
 }
 
@@ -58,9 +70,16 @@ impl<'a> Opcode<'a> {
             "atom" | "red" => Kind::Atomic,
             "cp" if self.has("commit_group") => Kind::AsyncCommit,
             "cp" if self.has("wait_group") || self.has("wait_all") => Kind::AsyncWait,
+            "cp" if self.has("prefetch") => Kind::Compute,
+            "cp" if self.has("bulk_group") => Kind::BulkStore,
+            "cp" if self.has("bulk") => Kind::BulkLoad,
+            "cp" if self.has("mbarrier") => Kind::AsyncArrive,
             "cp" => Kind::AsyncCopy,
+            "mbarrier" if self.has("try_wait") || self.has("test_wait") => Kind::MbarrierWait,
             "shfl" | "match" | "redux" => Kind::Shuffle,
             "bar" | "barrier" if !self.has("warp") => Kind::Barrier,
+            // These order only what happens within the SM.
+            "fence" if self.has("proxy") || self.has("mbarrier_init") => Kind::Compute,
             "membar" | "fence" if !self.has("cta") => Kind::Fence,
             "call" => Kind::Call,
             "bra" | "brx" | "ret" | "exit" | "trap" => Kind::Jump,

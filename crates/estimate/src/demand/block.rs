@@ -48,6 +48,8 @@ pub(crate) struct Block {
     pub lines: Tally,
     pub sectors: Tally,
     pub bytes: Tally,
+    /// The lines in which they skip a sector between two that they touch.
+    pub lines_with_gaps: Tally,
     loaded_sectors: f64,
     stored_sectors: f64,
     sending_cycles: f64,
@@ -92,6 +94,7 @@ impl Block {
         self.wasted_wavefronts.add(pc, access.wavefronts.waste() as f64 * times);
         for line in &access.lines {
             self.lines.add(pc, times);
+            self.lines_with_gaps.add(pc, if line.has_a_gap() { times } else { 0.0 });
             self.sectors.add(pc, line.sectors().count() as f64 * times);
             self.bytes.add(pc, f64::from(line.bytes.count_ones()) * times);
         }

@@ -22,7 +22,7 @@ pub(crate) struct Room {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Beyond {
     /// For each number of sectors from 1 to 4, the lines of which it asked that many.
-    pub lines: [u8; 4],
+    pub lines: [u32; 4],
     /// The lines that the warp must wait for. Another warp may have asked for them first.
     pub awaited: u32,
 }
@@ -85,7 +85,7 @@ impl Traffic {
             let op = &code.ops[placed.event.pc];
             let is_load = op.kind.is_load();
             let skips_l1 =
-                ["cg", "cv", "volatile", "gpu", "sys"].iter().any(|m| op.opcode().has(m));
+                ["bulk", "cg", "cv", "volatile", "gpu", "sys"].iter().any(|m| op.opcode().has(m));
             let beyond = &mut beyond[placed.warp][placed.index];
             for &line in &placed.access.lines {
                 let (sectors, is_awaited) = match is_load {
@@ -156,7 +156,7 @@ fn footprint(code: &Code, accesses: &[Placed], lasts: f64) -> Footprint {
     let mut footprint = Footprint::default();
     for &Placed { event, access, phase, .. } in accesses.iter().filter(|it| !it.access.is_local) {
         let directions: &[usize] = match code.ops[event.pc].kind {
-            Kind::Store => &[WRITTEN],
+            Kind::Store | Kind::BulkStore => &[WRITTEN],
             Kind::Atomic => &[READ, WRITTEN],
             _ => &[READ],
         };

@@ -6,7 +6,8 @@
 
 use std::collections::VecDeque;
 
-use simulator::trace::Input;
+use rustc_hash::FxHashMap;
+use simulator::trace::{Input, Phase};
 
 use super::Tally;
 use super::caches::{Beyond, Traffic};
@@ -65,6 +66,16 @@ impl Ready {
     }
 }
 
+/// The copies that one phase of an mbarrier waits for. Any warp may have started them.
+#[derive(Clone, Copy, Default)]
+struct Delivery {
+    /// The lines that TMA fetches for it.
+    lines: f64,
+    /// Each warp has its own clock, so `done` counts from a barrier: the last of this many.
+    barriers: usize,
+    done: Ready,
+}
+
 /// The schedule of one warp.
 struct Warp<'a> {
     code: &'a Code,
@@ -85,6 +96,9 @@ struct Warp<'a> {
     batch: (f64, f64),
     /// When each group of asynchronous copies is done. The last is still open.
     copies: Vec<Ready>,
+    deliveries: &'a mut FxHashMap<Phase, Delivery>,
+    /// When it started, and when it passed each barrier.
+    passed: Vec<f64>,
     trips: u32,
 }
 
@@ -104,8 +118,14 @@ impl Lifetime {
         };
         let warps = trace.warps.len() as f64;
         let (mut phases, mut waits) = (Vec::<f64>::new(), Tally::default());
-        for (events, beyond) in trace.warps.iter().zip(&traffic.beyond) {
-            let mut warp = Warp::new(code, latency);
+        let mut deliveries = FxHashMap::default();
+        // The warps that ask TMA for tiles go first, so that the others know how long to wait.
+        let mut in_order: Vec<_> = trace.warps.iter().zip(&traffic.beyond).collect();
+        in_order.sort_by_cached_key(|(events, _)| {
+            !events.iter().any(|it| code.ops[it.pc].kind == Kind::BulkLoad && it.phase.is_some())
+        });
+        for (events, beyond) in in_order {
+            let mut warp = Warp::new(code, latency, &mut deliveries);
             let (mut phase, mut spent) = (0, 0.0);
             for (index, (event, &beyond)) in events.iter().zip(beyond).enumerate() {
                 let before = warp.clock;
@@ -126,6 +146,7 @@ impl Lifetime {
                     phases.resize(phases.len().max(phase + 1), 0.0);
                     phases[phase] = phases[phase].max(std::mem::take(&mut spent));
                     phase += 1;
+                    warp.passed.push(warp.clock);
                 }
             }
         }
@@ -134,7 +155,11 @@ impl Lifetime {
 }
 
 impl<'a> Warp<'a> {
-    fn new(code: &'a Code, latency: Latency) -> Self {
+    fn new(
+        code: &'a Code,
+        latency: Latency,
+        deliveries: &'a mut FxHashMap<Phase, Delivery>,
+    ) -> Self {
         Self {
             code,
             latency,
@@ -146,6 +171,8 @@ impl<'a> Warp<'a> {
             in_flight: VecDeque::new(),
             batch: (0.0, 0.0),
             copies: vec![Ready::default()],
+            deliveries,
+            passed: vec![0.0],
             trips: 0,
         }
     }
@@ -168,6 +195,15 @@ impl<'a> Warp<'a> {
             Kind::Shuffle => done.at = start.at + SHARED_LATENCY,
             Kind::AsyncCommit => self.copies.push(Ready::default()),
             Kind::AsyncWait => start = start.or_later(self.finished_copies(op)),
+            Kind::BulkLoad | Kind::AsyncArrive => self.deliver(op, event, beyond, start),
+            Kind::BulkStore if event.access.is_some() => {
+                let at = start.at.max(self.clock) + self.latency.l2;
+                self.add_to_open_group(Ready { at, load: None });
+            }
+            Kind::MbarrierWait => {
+                start = start.or_later(self.delivered(event));
+                done = Ready { at: start.at + SHARED_LATENCY, load: None };
+            }
             _ => {}
         }
         if matches!(op.kind, Kind::Store | Kind::Atomic) {
@@ -230,10 +266,44 @@ impl<'a> Warp<'a> {
         }
         let done = Ready { at: start.at + latency + passes, load: Some(event.pc) };
         self.in_flight.extend(std::iter::repeat_n(done, words));
-        if let Some(open) = self.copies.last_mut().filter(|_| op.kind == Kind::AsyncCopy) {
-            *open = open.or_later(done);
+        if op.kind == Kind::AsyncCopy {
+            self.add_to_open_group(done);
         }
         (start, done)
+    }
+
+    fn add_to_open_group(&mut self, done: Ready) {
+        if let Some(open) = self.copies.last_mut() {
+            *open = open.or_later(done);
+        }
+    }
+
+    /// Notes when the copies that an instruction hands to an mbarrier will be done.
+    fn deliver(&mut self, op: &Op, event: &Event, beyond: Beyond, start: Ready) {
+        let Some(phase) = event.phase else { return };
+        let delivery = self.deliveries.entry(phase).or_default();
+        delivery.lines += f64::from(beyond.awaited);
+        let done = if op.kind == Kind::BulkLoad {
+            let at = start.at.max(self.clock) + self.latency.of(delivery.lines);
+            Ready { at, load: Some(event.pc) }
+        } else {
+            self.copies.iter().copied().fold(Ready::default(), Ready::or_later)
+        };
+        let barriers = self.passed.len() - 1;
+        let done = Ready { at: done.at - self.passed[barriers], ..done };
+        if (barriers, done.at) > (delivery.barriers, delivery.done.at) {
+            (delivery.barriers, delivery.done) = (barriers, done);
+        }
+    }
+
+    /// When the copies that a wait at an mbarrier is for are done, on this warp's clock.
+    fn delivered(&self, wait: &Event) -> Ready {
+        let Some(&Delivery { barriers, done, .. }) =
+            wait.phase.and_then(|phase| self.deliveries.get(&phase))
+        else {
+            return Ready::default();
+        };
+        Ready { at: self.passed.get(barriers).unwrap_or(&self.clock) + done.at, ..done }
     }
 
     /// When all groups of copies are done but those that a `cp.async.wait_group` leaves running.

@@ -44,6 +44,11 @@ impl Line {
         let is_touched = move |index: &u64| (self.bytes >> (index * SECTOR_BYTES)) as u32 != 0;
         (0..per_line).filter(is_touched).map(move |index| self.number * per_line + index)
     }
+
+    /// Whether a sector that was not touched lies between two that were.
+    pub fn has_a_gap(self) -> bool {
+        self.sectors().zip(self.sectors().skip(1)).any(|(sector, next)| next > sector + 1)
+    }
 }
 
 impl Access {
@@ -57,6 +62,7 @@ impl Access {
                     access.wavefronts += request.wavefronts();
                     access.shared = Some(Box::new(request.clone()));
                 }
+                (_, kind) if kind.is_bulk_copy() => access.add_lines(request),
                 _ => access.add_global(op, request),
             }
         }
@@ -64,24 +70,27 @@ impl Access {
             access.is_local = true;
             local_requests(op, executed).for_each(|request| access.add_global(op, &request));
         }
-        (access.wavefronts.actual > 0).then_some(access)
+        (access.wavefronts.actual > 0 || !access.lines.is_empty()).then_some(access)
+    }
+
+    fn add_lines(&mut self, request: &Request) {
+        for address in sorted_addresses(request) {
+            let number = address / LINE_BYTES;
+            let bytes = ((1u128 << request.bytes()) - 1) << (address % LINE_BYTES);
+            match self.lines.last_mut().filter(|line| line.number == number) {
+                Some(line) => line.bytes |= bytes,
+                None => self.lines.push(Line { number, bytes }),
+            }
+        }
     }
 
     fn add_global(&mut self, op: &Op, request: &Request) {
-        let addresses = sorted_addresses(request);
-        let lines = addresses.chunk_by(|a, b| a / LINE_BYTES == b / LINE_BYTES).map(|line| {
-            let lane = |address: &u64| ((1u128 << request.bytes()) - 1) << (address % LINE_BYTES);
-            Line {
-                number: line[0] / LINE_BYTES,
-                bytes: line.iter().map(lane).fold(0, |a, b| a | b),
-            }
-        });
-        self.lines.extend(lines);
+        self.add_lines(request);
         let banks = request.wavefronts();
         let lookups = (self.lines.len() as u64).div_ceil(LINES_PER_WAVEFRONT);
         self.wavefronts += Cost { actual: banks.actual.max(lookups), ..banks };
         if op.kind == Kind::Atomic {
-            self.turns = turns(op, &addresses, |address| address);
+            self.turns = turns(op, &sorted_addresses(request), |address| address);
         }
     }
 

@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use simulator::trace::Executed;
+use simulator::trace::{Executed, Phase};
 use simulator::{Location, Problem};
 
 use super::skip::{Skip, Visit};
 use super::{Access, Subject, widen};
-use crate::code::Code;
+use crate::code::{Code, Kind};
 use crate::{Cause, Caveat, Error};
 
 /// Simulating an access is about this many times the work of simulating arithmetic.
@@ -31,6 +31,8 @@ pub(crate) struct Event {
     pub access: Option<Box<Access>>,
     /// Whether the assembler joins it to a neighbouring access, which then does its work.
     pub is_joined: bool,
+    /// The phase of an mbarrier that it gave copies to, or waited for.
+    pub phase: Option<Phase>,
 }
 
 pub(super) enum Recorded {
@@ -46,6 +48,8 @@ struct Warp {
     time: f64,
     /// Its latest visit to each loop.
     visits: Vec<Option<Visit>>,
+    /// The event of its latest wait at an mbarrier, if that wait is not over.
+    failed_wait: Option<usize>,
 }
 
 /// Runs the block at `place`. Of each long loop, `trips` trips stand for those that are skipped.
@@ -71,9 +75,13 @@ pub(super) fn record(
             caveats.extend(cause.map(|cause| Caveat::at(cause, op.instruction.location)));
         }
         let access = op.kind.uses_memory().then(|| Access::of(op, &executed, warp.time)).flatten();
-        work += if access.is_some() { ACCESS_WORK } else { 1 };
-        let access = access.map(Box::new);
-        warp.events.push(Event { pc: executed.pc, weight: 1.0, access, is_joined: false });
+        let requests = if op.kind.is_bulk_copy() { executed.requests.len() as u64 } else { 1 };
+        work += if access.is_some() { ACCESS_WORK * requests } else { 1 };
+        if op.kind == Kind::MbarrierWait {
+            warp.forget_failed_wait(&executed);
+        }
+        let (Executed { pc, phase, .. }, access) = (executed, access.map(Box::new));
+        warp.events.push(Event { pc, weight: 1.0, access, is_joined: false, phase });
         warp.time += 1.0;
         if work > most_work { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
@@ -85,7 +93,9 @@ pub(super) fn record(
         match fault.problem {
             Problem::Timeout(_) => return Ok(Recorded::TooLong(location)),
             Problem::Unsupported(what) => return Err(Error::Unsupported(what, location)),
-            Problem::Trap(_) | Problem::BarrierDivergence(_) => return Err(Error::Stops(location)),
+            Problem::Trap(_) | Problem::BarrierDivergence(_) | Problem::StuckBarrier { .. } => {
+                return Err(Error::Stops(location));
+            }
             Problem::OutOfBounds(..) | Problem::Misaligned(..) => {
                 caveats.push(Caveat::at(Cause::BadAddress, location));
             }
@@ -100,6 +110,18 @@ pub(super) fn record(
 }
 
 impl Warp {
+    /// How often a warp asks an mbarrier depends on the order in which the simulator runs the
+    /// warps. On a card it sleeps in between, so only its last try counts.
+    fn forget_failed_wait(&mut self, wait: &Executed) {
+        if let Some(failed) = self.failed_wait.take()
+            && self.events[failed].pc == wait.pc
+            && self.events[failed..].iter().all(|it| it.access.is_none() && it.phase.is_none())
+        {
+            self.time -= self.events.drain(failed..).len() as f64;
+        }
+        self.failed_wait = wait.phase.is_none().then_some(self.events.len());
+    }
+
     /// Called at the top of a loop. Skips trips if it can, and says if that was not safe.
     fn start_trip(
         &mut self,
@@ -108,7 +130,7 @@ impl Warp {
         trips: u32,
         executed: &mut Executed,
     ) -> Option<Cause> {
-        let the_loop = &code.loops[opened];
+        let the_loop = Some(&code.loops[opened]).filter(|it| !it.has_mbarrier)?;
         let came_round = self.events.last().is_some_and(|last| the_loop.body.contains(&last.pc));
         self.visits.resize_with(code.loops.len(), || None);
         let visit = &mut self.visits[opened];
