@@ -46,11 +46,10 @@ pub(crate) fn is_cut_short(library: &Path) -> bool {
     }) else {
         return false;
     };
-    let number = |at: usize, bytes: usize| {
-        header[at..at + bytes].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
-    };
     // The table of sections is the last thing in an ELF file.
-    let (table, entry_bytes, entries) = (number(0x28, 8), number(0x3a, 2), number(0x3c, 2));
+    let table = u64::from_le_bytes(std::array::from_fn(|byte| header[0x28 + byte]));
+    let [entry_bytes, entries] =
+        [0x3a, 0x3c].map(|at| u64::from(u16::from_le_bytes([header[at], header[at + 1]])));
     header.starts_with(b"\x7fELF") && length < table.saturating_add(entry_bytes * entries)
 }
 

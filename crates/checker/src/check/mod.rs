@@ -1,7 +1,9 @@
 //! From a compiled file and a request to a verdict.
 
+mod advise;
 mod checked;
-mod retry;
+mod launches;
+mod settle;
 
 use anyhow::{Result, bail, ensure};
 use compiler::{Build, Rejection};
@@ -42,7 +44,7 @@ impl Subject {
             let signature = Signature::new(&program, build.parameters(program.symbol()));
             let request = &with_written_launch(request, build, &program);
             let search =
-                retry::Search { signature: &signature, request, source: &self.listing.text, steps: 0.into() };
+                settle::Search { signature: &signature, request, source: &self.listing.text, steps: 0.into() };
             let (plan, simulation) = search.best()?;
             let is_sound = simulation.is_sound();
             let mut checked =

@@ -7,6 +7,7 @@
 use compiler::{Element, Kind};
 use rayon::prelude::*;
 
+use super::numbers::little_endian;
 use super::poison;
 use crate::validate::{Fill, POISON, UNKNOWN};
 
@@ -67,10 +68,8 @@ impl Labels {
         self.alphabet.iter().enumerate().for_each(|(digit, &bits)| digits[bits as usize] = digit);
         let origin = |cell: usize| {
             let found = |round: usize| &rounds[round][cell * bytes..][..bytes];
-            let first_lane = |round| {
-                let lane = &found(round)[..self.element.lane_bytes.min(WORD)];
-                lane.iter().rev().fold(0, |sum, &byte| sum << 8 | u32::from(byte))
-            };
+            let first_lane =
+                |round| little_endian(&found(round)[..self.element.lane_bytes.min(WORD)]) as u32;
             let index = match self.alphabet.len() {
                 0 => fill.index_of(first_lane(0)),
                 base => Some(

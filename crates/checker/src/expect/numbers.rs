@@ -63,9 +63,14 @@ pub(crate) fn float_bytes(value: f64, element: Element) -> Vec<u8> {
     }
 }
 
+/// The bits of up to 8 bytes, of which the first is the lowest.
+pub(super) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+}
+
 /// The number in one lane.
 pub(super) fn number(lane: &[u8], element: Element) -> f64 {
-    let bits = lane.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+    let bits = little_endian(lane);
     let spare = 64 - 8 * lane.len();
     match (element.kind, lane.len()) {
         (Kind::Bfloat, _) => bf16::from_bits(bits as u16).into(),

@@ -1,32 +1,17 @@
-//! Runs a kernel in more than one way: to settle what its signature leaves open, to find a launch
-//! that works when the given one fails, and to look for what a square matrix hides.
+//! Settles what a kernel's signature and the options leave open, by running it in each likely way.
 
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
 use simulator::Problem;
 
+use super::launches::other_tiles;
 use crate::bind::Signature;
 use crate::validate::Mismatch;
-use crate::{Expect, Item, Plan, Request, Shape, Simulation, Verdict, Warning};
+use crate::{Expect, Item, Plan, Request, Shape, Simulation};
 
-/// Neither side is a multiple of a warp, and the two differ.
-const RAGGED: Shape = Shape::new(100, 75);
 /// After so many steps in all, no further plan is tried.
 const MOST_STEPS: u64 = 100_000_000;
-/// Advice is not worth more simulation than this.
-const MOST_CELLS_FOR_ADVICE: usize = 512 * 512;
-/// Blocks, each with the side of its tile, that transposes are often written for.
-const USUAL_LAUNCHES: [([u32; 2], usize); 8] = [
-    ([32, 8], 32),
-    ([32, 32], 32),
-    ([16, 16], 16),
-    ([32, 16], 32),
-    ([32, 4], 32),
-    ([8, 8], 8),
-    ([64, 8], 64),
-    ([16, 16], 64),
-];
 /// The sides that a kernel may have compiled in, and how many of them are tried.
 const COMPILED_SIDES: std::ops::RangeInclusive<usize> = 2..=4096;
 const MOST_COMPILED_SIDES: usize = 4;
@@ -40,6 +25,11 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
+    /// Whether the steps for all trials together are used up.
+    pub fn is_spent(&self) -> bool {
+        self.steps.get() > MOST_STEPS
+    }
+
     /// The first plan under which the kernel is sound, or else the one that fits it best.
     pub fn best(&self) -> Result<(Plan, Simulation)> {
         let mut best: Option<Result<(Plan, Simulation)>> = None;
@@ -62,7 +52,7 @@ impl Search<'_> {
             if best.as_ref().is_none_or(|best| rank(&tried) < rank(best)) {
                 best = Some(tried);
             }
-            if self.steps.get() > MOST_STEPS {
+            if self.is_spent() {
                 break;
             }
         }
@@ -78,7 +68,7 @@ impl Search<'_> {
         Ok((plan, simulation))
     }
 
-    fn run(&self, plan: &Plan) -> Result<Simulation> {
+    pub fn run(&self, plan: &Plan) -> Result<Simulation> {
         let simulation = plan.run(&self.request.expect)?;
         // Filling and comparing the matrices is work too.
         self.steps.update(|steps| steps + simulation.outcome.steps + plan.shape.cells() as u64);
@@ -115,107 +105,6 @@ impl Search<'_> {
         }
         Ok(plans)
     }
-
-    /// A warning, if a kernel that takes rows and columns fails when they differ.
-    pub fn ragged_shape(&self, plan: &Plan) -> Option<Warning> {
-        let takes = |item| plan.arguments.iter().any(|argument| argument.item == item);
-        let is_moved = matches!(self.request.expect, Expect::Moved);
-        if !(self.request.shape_is_default && is_moved && takes(Item::Rows) && takes(Item::Cols)) {
-            return None;
-        }
-        let request = Request { shape: RAGGED, ..self.request.clone() };
-        let plans = self.signature.plans(&request).ok()?;
-        let plans: Vec<_> = plans
-            .iter()
-            .map(|ragged| match plan.grid == plan.geometry.grid(plan.shape) {
-                true => launched(ragged, plan.geometry.block, plan.geometry.tile),
-                false => Plan { grid: plan.grid, ..ragged.clone() },
-            })
-            .collect();
-        // On a square it did not show whether the grid's x runs along the columns.
-        if plans.iter().any(|plan| self.is_sound(plan) || self.is_sound(&with_grid_turned(plan))) {
-            return None;
-        }
-        Some(Warning::new(
-            "ragged",
-            format!("the kernel takes rows and columns, but fails on a matrix of {RAGGED}"),
-            Some(format!("see why with --size {}", RAGGED.as_option())),
-        ))
-    }
-
-    /// The options of another usual launch, if the kernel is sound with one.
-    pub fn launch_that_works(&self, plan: &Plan, verdict: Verdict) -> Option<String> {
-        let may_be_the_launch = matches!(
-            verdict,
-            Verdict::Wrong | Verdict::Uninitialized | Verdict::OutOfBounds | Verdict::Race
-        );
-        if !may_be_the_launch
-            || plan.shape.cells() > MOST_CELLS_FOR_ADVICE
-            || !matches!(self.request.expect, Expect::Moved)
-        {
-            return None;
-        }
-        let usual =
-            USUAL_LAUNCHES.map(|([x, y], side)| launched(plan, [x, y, 1], Shape::square(side)));
-        // A grid of one block would hide a race between blocks instead of mending it.
-        let is_new = |other: &Plan| {
-            (other.grid, other.geometry.block) != (plan.grid, plan.geometry.block)
-                && other.grid != [1; 3]
-        };
-        let works = other_tiles(plan)
-            .into_iter()
-            .chain(usual)
-            .filter(is_new)
-            .map(Plan::in_a_hurry)
-            .take_while(|_| self.steps.get() < MOST_STEPS)
-            .find(|other| self.is_sound(other))?;
-        Some(works.options())
-    }
-
-    fn is_sound(&self, plan: &Plan) -> bool {
-        self.run(plan).is_ok_and(|simulation| simulation.is_sound())
-    }
-}
-
-fn launched(plan: &Plan, block: [u32; 3], tile: Shape) -> Plan {
-    let mut other = plan.clone();
-    (other.geometry.block, other.geometry.tile) = (block, tile);
-    other.grid = other.geometry.grid(plan.shape);
-    other
-}
-
-/// The same block over the matrix in other usual ways.
-fn other_tiles(plan: &Plan) -> Vec<Plan> {
-    let block = plan.geometry.block;
-    let [x, y, _] = block.map(|side| side as usize);
-    let tiles = [(x, x), (y, x), (x, y), (y, 2 * x), (y, 4 * x), (2 * x, 2 * x), (4 * y, 4 * x)];
-    let mut others =
-        tiles.map(|(rows, cols)| launched(plan, block, Shape::new(rows, cols))).to_vec();
-    let in_a_line =
-        |threads: usize| Plan { grid: [threads.div_ceil(x.max(1)) as u32, 1, 1], ..plan.clone() };
-    if y == 1 {
-        // A thread for each row, or for each cell.
-        others.splice(0..0, [in_a_line(plan.shape.rows), in_a_line(plan.shape.cells())]);
-    }
-    if x * y == 1 {
-        others.insert(0, in_a_line(1));
-    }
-    let turned: Vec<_> = others.iter().take(2).chain([plan]).map(with_grid_turned).collect();
-    let mut grids = vec![plan.grid];
-    others.extend(turned);
-    others.retain(|other| {
-        !grids.contains(&other.grid) && {
-            grids.push(other.grid);
-            true
-        }
-    });
-    others
-}
-
-fn with_grid_turned(plan: &Plan) -> Plan {
-    let mut turned = plan.clone();
-    turned.grid = plan.geometry.grid(Shape::new(plan.shape.cols, plan.shape.rows));
-    turned
 }
 
 fn has(simulation: &Simulation, is_wanted: impl Fn(&Problem) -> bool) -> bool {
