@@ -19,6 +19,20 @@ fn a_broken_file_costs_its_own_points_and_no_others() {
     }
 }
 
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn a_pragma_that_a_macro_builds_is_refused_with_a_form_that_works() {
+    for (pragma, score) in [("_Pragma(TEXT(unroll 4))", 0.0), ("_Pragma(\"unroll 4\")", 10.0)] {
+        let folder = tempdir().unwrap();
+        let kernel = solution("tile").replace("for (", "UNROLL for (");
+        let macros = format!("#define TEXT(words) #words\n#define UNROLL {pragma}\n");
+        write(folder.path(), "tile.cu", macros + &kernel);
+        let results = results(folder.path());
+        let (found, output) = result_of(&results, "tile");
+        assert_eq!((found, output.contains("write it out")), (score, score == 0.0), "{output}");
+    }
+}
+
 #[cfg(unix)]
 mod unix {
     use std::os::unix::fs::symlink;

@@ -110,7 +110,7 @@ fn messages<'a>(log: &'a str, level: &'a str) -> impl Iterator<Item = Diagnostic
     })
 }
 
-/// An error without NVRTC's advice on its own options, and with the cause if that is host code.
+/// An error without NVRTC's advice on its own options, and with the cause if that is our doing.
 fn explained(mut error: Diagnostic, source: &Source) -> Diagnostic {
     if let Some((cause, _)) = error.message.split_once(" Consider using -default-device") {
         error.message = format!("{cause} Mark it `__global__` or `__device__`.");
@@ -123,6 +123,11 @@ fn explained(mut error: Diagnostic, source: &Source) -> Diagnostic {
         error.message = format!(
             "`{name}` is host code, which a kernel cannot use; mark it `__device__`, or pass its value as an argument"
         );
+    } else if name == Some("_Pragma0") {
+        // Such a pragma could open a file, so it was renamed when the includes were resolved.
+        error.message = "in an exercise, a macro cannot build the text of a `_Pragma`; \
+                         write it out, as in `#pragma unroll 4` or `_Pragma(\"unroll 4\")`"
+            .into();
     }
     error
 }
