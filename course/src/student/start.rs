@@ -62,7 +62,8 @@ pub fn run(options: &Options) -> Result<()> {
         )
     };
     let quote = if name.contains(' ') { "\"" } else { "" };
-    let commands = paint(BOLD, format!("  cd {quote}{name}{quote}\n  episodes watch"));
+    let enter = if name == "." { String::new() } else { format!("  cd {quote}{name}{quote}\n") };
+    let commands = paint(BOLD, format!("{enter}  episodes watch"));
     terminal::print(format_args!("{summary} Next:\n\n{commands}"))
 }
 

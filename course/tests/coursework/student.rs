@@ -21,7 +21,8 @@ fn starting_again_restores_what_is_missing_and_overwrites_nothing() {
     write(folder.path(), "copy.cu", "my work");
     fs::remove_file(folder.path().join("naive.cu")).unwrap();
 
-    assert_says(&episodes(folder.path(), "start ."), "Wrote 1 of the 11");
+    let said = episodes(folder.path(), "start .");
+    assert!(said.contains("Wrote 1 of the 11") && !said.contains("cd ."), "{said}");
     assert_eq!((read("copy.cu"), read("naive.cu")), ("my work".into(), starter));
 }
 

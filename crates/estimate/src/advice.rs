@@ -158,7 +158,7 @@ impl Adviser<'_> {
                  keep several copies of the counters."
             ),
             _ if block.lines.get(at) == 0.0 => format!(
-                "This access has a {degree:.0}-way bank conflict: pad the rows of the shared array \
+                "This access has {degree:.0}-way bank conflicts: pad the rows of the shared array \
                  or swizzle its index, so that the lanes of a warp use different banks."
             ),
             _ => self.on_bad_access(at).unwrap_or_else(|| self.on_scattered(at)),
