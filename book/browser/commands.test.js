@@ -49,8 +49,8 @@ test("both of chapter 0's programs run with no GPU", () => {
   }
 });
 
-for (const name of readdirSync(join(ROOT, "book/src/episodes"))) {
-  const section = read(`book/src/episodes/${name}`).split("# An edit to try")[1];
+for (const name of readdirSync(join(ROOT, "book/src"), { recursive: true }).filter((name) => name.endsWith(".md"))) {
+  const section = read(`book/src/${name}`).split("# An edit to try")[1];
   if (!section) continue;
   test(`the edit that ends ${name} does what the chapter says`, () => {
     makeEdit(section);
