@@ -1,5 +1,6 @@
 //! What `episodes check` shows, accepts and refuses.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use crate::{Finished, episodes, finish, in_workspace};
@@ -168,4 +169,16 @@ fn only_a_sound_kernel_reaches_the_gpu() {
     assert_eq!(on_gpu("course/tests/cases/basic/width33.cu")["gpu"]["ceiling"]["fits_in_l2"], true);
     let faulty = on_gpu("course/tests/cases/basic/no_barrier.cu");
     assert!(faulty["verdict"] == "race" && faulty["gpu"].is_null());
+}
+
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn a_warp_that_trusts_volatile_is_told_so_once_for_each_line() {
+    let file = in_workspace("course/tests/cases/any/volatile_warp_sum.cu");
+    let call = "check --json --block 32 --grid 1 --args out[1],in[32] --expect nothing";
+    let report = finish(episodes(call).arg(file)).json();
+    let findings = report["findings"].as_array().unwrap();
+    let lines: BTreeSet<_> = findings.iter().map(|it| it["line"].as_u64()).collect();
+    assert_eq!((&report["verdict"], findings.len()), (&"race".into(), lines.len()));
+    assert!(findings[0]["help"].as_str().unwrap().contains("`volatile` does not"));
 }

@@ -191,6 +191,8 @@ impl Setting<'_> {
             )
         } else if !has_a_read {
             "two threads write different values to one cell: check the index, or put `__syncthreads()` between the writes".into()
+        } else if other.warp == fault.by.warp && self.listing.text.contains("volatile ") {
+            "put a barrier between each write and the reads around it: `__syncwarp()` if only one warp takes part, or else `__syncthreads()`. `volatile` does not keep a warp's lanes in step".into()
         } else if other.warp == fault.by.warp {
             "put `__syncthreads()` between the two; lanes of one warp need at least `__syncwarp()`"
                 .into()

@@ -154,7 +154,12 @@ pub(super) fn of_faults(setting: &Setting, has_gaps: bool) -> Vec<Finding> {
         };
         let is_symptom = finding.kind == Verdict::Uninitialized
             && findings.first().is_some_and(|cause| cause.kind != finding.kind);
-        if !is_symptom && findings.iter().all(|kept| key(kept) != key(&finding)) {
+        // A line that lacks a barrier races with many others. One of them says enough.
+        let repeats = |kept: &Finding| {
+            let both_race = [kept.kind, finding.kind] == [Verdict::Race; 2];
+            key(kept) == key(&finding) || both_race && kept.line == finding.line
+        };
+        if !is_symptom && !findings.iter().any(repeats) {
             findings.push(finding);
         }
     }
