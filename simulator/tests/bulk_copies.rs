@@ -72,6 +72,12 @@ fn the_sound_kernel_has_no_fault() {
 }
 
 #[test]
+fn only_the_threads_own_accesses_are_counted() {
+    let accesses: Vec<_> = run(&[]).0.sites.iter().map(|site| site.access).collect();
+    assert_eq!(accesses, [Read, Write]);
+}
+
+#[test]
 fn a_load_needs_a_wait_that_every_thread_is_ordered_after() {
     assert_eq!(first_problem(WAIT, ""), Some(Problem::MissingWait(Read)));
     assert_eq!(first_problem(WAIT, "bar.sync 0;"), Some(Problem::MissingWait(Read)));

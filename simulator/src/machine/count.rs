@@ -37,6 +37,10 @@ impl Block<'_> {
         if let Some(requests) = &mut self.requests {
             requests.push((space, request.clone()));
         }
+        // An mbarrier lies in shared memory, but to use one is to wait or to signal, not to move data.
+        if matches!(self.program.code[pc].op, Op::Mbarrier(_) | Op::BulkCopy(_)) {
+            return;
+        }
         if space == Space::Global && access != Access::Read && self.leaves_footprint() {
             let addresses = members(active).map(|lane| request.addresses[lane]);
             self.record.lowest_store = addresses.chain(self.record.lowest_store).min();
