@@ -38,3 +38,14 @@ fn a_bad_call_is_explained() {
     on_a_tile("estimate", "--block 64x32").assert_says(2, &["1024"]);
     finish(&mut episodes("calibrate")).assert_says(2, &["needs the card itself"]);
 }
+
+#[test]
+fn a_perfect_transpose_is_blamed_for_nothing_whether_or_not_it_fits_in_l2() {
+    for size in [1536, 2048, 4096] {
+        let call =
+            format!("estimate --block 16x16 --tile 64x64 --shared-bytes 16384 --size {size}");
+        let file = in_workspace("episode06-vector/swizzled.ptx");
+        finish(episodes(&call).arg(file).env_remove("EPISODES_CARD"))
+            .assert_says(0, &["only moving fewer bytes would gain much"]);
+    }
+}

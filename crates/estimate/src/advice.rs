@@ -125,18 +125,22 @@ impl Adviser<'_> {
                         first, and let one thread do the atomic.";
             return (text.into(), self.largest_of_kind(&block.requests, Kind::Atomic));
         }
-        if dram_ns > own_ns {
+        if dram_ns > own_ns && dram.merged.total() > 0.0 {
             let text = "Two blocks each write a part of the same sector, which L2 must merge: \
                         start and end each block's stores on a multiple of 32 bytes.";
             return (text.into(), dram.merged.largest(self.code));
         }
         let pc = block.l2_ns().largest(self.code);
-        let text = pc.and_then(|pc| self.on_bad_access(pc)).unwrap_or_else(|| {
-            "The same data goes between L2 and the SMs many times: keep it in registers or \
-             shared memory, and use it more than once."
-                .into()
-        });
-        (text, pc)
+        if let Some(text) = pc.and_then(|pc| self.on_bad_access(pc)) {
+            return (text, pc);
+        }
+        if block.bytes_through_l2() * (self.blocks as f64) < (1.0 + WORTH_MENDING) * dram.needed {
+            let text = "Each byte goes through L2 once: only moving fewer bytes would gain much.";
+            return (text.into(), None);
+        }
+        let text = "The same data goes between L2 and the SMs many times: keep it in registers or \
+                    shared memory, and use it more than once.";
+        (text.into(), pc)
     }
 
     fn on_sm_memory(&self) -> Sentence {

@@ -122,6 +122,10 @@ impl Block {
         self.loaded_sectors * SECTOR_BYTES as f64
     }
 
+    pub fn bytes_through_l2(&self) -> f64 {
+        (self.loaded_sectors + self.stored_sectors) * SECTOR_BYTES as f64
+    }
+
     /// L2's time, in the busier of its two directions.
     pub fn l2_ns(&self) -> &Tally {
         if self.l2_in.total() > self.l2_out.total() { &self.l2_in } else { &self.l2_out }
