@@ -92,7 +92,9 @@ pub(crate) fn all(code: &Code, sample: &Sample, demand: &Demand, time: &Time) ->
     caveats.extend(small_copy(code, &demand.block).map(|pc| at(Cause::SmallCopies, pc)));
     caveats
         .extend(store_with_gaps(code, &demand.block, time).map(|pc| at(Cause::StoreWithGaps, pc)));
-    if 100.0 * time.gain_from_overlap > f64::from(KNOWN_ERROR.nine_in_ten_percent) {
+    let could_gain = 100.0 * time.gain_from_overlap > f64::from(KNOWN_ERROR.nine_in_ten_percent);
+    // Every tiny launch has one block on an SM, and its time is mostly the launch's own.
+    if could_gain && time.limits.largest() != Limit::Launch {
         let barrier =
             (0..code.ops.len()).find(|&pc| has_run[pc] && code.ops[pc].kind == Kind::Barrier);
         caveats.extend(barrier.map(|pc| at(Cause::LoneBlock, pc)));
