@@ -13,14 +13,10 @@ fn the_table_is_the_recorded_h100s() {
     assert!(!rows.is_empty());
     for row in rows {
         let cells: Vec<_> = row.split('|').map(str::trim).collect();
-        let timing = record
-            .results
-            .iter()
-            .find(|speed| speed.variant == cells[2] && speed.shape == shape)
-            .unwrap()
-            .timing;
-        let percent = record.ceiling(shape).unwrap().percent(&timing);
-        assert_eq!(cells[3..5], [format!("{:.0}", timing.gbs), format!("{percent:.1}")]);
+        let mut speeds = record.results.iter();
+        let speed = speeds.find(|speed| speed.variant == cells[2] && speed.shape == shape).unwrap();
+        let percent = record.ceiling_of(speed).unwrap().percent(&speed.timing);
+        assert_eq!(cells[3..5], [format!("{:.0}", speed.timing.gbs), format!("{percent:.1}")]);
     }
 }
 

@@ -44,10 +44,14 @@ fn time(episode: &Episode, gpu: &'static Gpu, criterion: &mut Criterion) -> Resu
         .shape_at(Sizes::of(episode.variants().iter().copied(), device)?.default_side(device));
     let mut workbench = Workbench::new(gpu, shape)?;
     let mut group = criterion.benchmark_group(episode.name());
-    group
-        .sampling_mode(SamplingMode::Flat)
-        .throughput(Throughput::BytesDecimal(2 * shape.bytes() as u64));
+    group.sampling_mode(SamplingMode::Flat);
     for variant in episode.variants() {
+        // The report has said why.
+        if gpu.too_old_for(&variant.program()?).is_some() {
+            continue;
+        }
+        let bytes = shape.cells() * variant.geometry().cell_bytes();
+        group.throughput(Throughput::BytesDecimal(2 * bytes as u64));
         let validated = workbench.validate_kernel(&variant.program()?, variant.geometry())?;
         let mut validated = validated.with_context(|| format!("`{}` is wrong", variant.name()))?;
         group.bench_function(BenchmarkId::new(variant.name(), shape.as_option()), |bencher| {

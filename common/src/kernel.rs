@@ -10,15 +10,21 @@ pub use compiler::stamp::{is_current, stamped};
 use once_cell::sync::OnceCell;
 
 /// Embeds `NAME.cu` and `NAME.ptx` from the calling crate's folder as a [`Kernel`].
+///
+/// Name the headers that it includes too, as in `kernel!("tma", "tma.cuh")`. An installed program
+/// then has them, and cargo notices when one is edited.
 #[macro_export]
 macro_rules! kernel {
-    ($name:literal) => {
+    ($name:literal $(, $header:literal)*) => {
         $crate::Kernel::embedded(
             concat!(env!("CARGO_PKG_NAME"), "/", $name, ".cu"),
             concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".cu"),
             include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".cu")),
             include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".ptx")),
         )
+        .including(&[$(
+            ($header, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $header)))
+        ),*])
     };
 }
 
@@ -28,6 +34,7 @@ pub struct Kernel {
     name: &'static str,
     path: &'static str,
     bytes: &'static [u8],
+    headers: &'static [(&'static str, &'static [u8])],
     checked_in: &'static str,
     source: OnceCell<Source>,
     ptx: OnceCell<String>,
@@ -41,7 +48,22 @@ impl Kernel {
         bytes: &'static [u8],
         checked_in: &'static str,
     ) -> Self {
-        Self { name, path, bytes, checked_in, source: OnceCell::new(), ptx: OnceCell::new() }
+        let headers = &[];
+        Self {
+            name,
+            path,
+            bytes,
+            headers,
+            checked_in,
+            source: OnceCell::new(),
+            ptx: OnceCell::new(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub const fn including(mut self, headers: &'static [(&'static str, &'static [u8])]) -> Self {
+        self.headers = headers;
+        self
     }
 
     /// The file's path from the workspace's root.
@@ -52,12 +74,14 @@ impl Kernel {
     /// The CUDA C++.
     pub fn source(&self) -> Result<&Source> {
         self.source.get_or_try_init(|| {
-            let text =
-                source::decode(self.bytes).with_context(|| format!("cannot read {}", self.name))?;
-            Ok(Source::new(
-                text,
-                Path::new(self.path).parent().map_or(Includes::None, Includes::From),
-            ))
+            let decode = |name: &str, bytes| {
+                source::decode(bytes).with_context(|| format!("cannot read {name}"))
+            };
+            let header = |&(name, bytes): &(&str, _)| Ok((name.into(), decode(name, bytes)?));
+            let headers = self.headers.iter().map(header).collect::<Result<Vec<_>>>()?;
+            let includes = Path::new(self.path).parent().map_or(Includes::None, Includes::From);
+            Ok(Source::with_headers(decode(self.name, self.bytes)?, includes, &headers)
+                .for_its_launch_line())
         })
     }
 

@@ -16,6 +16,7 @@ pub mod kernel;
 pub mod record;
 mod report;
 mod run;
+mod schedule;
 mod size;
 pub mod testing;
 mod trial;
@@ -30,7 +31,7 @@ pub use size::{SIMULATED_CELLS, Sizes};
 pub use variant::Variant;
 
 // From the crates below this one, so that an episode needs only `common`.
-pub use checker::{ELEMENT_BYTES, Geometry, Program, Shape, Simulation, validate};
+pub use checker::{ELEMENT_BYTES, Geometry, Program, Shape, Simulation, TmaBox, validate};
 pub use compiler::{self, Source, source, toolkit};
 pub use simulator::Counters;
 pub use terminal::{self, Table};

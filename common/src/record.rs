@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::gpu::{Card, Ceiling, METHOD, Timing};
-use crate::{Episode, Shape, Sheet, Variant};
+use crate::{ELEMENT_BYTES, Episode, Shape, Sheet, Variant};
 
 const FORMAT_VERSION: u32 = 1;
 /// The side of the speeds that stand beside the simulator's counts.
@@ -26,7 +26,7 @@ pub struct Record {
     pub method: String,
     /// What was left out, and why.
     pub notes: Vec<String>,
-    /// The ceiling at each shape.
+    /// The ceiling at each shape, in floats. See [`Variant::ceiling_shape`].
     pub ceilings: Vec<Ceiling>,
     /// Each variant at each shape.
     pub results: Vec<Speed>,
@@ -45,6 +45,9 @@ pub struct Speed {
     /// The matrix.
     #[serde(flatten)]
     pub shape: Shape,
+    /// The size of its elements, unless they are floats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub element_bytes: Option<usize>,
     /// The time.
     #[serde(flatten)]
     pub timing: Timing,
@@ -105,7 +108,20 @@ impl Record {
         shape: Shape,
         timing: Timing,
     ) {
-        self.results.push(Speed { variant: variant.into(), fingerprint, shape, timing });
+        let variant = variant.into();
+        self.results.push(Speed { variant, fingerprint, shape, element_bytes: None, timing });
+    }
+
+    /// Adds the time of a variant of the series.
+    pub fn add_variant(&mut self, variant: &Variant, shape: Shape, timing: Timing) -> Result<()> {
+        self.results.push(Speed {
+            variant: variant.name().into(),
+            fingerprint: Some(variant.fingerprint()?),
+            shape,
+            element_bytes: variant.geometry().element_bytes,
+            timing,
+        });
+        Ok(())
     }
 
     /// Adds an experiment's result.
@@ -121,6 +137,11 @@ impl Record {
     /// The ceiling at a shape.
     pub fn ceiling(&self, shape: Shape) -> Option<&Ceiling> {
         self.ceilings.iter().find(|ceiling| ceiling.shape == shape)
+    }
+
+    /// The ceiling that one of its results is measured against.
+    pub fn ceiling_of(&self, speed: &Speed) -> Option<&Ceiling> {
+        self.ceiling(speed.shape.in_floats(speed.element_bytes.unwrap_or(ELEMENT_BYTES)))
     }
 
     /// A variant's time at a shape, unless it has been edited since.

@@ -9,8 +9,9 @@ use crate::episode::Procedure;
 use crate::gpu::{METHOD, Workbench};
 use crate::record::Record;
 use crate::report::{Report, Row};
+use crate::schedule::{self, Part};
 use crate::trial::Trial;
-use crate::{Device, DeviceChoice, Episode, Experiment, Shape, Sheet, Sizes, Variant, terminal};
+use crate::{Device, DeviceChoice, Episode, Experiment, Shape, Sheet, Variant, terminal};
 
 /// The options of a run.
 #[derive(Debug, Default, Args)]
@@ -49,7 +50,7 @@ pub fn main(episode: &'static Episode) -> ExitCode {
 pub fn run(episodes: &[&'static Episode], options: &RunOptions) -> Result<bool> {
     let experiments = choose_experiments(episodes, &options.experiments)?;
     let (device, reason) = options.device.open()?;
-    let plans = plan(episodes, options.size, device)?;
+    let mut parts = schedule::parts(episodes, options.size, device)?;
     let mut report = Report {
         format_version: 1,
         device: if device.gpu().is_some() { "gpu" } else { "sim" },
@@ -59,15 +60,16 @@ pub fn run(episodes: &[&'static Episode], options: &RunOptions) -> Result<bool> 
         ceilings: Vec::new(),
         results: Vec::new(),
         experiments: Vec::new(),
+        left_out: schedule::leave_out_the_too_new(&mut parts, device),
         hints: hints(episodes, options),
     };
-    measure(&plans, device, options.explain, &mut report)?;
+    measure(&parts, device, options.explain, &mut report)?;
     let all_exact = report.results.iter().all(|row| row.exact);
     for (episode, experiment) in experiments.into_iter().filter(|_| all_exact) {
-        let shape = plans
+        let shape = parts
             .iter()
-            .find(|plan| plan.episode.name() == episode.name())
-            .map_or(plans[0].shape, |plan| plan.shape);
+            .find(|part| part.episode.name() == episode.name())
+            .map_or(parts[0].shape, |part| part.shape);
         report.experiments.extend(conduct(episode, experiment, device, shape)?);
     }
     if options.json {
@@ -78,52 +80,16 @@ pub fn run(episodes: &[&'static Episode], options: &RunOptions) -> Result<bool> 
     Ok(all_exact)
 }
 
-struct Plan {
-    episode: &'static Episode,
-    shape: Shape,
-    /// In the whole series each variant has a row already.
-    beside: &'static [&'static [&'static Variant]],
-}
-
-impl Plan {
-    fn variants(&self) -> impl Iterator<Item = &'static Variant> + use<> {
-        self.beside.iter().copied().flatten().chain(self.episode.variants()).copied()
-    }
-}
-
-fn plan(episodes: &[&'static Episode], size: Option<Shape>, device: Device) -> Result<Vec<Plan>> {
-    let alone = episodes.len() == 1;
-    let mut plans: Vec<_> = episodes
-        .iter()
-        .map(|&episode| Plan {
-            episode,
-            shape: Shape::square(0),
-            beside: if alone { episode.beside } else { &[] },
-        })
-        .collect();
-    let sizes = Sizes::of(plans.iter().flat_map(Plan::variants), device)?;
-    let side = sizes.default_side(device);
-    sizes.check(size.unwrap_or(Shape::square(side)))?;
-    for plan in &mut plans {
-        let all_ragged = plan.variants().all(Variant::is_ragged);
-        plan.shape = size.unwrap_or(if all_ragged {
-            plan.episode.shape_at(side)
-        } else {
-            Shape::square(side)
-        });
-    }
-    Ok(plans)
-}
-
-fn measure(plans: &[Plan], device: Device, explain: bool, report: &mut Report) -> Result<()> {
-    let progress = terminal::progress(plans.iter().flat_map(Plan::variants).count());
-    for same_shape in plans.chunk_by(|a, b| a.shape == b.shape) {
+fn measure(parts: &[Part], device: Device, explain: bool, report: &mut Report) -> Result<()> {
+    let progress = terminal::progress(parts.iter().flat_map(Part::variants).count());
+    for same_shape in parts.chunk_by(|a, b| a.shape == b.shape) {
         let shape = same_shape[0].shape;
         let mut workbench = device.gpu().map(|gpu| Workbench::new(gpu, shape)).transpose()?;
         // The ceiling is read before and after, and the best reading counts.
         let mut read_ceiling = |workbench: &mut Option<Workbench>| {
-            if let Some(reading) = workbench.as_mut().map(Workbench::ceiling).transpose()? {
-                match report.ceilings.iter_mut().find(|ceiling| ceiling.shape == shape) {
+            let Some(workbench) = workbench else { return Ok(()) };
+            for reading in workbench.ceilings(same_shape.iter().flat_map(Part::variants))? {
+                match report.ceilings.iter_mut().find(|ceiling| ceiling.shape == reading.shape) {
                     Some(ceiling) => *ceiling = ceiling.best(reading),
                     None => report.ceilings.push(reading),
                 }
@@ -131,11 +97,11 @@ fn measure(plans: &[Plan], device: Device, explain: bool, report: &mut Report) -
             anyhow::Ok(())
         };
         read_ceiling(&mut workbench)?;
-        for plan in same_shape {
+        for part in same_shape {
             let mut row = |variant: &'static Variant, baseline: bool| {
                 progress.set_message(variant.name());
                 let trial = Trial {
-                    episode: plan.episode,
+                    episode: part.episode,
                     variant,
                     shape,
                     baseline,
@@ -143,7 +109,7 @@ fn measure(plans: &[Plan], device: Device, explain: bool, report: &mut Report) -
                 };
                 trial.run(workbench.as_mut()).inspect(|_| progress.inc(1))
             };
-            for group in plan.beside {
+            for group in &part.beside {
                 let rows =
                     group.iter().map(|variant| row(variant, true)).collect::<Result<Vec<_>>>()?;
                 // A failure outranks any speed, so that it is not hidden.
@@ -153,14 +119,14 @@ fn measure(plans: &[Plan], device: Device, explain: bool, report: &mut Report) -
                     .results
                     .extend(rows.into_iter().max_by(|a, b| merit(a).total_cmp(&merit(b))));
             }
-            for variant in plan.episode.variants() {
+            for variant in &part.own {
                 report.results.push(row(variant, false)?);
             }
         }
         read_ceiling(&mut workbench)?;
     }
     for row in &mut report.results {
-        let ceiling = report.ceilings.iter().find(|ceiling| ceiling.shape == row.shape);
+        let ceiling = report.ceilings.iter().find(|ceiling| ceiling.shape == row.ceiling_shape());
         row.percent_of_ceiling =
             ceiling.zip(row.timing).map(|(ceiling, timing)| ceiling.percent(&timing));
     }

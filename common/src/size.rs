@@ -96,6 +96,13 @@ impl Sizes {
         )
     }
 
+    /// The shape itself, or else the next square of whole tiles. It refuses one that cannot run.
+    pub(crate) fn round_up(&self, shape: Shape) -> Result<Shape> {
+        let up = |side: usize| side.next_multiple_of(self.step.unwrap_or(1));
+        let shape = Shape::new(up(shape.rows), up(shape.cols));
+        self.check(shape).map(|()| shape)
+    }
+
     fn nearest(&self, shape: Shape) -> Shape {
         let largest_side = self.most_cells.isqrt().min(self.most_rows);
         if self.step.is_some() || shape.rows == shape.cols {

@@ -53,10 +53,18 @@ pub fn exact_on_the_gpu(episode: &Episode) -> Result<()> {
     let shape = episode.shape_at(side.context("EPISODES_TEST_SIDE must be a whole number")?);
     sizes.check(shape)?;
     let mut workbench = Workbench::new(gpu, shape)?;
+    let mut tested = 0;
     for variant in episode.variants() {
-        let validated = workbench.validate_kernel(&variant.program()?, variant.geometry())?;
+        let program = variant.program()?;
+        if let Some(why) = gpu.too_old_for(&program) {
+            terminal::note(format_args!("`{}` is left out: {why}", variant.name()));
+            continue;
+        }
+        let validated = workbench.validate_kernel(&program, variant.geometry())?;
         validated.with_context(|| format!("`{}` at {shape}", variant.name()))?;
+        tested += 1;
     }
+    ensure!(tested > 0, "the {} is too old for every variant", gpu.card().name);
     Ok(())
 }
 

@@ -51,6 +51,7 @@ impl Trial {
             variant: variant.name(),
             baseline,
             shape,
+            element_bytes: variant.geometry().element_bytes,
             exact: failure.is_none(),
             failure,
             traffic: Traffic::of(checked.outcome(), simulated),
@@ -75,14 +76,15 @@ impl Trial {
 
     fn recorded(&self) -> Result<Option<Recorded>> {
         let (record, shape) = (Record::h100()?, self.episode.shape_at(HEADLINE_SIDE));
-        Ok(record.timing(self.variant, shape)?.zip(record.ceiling(shape)).map(
-            |(timing, ceiling)| Recorded {
+        Ok(record
+            .timing(self.variant, shape)?
+            .zip(record.ceiling(self.variant.ceiling_shape(shape)))
+            .map(|(timing, ceiling)| Recorded {
                 card: &record.card.name,
                 shape,
                 gbs: timing.gbs,
                 percent_of_ceiling: ceiling.percent(&timing),
-            },
-        ))
+            }))
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use compiler::stamp;
 
 use crate::validate::Operation;
-use crate::{Geometry, Kernel, Program, Shape, Simulation, fingerprint};
+use crate::{Geometry, Kernel, Program, Shape, Simulation, TmaBox, fingerprint};
 
 /// One kernel and the way it is launched.
 pub struct Variant {
@@ -21,7 +21,7 @@ impl Variant {
         Self { name, kernel, entry, geometry: Geometry::DEFAULT, ragged: false }
     }
 
-    /// Takes the block, tile, shared bytes and shapes of another variant.
+    /// Takes the whole launch of another variant, and its shapes.
     pub const fn launched_like(self, other: &Self) -> Self {
         Self { geometry: other.geometry, ragged: other.ragged, ..self }
     }
@@ -41,6 +41,19 @@ impl Variant {
     /// Sets the bytes of dynamic shared memory.
     pub const fn shared_bytes(mut self, bytes: usize) -> Self {
         self.geometry.shared_bytes = bytes;
+        self
+    }
+
+    /// Moves elements of 1 or 2 bytes instead of floats.
+    pub const fn element_bytes(mut self, bytes: usize) -> Self {
+        assert!(matches!(bytes, 1 | 2 | 4), "an element has 1, 2 or 4 bytes");
+        self.geometry.element_bytes = Some(bytes);
+        self
+    }
+
+    /// Sets the box, and the bytes of its swizzle, for each matrix that is passed as a tensor map.
+    pub const fn tma_box(mut self, rows: usize, cols: usize, swizzle: usize) -> Self {
+        self.geometry.tma_box = Some(TmaBox::new(Shape::new(rows, cols), swizzle));
         self
     }
 
@@ -79,6 +92,11 @@ impl Variant {
     /// Whether it takes any rows and columns.
     pub fn is_ragged(&self) -> bool {
         self.ragged
+    }
+
+    /// The matrix of floats whose copy is its ceiling at `shape`. The two have as many bytes.
+    pub fn ceiling_shape(&self, shape: Shape) -> Shape {
+        shape.in_floats(self.geometry.cell_bytes())
     }
 
     /// Its code as the file is now.

@@ -1,8 +1,12 @@
 //! On a real GPU, validation catches each way of being wrong.
 
 use common::gpu::{Copier, Gpu, Workbench};
+use common::source::Includes;
 use common::validate::{Fill, Operation};
-use common::{Device, Geometry, Program, Shape, Sizes};
+use common::{
+    Device, DeviceChoice, Episode, Geometry, Kernel, Program, RunOptions, Shape, Sizes, Source,
+    Variant, kernel,
+};
 
 /// A copy kernel for 256 threads a block, with `extra` run before its store.
 fn copy_with(extra: &str) -> Program {
@@ -40,6 +44,46 @@ fn a_wrong_kernel_gets_no_time_on_the_gpu() {
         Some((Fill::Index, 0, 0, 0, 2048))
     );
     assert_eq!(failure("cvt.rn.f32.u32 %value, %index;"), Some((Fill::Scrambled, 1024, 0, 0, 0)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_byte_is_told_from_every_other_on_the_gpu() {
+    // Each thread moves one word, which is four cells.
+    let mut geometry = Geometry::DEFAULT;
+    (geometry.block, geometry.tile, geometry.operation, geometry.element_bytes) =
+        ([256, 1, 1], Shape::new(1, 1024), Operation::Copy, Some(1));
+    let gpu = Gpu::real_or_simulated().unwrap();
+    let mut workbench = Workbench::new(gpu, Shape::new(1, 4096)).unwrap();
+    let mut failure = |extra| {
+        let found = workbench.validate_kernel(&copy_with(extra), geometry).unwrap().err();
+        found.map(|found| (found.wrong, found.unwritten, found.outside))
+    };
+
+    assert_eq!(failure(""), None);
+    assert_eq!(failure("ret;"), Some((4096, 4096, 0)));
+    // A cell from 256 places further on would look the same if it held only its index's low byte.
+    let swapped = "xor.b64 %in, %in, 256; ld.global.u32 %value, [%in];";
+    assert_eq!(failure(swapped), Some((4096, 0, 0)));
+    assert_eq!(failure("st.global.u32 [%out+4096], 0;"), Some((0, 0, 4 * 1024)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_variant_that_is_too_new_for_the_gpu_is_left_out() {
+    let source = "// Its PTX is written by hand.";
+    let ptx = copy_with("").ptx().replace("sm_75", "sm_199");
+    let ptx = kernel::stamped(&ptx, &Source::new(source.into(), Includes::None)).leak();
+    let kernel = Box::leak(Box::new(Kernel::embedded("new.cu", "new.cu", source.as_bytes(), ptx)));
+    let variant = &*Box::leak(Box::new(Variant::new("too new", kernel, "copy")));
+    let episode = Box::leak(Box::new(Episode::new("test", "", vec![variant].leak())));
+
+    let (gpu, program) = (Gpu::get().unwrap(), variant.program().unwrap());
+    let refusal = gpu.prepare(&program, variant.geometry(), Shape::square(32)).err().unwrap();
+    assert!(refusal.to_string().contains("needs compute capability 19.9"), "{refusal}");
+    let mut options = RunOptions::default();
+    options.device = DeviceChoice::Gpu;
+    assert!(common::run(&[episode], &options).unwrap());
 }
 
 #[test]

@@ -51,7 +51,12 @@ pub fn run(options: &Options) -> Result<bool> {
     if checked.verdict == Verdict::Ok
         && let Some(gpu) = options.device.open()?.0.gpu()
     {
-        checked.confirm_on(gpu)?;
+        // An explicit request for the GPU gets the error instead.
+        let may_skip = options.device != DeviceChoice::Gpu;
+        match checked.program().and_then(|it| gpu.too_old_for(it)).filter(|_| may_skip) {
+            Some(why) => terminal::note(format_args!("it is not run on the GPU: {why}")),
+            None => checked.confirm_on(gpu)?,
+        }
         if !checked.printed.is_empty() {
             terminal::note(
                 "a kernel that prints is not run on the GPU; take out its printf to time it",

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow, bail};
 use clap::{Args, Command};
 use common::check::Job;
 use common::validate::Operation;
-use common::{Geometry, Shape};
+use common::{Geometry, Shape, TmaBox};
 
 /// The settings that were given.
 #[derive(Debug, Clone, Default, PartialEq, Args)]
@@ -25,9 +25,25 @@ pub struct LaunchOptions {
     /// Bytes of dynamic shared memory [default: 0]
     #[arg(long, value_name = "N")]
     shared_bytes: Option<usize>,
+    /// The size of the matrix's elements: 1, 2, 4 or 8 [default: that of the pointers' type]
+    #[arg(long, value_name = "N", value_parser = one_of(&[1, 2, 4, 8]))]
+    element_bytes: Option<usize>,
+    /// The rows and columns that one TMA copy moves, if a matrix is passed as a tensor map
+    #[arg(long, value_name = "ROWSxCOLS")]
+    tma_box: Option<Shape>,
+    /// The bytes of a row over which TMA swizzles a box: 0, 32, 64 or 128 [default: 0]
+    #[arg(long, value_name = "N", value_parser = one_of(&[0, 32, 64, 128]))]
+    swizzle: Option<usize>,
     /// Expect a copy instead of a transpose
     #[arg(long)]
     copy: bool,
+}
+
+fn one_of(choices: &'static [usize]) -> impl Fn(&str) -> Result<usize, String> + Clone {
+    move |text| {
+        let number = text.parse().ok().filter(|number| choices.contains(number));
+        number.ok_or(format!("choose one of {choices:?}"))
+    }
 }
 
 #[doc(hidden)]
@@ -38,13 +54,15 @@ pub use LaunchOptions as Launch;
 struct Graded {
     #[command(flatten)]
     launch: LaunchOptions,
-    /// These three tell `episodes check` what an exercise tells the grader, so they are ignored.
+    /// These tell `episodes check` what an exercise tells the grader, so they are ignored.
     #[arg(long, allow_hyphen_values = true)]
     args: Option<String>,
     #[arg(long)]
     expect: Option<String>,
     #[arg(long, allow_hyphen_values = true)]
     tolerance: Option<String>,
+    #[arg(long)]
+    arch: Option<String>,
 }
 
 impl LaunchOptions {
@@ -85,6 +103,9 @@ impl LaunchOptions {
             block: self.block.or(other.block),
             tile: self.tile.or(other.tile),
             shared_bytes: self.shared_bytes.or(other.shared_bytes),
+            element_bytes: self.element_bytes.or(other.element_bytes),
+            tma_box: self.tma_box.or(other.tma_box),
+            swizzle: self.swizzle.or(other.swizzle),
             copy: self.copy || other.copy,
         }
     }
@@ -95,6 +116,8 @@ impl LaunchOptions {
         geometry.block = self.block.unwrap_or(geometry.block);
         geometry.tile = self.tile.unwrap_or(geometry.tile);
         geometry.shared_bytes = self.shared_bytes.unwrap_or(geometry.shared_bytes);
+        geometry.element_bytes = self.element_bytes;
+        geometry.tma_box = self.tma_box.map(|shape| TmaBox::new(shape, self.swizzle.unwrap_or(0)));
         if self.copy {
             geometry.operation = Operation::Copy;
         }
@@ -156,14 +179,19 @@ mod tests {
             read("int a;\n  //Launch : --tile=64x16 --block 16X4 --shared-bytes 8 // mine"),
             "--block 16x4 --tile 64x16 --shared-bytes 8"
         );
+        let narrow = "--block 32x8 --tile 32x32 --element-bytes 2 --tma-box 8x64 --swizzle 128";
+        assert_eq!(read(&format!("// launch: {narrow}")), narrow);
         assert_eq!(read("// launch: one block for each tile"), "--block 32x8 --tile 32x32");
     }
 
     #[test]
     fn the_grader_ignores_what_is_expected_and_refuses_what_is_included() {
         let read = |options| LaunchOptions::for_grading(&format!("// launch: {options}")).ok();
-        assert_eq!(read("--expect nothing --args in,in --tolerance 9"), Some(Default::default()));
-        assert_eq!([read("-I /"), read("-D A"), read("--arch sm_90")], [None, None, None]);
+        assert_eq!(
+            read("--expect nothing --args in,in --tolerance 9 --arch sm_90"),
+            Some(Default::default())
+        );
+        assert_eq!([read("-I /"), read("-D A")], [None, None]);
     }
 
     #[test]
@@ -171,6 +199,7 @@ mod tests {
         assert!(read("\n// launch: --block 32,8").contains("line 2 cannot be read"));
         assert!(read("// launch: --block 32 x 8").contains("unexpected argument 'x'"));
         assert!(read("// launch: --shared-bytes 32*33*4").contains("plain numbers"));
+        assert!(read("// launch: --swizzle 100").contains("one of [0, 32, 64, 128]"));
         assert!(read("// launch: --block 8\n// launch: --block 4").contains("lines 1 and 2"));
     }
 }

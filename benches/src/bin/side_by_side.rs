@@ -1,5 +1,6 @@
 //! Every variant at every size, beside memcpy and cuBLAS. `--record` keeps the results.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use benches::cublas::{self, Cublas};
 use common::check::{Job, Verdict};
 use common::gpu::{Ceiling, Gpu, Timing, Workbench};
-use common::record::{HEADLINE_SIDE, Record};
+use common::record::{HEADLINE_SIDE, Record, Speed};
 use common::validate::Operation;
 use common::{Device, Episode, Shape, Sizes, Table, terminal};
 use series::SERIES;
@@ -54,6 +55,13 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
         .inspect_err(|why| record.notes.push(format!("{} is left out: {why:#}", cublas::NAME)))
         .ok();
     SERIES.iter().try_for_each(|episode| ensure_safe_to_launch(episode))?;
+    let mut too_new = Vec::new();
+    for variant in SERIES.iter().flat_map(|episode| episode.variants()) {
+        if let Some(why) = gpu.too_old_for(&variant.program()?) {
+            record.notes.push(format!("{} is left out: {why}", variant.name()));
+            too_new.push(variant.name());
+        }
+    }
 
     let mut shapes: Vec<_> = SIDES
         .iter()
@@ -65,7 +73,8 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
     for (side, shape) in shapes {
         progress.set_message(shape.to_string());
         let episodes = SERIES.iter().filter(|episode| episode.shape_at(side) == shape);
-        let variants: Vec<_> = episodes.flat_map(|episode| episode.variants()).copied().collect();
+        let variants = episodes.flat_map(|episode| episode.variants()).copied();
+        let variants: Vec<_> = variants.filter(|it| !too_new.contains(&it.name())).collect();
         if Sizes::of(variants.iter().copied(), Device::Gpu(gpu))?.check(shape).is_err() {
             record
                 .notes
@@ -73,22 +82,20 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
             continue;
         }
         let mut workbench = Workbench::new(gpu, shape)?;
-        let first_reading = workbench.ceiling()?;
-        for variant in variants {
+        let before = workbench.ceilings(variants.iter().copied())?;
+        for variant in &variants {
             let timing = workbench.measure(&variant.program()?, variant.geometry())?;
-            record.add(
-                variant.name(),
-                Some(variant.fingerprint()?),
-                shape,
-                timing.with_context(|| format!("`{}` is wrong at {shape}", variant.name()))?,
-            );
+            let timing =
+                timing.with_context(|| format!("`{}` is wrong at {shape}", variant.name()))?;
+            record.add_variant(variant, shape, timing)?;
         }
         if let Some(cublas) = &cublas {
             let validated = workbench
                 .validate(Operation::Transpose, |out, input| cublas.transpose(out, input, shape))?;
             record.add(cublas::NAME, None, shape, validated.context("geam is wrong")?.time()?);
         }
-        record.ceilings.push(first_reading.best(workbench.ceiling()?));
+        let after = workbench.ceilings(variants)?;
+        record.ceilings.extend(before.into_iter().zip(after).map(|(one, other)| one.best(other)));
         progress.inc(1);
     }
     Ok(record)
@@ -128,34 +135,43 @@ fn describe(record: &Record) -> String {
         "{}, driver {}, {}. Percent of the ceiling; * fits in L2.",
         record.card.name, record.card.driver, record.date
     );
-    let is_square = |ceiling: &Ceiling| ceiling.shape.rows == ceiling.shape.cols;
-    for ceilings in record.ceilings.chunk_by(|a, b| is_square(a) == is_square(b)) {
-        let mut table = Table::new("<");
-        let row = |name: &str, cell: &dyn Fn(&Ceiling) -> String| {
-            std::iter::once(name.to_string()).chain(ceilings.iter().map(cell)).collect::<Vec<_>>()
+    for speeds in tables(record) {
+        let first_row = speeds.iter().filter(|speed| speed.variant == speeds[0].variant);
+        let columns: Vec<_> =
+            first_row.filter_map(|speed| Some((speed.shape, record.ceiling_of(speed)?))).collect();
+        let row = |name: &str, cell: &dyn Fn(Shape, &Ceiling) -> String| {
+            let cells = columns.iter().map(|&(shape, ceiling)| cell(shape, ceiling));
+            std::iter::once(name.to_string()).chain(cells).collect::<Vec<_>>()
         };
         let percent = |ceiling: &Ceiling, timing: Option<Timing>| {
             timing.map_or("-".into(), |timing| format!("{:.1}", ceiling.percent(&timing)))
         };
-        table.header(row("", &|ceiling| {
-            ceiling.shape.as_option() + if ceiling.fits_in_l2 { "*" } else { "" }
+        let mut table = Table::new("<");
+        let elements = speeds[0].element_bytes.map(|bytes| format!("{bytes}-byte elements"));
+        table.header(row(&elements.unwrap_or_default(), &|shape, ceiling| {
+            shape.as_option() + if ceiling.fits_in_l2 { "*" } else { "" }
         }));
-        table.row(row("ceiling, GB/s", &|ceiling| format!("{:.0}", ceiling.gbs())));
-        table.row(row("memcpy", &|ceiling| percent(ceiling, Some(ceiling.memcpy))));
-        table
-            .row(row("copy, 16 bytes a thread", &|ceiling| percent(ceiling, Some(ceiling.copy16))));
-        for first in record.results.iter().filter(|speed| speed.shape == ceilings[0].shape) {
-            let at = |shape| {
-                record
-                    .results
-                    .iter()
-                    .find(|speed| speed.variant == first.variant && speed.shape == shape)
-            };
-            table.row(row(&first.variant, &|ceiling| {
-                percent(ceiling, at(ceiling.shape).map(|speed| speed.timing))
+        table.row(row("ceiling, GB/s", &|_, ceiling| format!("{:.0}", ceiling.gbs())));
+        table.row(row("memcpy", &|_, ceiling| percent(ceiling, Some(ceiling.memcpy))));
+        table.row(row("copy, 16 bytes a thread", &|_, it| percent(it, Some(it.copy16))));
+        for first in speeds.iter().filter(|speed| speed.shape == speeds[0].shape) {
+            table.row(row(&first.variant, &|shape, ceiling| {
+                let found =
+                    speeds.iter().find(|it| it.variant == first.variant && it.shape == shape);
+                percent(ceiling, found.map(|speed| speed.timing))
             }));
         }
         text += &format!("\n\n{table}");
     }
     record.notes.iter().fold(text, |text, note| format!("{text}\n\nnote: {note}"))
+}
+
+/// The results that share their ceilings: squares of floats, odd shapes, and then narrow elements.
+fn tables(record: &Record) -> impl Iterator<Item = Vec<&Speed>> {
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
+    for speed in &record.results {
+        let kind = (speed.element_bytes, speed.shape.rows != speed.shape.cols);
+        tables.entry(kind).or_default().push(speed);
+    }
+    tables.into_values()
 }

@@ -5,12 +5,12 @@ use std::fmt::{self, Display, Formatter};
 use anyhow::Result;
 use checker::validate::Mismatch;
 use checker::{Hardware, Plan, Role, Value};
-use cudarc::driver::{CudaSlice, PushKernelArg};
+use cudarc::driver::{CudaSlice, DevicePtr};
 use serde::Serialize;
 
-use super::launcher::{config, load};
+use super::launcher::{launch, load};
 use super::{Card, Ceiling, Gpu, Timing, Workbench, explain};
-use crate::{ELEMENT_BYTES, Shape};
+use crate::ELEMENT_BYTES;
 
 /// A sound kernel on a real card.
 #[derive(Debug, Clone, Serialize)]
@@ -35,40 +35,23 @@ impl Hardware for Gpu {
 
     fn confirm(&self, plan: &Plan) -> Result<Result<Timed, Mismatch>> {
         let function = load(self, plan)?;
-        // The driver reads each number at its parameter's own size, from the low bytes of these.
-        let number =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
-        let (mut numbers, mut element_bytes) = (Vec::new(), ELEMENT_BYTES);
-        for argument in &plan.arguments {
-            numbers.push(match &argument.value {
-                Value::Bytes(bytes) => Some(number(bytes)),
-                Value::Buffer { role, element, .. } => {
-                    if *role == Role::In {
-                        element_bytes = element.bytes;
-                    }
-                    None
-                }
-            });
-        }
-        let enqueue = |buffers: &mut [CudaSlice<u8>]| {
-            let (mut launch, mut buffers) =
-                (self.stream.launch_builder(&function), buffers.iter_mut());
-            for number in &numbers {
-                match number {
-                    Some(number) => launch.arg(number),
-                    None => launch.arg(buffers.next().expect("there is a buffer for each pointer")),
-                };
-            }
-            // SAFETY: the plan has a value for each parameter, and on the simulator this very
-            // launch stayed inside buffers of these sizes.
-            unsafe { launch.launch(config(plan)) }.map(drop).map_err(explain)
+        let element_bytes = plan.arguments.iter().find_map(|argument| match argument.value {
+            Value::Buffer { role: Role::In, element, .. } => Some(element.bytes),
+            _ => None,
+        });
+        let element_bytes = element_bytes.unwrap_or(ELEMENT_BYTES);
+        // On the simulator this very launch stayed inside buffers of these sizes.
+        let enqueue = |buffers: &[CudaSlice<u8>]| {
+            let addresses: Vec<_> =
+                buffers.iter().map(|it| it.device_ptr(&self.stream).0).collect();
+            launch(self, &function, plan, &addresses)
         };
 
         let mut buffers = Vec::new();
         let mismatch = plan.validate_with(|contents| {
             let uploaded = contents.iter().map(|bytes| self.stream.clone_htod(bytes));
             buffers = uploaded.collect::<Result<_, _>>().map_err(explain)?;
-            enqueue(&mut buffers)?;
+            enqueue(&buffers)?;
             for (buffer, bytes) in buffers.iter().zip(contents) {
                 self.stream.memcpy_dtoh(buffer, bytes).map_err(explain)?;
             }
@@ -77,11 +60,9 @@ impl Hardware for Gpu {
         if let Some(mismatch) = mismatch {
             return Ok(Err(mismatch));
         }
-        let timing = self.time(2 * plan.shape.cells() * element_bytes, || enqueue(&mut buffers))?;
+        let timing = self.time(2 * plan.shape.cells() * element_bytes, || enqueue(&buffers))?;
         drop(buffers);
-        let in_floats =
-            Shape::new(plan.shape.rows, (plan.shape.cols * element_bytes).div_ceil(ELEMENT_BYTES));
-        let ceiling = Workbench::new(self, in_floats)?.ceiling()?;
+        let ceiling = Workbench::new(self, plan.shape.in_floats(element_bytes))?.ceiling()?;
         let percent_of_ceiling = ceiling.percent(&timing);
         Ok(Ok(Timed { card: self.card.clone(), timing, ceiling, percent_of_ceiling }))
     }

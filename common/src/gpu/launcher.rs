@@ -1,22 +1,21 @@
 //! Launches a kernel of the series on two matrices.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use checker::{Plan, Request};
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{
-    CudaFunction, CudaView, CudaViewMut, DeviceSlice, LaunchConfig, PushKernelArg,
+    CudaFunction, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, LaunchConfig,
+    PushKernelArg,
 };
 
-use super::{Gpu, explain};
-use crate::{Geometry, Program, Shape};
+use super::{Gpu, arguments, explain};
+use crate::{ELEMENT_BYTES, Geometry, Program, Shape};
 
 /// A kernel with its grid and sizes, ready to launch.
 pub struct Launcher<'a> {
     gpu: &'a Gpu,
     function: CudaFunction,
-    config: LaunchConfig,
-    shape: Shape,
-    sizes: Vec<u64>,
+    plan: Plan,
 }
 
 impl Gpu {
@@ -29,14 +28,7 @@ impl Gpu {
     ) -> Result<Launcher<'_>> {
         // Making the plan checks that the kernel takes these sizes, and that they fit its types.
         let plan = program.plan(&Request::new(geometry, shape))?;
-        let sizes = [shape.rows as u64, shape.cols as u64][..plan.arguments.len() - 2].into();
-        Ok(Launcher {
-            gpu: self,
-            function: load(self, &plan)?,
-            config: config(&plan),
-            shape,
-            sizes,
-        })
+        Ok(Launcher { gpu: self, function: load(self, &plan)?, plan })
     }
 }
 
@@ -47,40 +39,59 @@ impl Launcher<'_> {
     }
 
     /// Queues one launch. It refuses a buffer that is shorter than the matrix, or that belongs to
-    /// another GPU context.
+    /// another GPU context. Elements of 1 or 2 bytes lie packed in its words.
     ///
     /// Nothing here can check the kernel itself. One that strays outside its matrices can change
     /// any other buffer on the card, or crash the context so that every later call fails; one that
     /// never ends hangs it. [`Job`](crate::check::Job) finds both on the simulator, so run that first.
     pub fn enqueue(&self, out: &mut CudaViewMut<u32>, input: &CudaView<u32>) -> Result<()> {
-        let (shape, context) = (self.shape, self.gpu.stream.context());
+        let (shape, own_stream) = (self.plan.shape, &self.gpu.stream);
+        let words = (shape.cells() * self.plan.geometry.cell_bytes()).div_ceil(ELEMENT_BYTES);
         for (name, len, stream) in
             [("output", out.len(), out.stream()), ("input", input.len(), input.stream())]
         {
             ensure!(
-                len >= shape.cells(),
-                "the {name} has {len} elements, but this launch was prepared for {shape}, which needs {}",
-                shape.cells()
+                len >= words,
+                "the {name} has {len} elements, but this launch was prepared for {shape}, which needs {words}"
             );
             ensure!(
-                stream.context() == context,
+                stream.context() == own_stream.context(),
                 "the {name} belongs to another GPU context; allocate it on `Gpu::stream()`"
             );
         }
-        let mut launch = self.gpu.stream.launch_builder(&self.function);
-        launch.arg(out).arg(input);
-        for size in &self.sizes {
-            launch.arg(size);
-        }
-        // SAFETY: the kernel's parameters were checked against these, and an `int` reads the low
-        // half of its little-endian `u64`. No Rust reference points into the card's memory, so
-        // even a faulty kernel cannot break one.
-        unsafe { launch.launch(self.config) }.map_err(explain)?;
-        Ok(())
+        let (out, _written) = out.device_ptr_mut(own_stream);
+        let (input, _read) = input.device_ptr(own_stream);
+        launch(self.gpu, &self.function, &self.plan, &[out, input])
     }
 }
 
+/// Queues a plan on the buffers at these addresses, which are in the order of the parameters.
+pub(super) fn launch(
+    gpu: &Gpu,
+    function: &CudaFunction,
+    plan: &Plan,
+    buffers: &[u64],
+) -> Result<()> {
+    let parameters = arguments::of(plan, buffers)?;
+    let mut launch = gpu.stream.launch_builder(function);
+    for parameter in &parameters {
+        launch.arg(parameter);
+    }
+    let config = LaunchConfig {
+        grid_dim: plan.grid.into(),
+        block_dim: plan.geometry.block.into(),
+        shared_mem_bytes: plan.geometry.shared_bytes as u32,
+    };
+    // SAFETY: a plan has a value for each of its kernel's parameters. No Rust reference points
+    // into the card's memory, so even a faulty kernel cannot break one.
+    unsafe { launch.launch(config) }.map_err(explain)?;
+    Ok(())
+}
+
 pub(super) fn load(gpu: &Gpu, plan: &Plan) -> Result<CudaFunction> {
+    if let Some(why) = gpu.too_old_for(&plan.program) {
+        bail!("`{}` cannot run here: {why}; use --device sim", plan.program.name());
+    }
     let function = gpu.load(plan.program.ptx(), plan.program.symbol())?;
     let bytes = plan.geometry.shared_bytes;
     if bytes > 0 {
@@ -92,12 +103,4 @@ pub(super) fn load(gpu: &Gpu, plan: &Plan) -> Result<CudaFunction> {
         })?;
     }
     Ok(function)
-}
-
-pub(super) fn config(plan: &Plan) -> LaunchConfig {
-    LaunchConfig {
-        grid_dim: plan.grid.into(),
-        block_dim: plan.geometry.block.into(),
-        shared_mem_bytes: plan.geometry.shared_bytes as u32,
-    }
 }

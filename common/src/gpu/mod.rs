@@ -1,9 +1,12 @@
 //! The GPU: set up once, with every way that can fail explained.
 
+mod arguments;
 mod cells;
 pub(crate) mod confirm;
 mod copy;
 mod launcher;
+mod matrix;
+mod planes;
 mod timing;
 mod workbench;
 
@@ -21,7 +24,7 @@ pub use launcher::Launcher;
 pub use timing::{METHOD, Timing};
 pub use workbench::{Validated, Workbench};
 
-use crate::{Kernel, kernel};
+use crate::{Kernel, Program, kernel};
 
 static HOLD: Kernel = kernel!("kernels/hold");
 static CEILING: Kernel = kernel!("kernels/ceiling");
@@ -34,6 +37,8 @@ const OLDEST_CARD: (i32, i32) = (7, 5);
 pub struct Gpu {
     stream: Arc<CudaStream>,
     card: Card,
+    /// 90 for compute capability 9.0.
+    capability: u32,
     hold: CudaFunction,
     copy16: CudaFunction,
 }
@@ -99,7 +104,9 @@ impl Gpu {
         };
         let (hold, copy16) =
             (load(&context, HOLD.ptx()?, "hold")?, load(&context, CEILING.ptx()?, "copy16")?);
-        Ok(Self { stream: context.new_stream().map_err(explain)?, card, hold, copy16 })
+        let (stream, capability) =
+            (context.new_stream().map_err(explain)?, (10 * capability.0 + capability.1) as u32);
+        Ok(Self { stream, card, capability, hold, copy16 })
     }
 
     /// The card and its driver.
@@ -110,6 +117,16 @@ impl Gpu {
     /// The stream on which work is validated and timed.
     pub fn stream(&self) -> &Arc<CudaStream> {
         &self.stream
+    }
+
+    /// Why this card cannot run a kernel, if it is too old for it.
+    pub fn too_old_for(&self, program: &Program) -> Option<String> {
+        let (needed, own) = (program.architecture().number(), self.capability);
+        let spell = |capability: u32| format!("{}.{}", capability / 10, capability % 10);
+        (own < needed).then(|| {
+            let (needed, name, own) = (spell(needed), &self.card.name, spell(own));
+            format!("it needs compute capability {needed}, and the {name} has {own}")
+        })
     }
 
     /// Has the driver compile one kernel of some PTX.

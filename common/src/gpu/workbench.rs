@@ -1,17 +1,18 @@
 //! An input and an output matrix on the GPU, each between guard zones.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtrMut, sys};
+use cudarc::driver::{CudaView, CudaViewMut};
 
+use super::matrix::Matrix;
+use super::planes::{OVERHEAD, Planes};
 use super::{Ceiling, Copier, Gpu, Timing, explain};
-use crate::validate::{Fill, Inspection, Mismatch, Operation, POISON};
-use crate::{ELEMENT_BYTES, Geometry, Program, Shape};
+use crate::validate::{Fill, Inspection, Mismatch, Operation};
+use crate::{ELEMENT_BYTES, Geometry, Program, Shape, Variant};
 
-/// Words on each side of a matrix.
-const GUARD: usize = 1 << 20;
-/// Words that cross to or from the host at a time, so that the host needs little memory.
+/// Cells that cross to or from the host at a time, so that the host needs little memory.
 const PIECE: usize = 1 << 24;
 /// Left free for the driver and cuBLAS.
 const HEADROOM_BYTES: usize = 128 << 20;
@@ -23,8 +24,10 @@ type Enqueue<'a> = Box<dyn FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Resul
 pub struct Workbench<'a> {
     gpu: &'a Gpu,
     shape: Shape,
-    input: CudaSlice<u32>,
-    output: CudaSlice<u32>,
+    input: Matrix,
+    output: Matrix,
+    /// How they are laid out now.
+    planes: Planes,
     staging: Vec<u32>,
 }
 
@@ -39,16 +42,13 @@ impl<'gpu> Workbench<'gpu> {
     pub fn capacity(gpu: &Gpu) -> Result<usize> {
         gpu.stream.synchronize().map_err(explain)?;
         let (free, _) = gpu.stream.context().mem_get_info().map_err(explain)?;
-        Ok((free.saturating_sub(HEADROOM_BYTES) / 2 / ELEMENT_BYTES).saturating_sub(2 * GUARD))
+        Ok((free.saturating_sub(HEADROOM_BYTES) / 2 / ELEMENT_BYTES).saturating_sub(OVERHEAD))
     }
 
     /// Allocates both matrices.
     pub fn new(gpu: &'gpu Gpu, shape: Shape) -> Result<Self> {
-        let words = shape.cells().saturating_add(2 * GUARD).min(usize::MAX / ELEMENT_BYTES);
         let allocate = || {
-            gpu.stream
-                .alloc_zeros(words)
-                .map_err(explain)
+            Matrix::allocate(gpu, shape.cells())
                 .with_context(|| format!("cannot allocate {shape} floats"))
         };
         Ok(Self {
@@ -56,7 +56,8 @@ impl<'gpu> Workbench<'gpu> {
             shape,
             input: allocate()?,
             output: allocate()?,
-            staging: vec![0; PIECE.min(words)],
+            planes: Planes::new(shape.cells(), ELEMENT_BYTES)?,
+            staging: vec![0; PIECE.min(shape.cells())],
         })
     }
 
@@ -69,14 +70,26 @@ impl<'gpu> Workbench<'gpu> {
     pub fn validate<F>(
         &mut self,
         operation: Operation,
+        enqueue: F,
+    ) -> Result<Result<Validated<'_, 'gpu, F>, Mismatch>>
+    where
+        F: FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Result<()>,
+    {
+        self.validate_elements(ELEMENT_BYTES, operation, enqueue)
+    }
+
+    fn validate_elements<F>(
+        &mut self,
+        element_bytes: usize,
+        operation: Operation,
         mut enqueue: F,
     ) -> Result<Result<Validated<'_, 'gpu, F>, Mismatch>>
     where
         F: FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Result<()>,
     {
         for fill in Fill::BOTH {
-            self.lay_out(fill)?;
-            self.launch(&mut enqueue)?;
+            self.lay_out(fill, element_bytes)?;
+            self.planes.all().try_for_each(|plane| self.launch(plane, &mut enqueue))?;
             if let Some(mismatch) = self.inspect(Inspection::new(operation, self.shape, fill))? {
                 return Ok(Err(mismatch));
             }
@@ -91,7 +104,8 @@ impl<'gpu> Workbench<'gpu> {
         geometry: Geometry,
     ) -> Result<Result<Validated<'_, 'gpu, Enqueue<'gpu>>, Mismatch>> {
         let launcher = self.gpu.prepare(program, geometry, self.shape)?;
-        self.validate(geometry.operation, Box::new(move |out, input| launcher.enqueue(out, input)))
+        let enqueue: Enqueue = Box::new(move |out, input| launcher.enqueue(out, input));
+        self.validate_elements(geometry.cell_bytes(), geometry.operation, enqueue)
     }
 
     /// Validates a kernel of the series and, if it passes, times it.
@@ -111,9 +125,26 @@ impl<'gpu> Workbench<'gpu> {
         &mut self,
         mut enqueue: impl FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Result<()>,
     ) -> Result<()> {
-        self.lay_out(Fill::Scrambled)?;
-        self.launch(&mut enqueue)?;
+        self.lay_out(Fill::Scrambled, ELEMENT_BYTES)?;
+        self.launch(0, &mut enqueue)?;
         self.gpu.stream.synchronize().map_err(explain)
+    }
+
+    /// The ceilings that these variants are measured against: one for each size of element.
+    pub fn ceilings<'a>(
+        &mut self,
+        variants: impl IntoIterator<Item = &'a Variant>,
+    ) -> Result<Vec<Ceiling>> {
+        let whole = self.shape;
+        let shapes: BTreeSet<_> = variants.into_iter().map(|it| it.ceiling_shape(whole)).collect();
+        // Narrow elements take only the first part of the buffers.
+        let ceilings = shapes.into_iter().rev().map(|shape| {
+            self.shape = shape;
+            self.ceiling()
+        });
+        let ceilings = ceilings.collect();
+        self.shape = whole;
+        ceilings
     }
 
     /// Validates and times both copies.
@@ -136,10 +167,11 @@ impl<'gpu> Workbench<'gpu> {
 
     fn launch(
         &mut self,
+        plane: usize,
         enqueue: &mut impl FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Result<()>,
     ) -> Result<()> {
-        let matrix = GUARD..GUARD + self.shape.cells();
-        enqueue(&mut self.output.slice_mut(matrix.clone()), &self.input.slice(matrix))
+        let words = self.planes.whole(plane);
+        enqueue(&mut self.output.buffer.slice_mut(words.clone()), &self.input.buffer.slice(words))
     }
 
     /// Each piece's first cell and length.
@@ -148,50 +180,28 @@ impl<'gpu> Workbench<'gpu> {
         (0..cells).step_by(PIECE).map(move |start| (start, PIECE.min(cells - start)))
     }
 
-    fn lay_out(&mut self, fill: Fill) -> Result<()> {
-        let stream = &self.gpu.stream;
-        stream.context().bind_to_thread().map_err(explain)?;
-        for buffer in [&mut self.input, &mut self.output] {
-            let words = buffer.len();
-            let (address, _in_use) = buffer.device_ptr_mut(stream);
-            // SAFETY: the range is exactly this buffer, which is borrowed for writing.
-            unsafe { sys::cuMemsetD32Async(address, POISON, words, stream.cu_stream()) }
-                .result()
-                .map_err(explain)?;
-        }
+    fn lay_out(&mut self, fill: Fill, element_bytes: usize) -> Result<()> {
+        self.planes = Planes::new(self.shape.cells(), element_bytes)?;
+        self.input.poison(self.planes)?;
+        self.output.poison(self.planes)?;
         for (start, len) in self.pieces() {
             fill.write(start, &mut self.staging[..len]);
-            let mut piece = self.input.slice_mut(GUARD + start..GUARD + start + len);
-            stream
-                .memcpy_htod(&self.staging[..len], &mut piece)
-                .and_then(|()| stream.synchronize())
-                .map_err(explain)?;
+            self.input.write(self.planes, start, &self.staging[..len])?;
         }
         Ok(())
     }
 
     fn inspect(&mut self, mut inspection: Inspection) -> Result<Option<Mismatch>> {
-        let (stream, pieces) = (&self.gpu.stream, self.pieces());
-        let mut fetch =
-            |buffer: &CudaSlice<u32>, start: usize, len: usize, check: &mut dyn FnMut(&[u32])| {
-                let staging = &mut self.staging[..len];
-                stream
-                    .memcpy_dtoh(&buffer.slice(start..start + len), staging)
-                    .and_then(|()| stream.synchronize())
-                    .map_err(explain)?;
-                check(staging);
-                anyhow::Ok(())
-            };
-        for (start, len) in pieces {
-            fetch(&self.output, GUARD + start, len, &mut |values| {
-                inspection.output(start, values)
-            })?;
-            fetch(&self.input, GUARD + start, len, &mut |values| inspection.input(start, values))?;
+        for (start, len) in self.pieces() {
+            let values = &mut self.staging[..len];
+            self.output.read(self.planes, start, values)?;
+            inspection.output(start, values);
+            self.input.read(self.planes, start, values)?;
+            inspection.input(start, values);
         }
-        for buffer in [&self.input, &self.output] {
-            for start in [0, buffer.len() - GUARD] {
-                fetch(buffer, start, GUARD, &mut |values| inspection.guard(values))?;
-            }
+        for words in self.planes.guards() {
+            inspection.guard(self.input.guard(words.clone())?);
+            inspection.guard(self.output.guard(words)?);
         }
         Ok(inspection.finish())
     }
@@ -201,12 +211,12 @@ impl<F: FnMut(&mut CudaViewMut<u32>, &CudaView<u32>) -> Result<()>> Validated<'_
     /// Times it on the scrambled fill, by [`METHOD`](super::METHOD).
     pub fn time(&mut self) -> Result<Timing> {
         let Self { workbench, enqueue } = self;
-        workbench.gpu.time(2 * workbench.shape.bytes(), || workbench.launch(enqueue))
+        workbench.gpu.time(2 * workbench.planes.bytes(), || workbench.launch(0, enqueue))
     }
 
     /// The GPU's time for so many launches, for a harness that does its own statistics.
     pub fn time_launches(&mut self, launches: u64) -> Result<Duration> {
         let Self { workbench, enqueue } = self;
-        workbench.gpu.time_launches(launches, || workbench.launch(enqueue))
+        workbench.gpu.time_launches(launches, || workbench.launch(0, enqueue))
     }
 }

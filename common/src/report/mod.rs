@@ -9,10 +9,10 @@ use serde::Serialize;
 pub use sheet::Sheet;
 pub use traffic::Traffic;
 
-use crate::Shape;
 use crate::check::Checked;
 use crate::estimate::AtSize;
 use crate::gpu::{Card, Ceiling, Timing};
+use crate::{ELEMENT_BYTES, Shape};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -25,6 +25,8 @@ pub(crate) struct Report {
     pub ceilings: Vec<Ceiling>,
     pub results: Vec<Row>,
     pub experiments: Vec<Sheet>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     #[serde(skip)]
     pub hints: Vec<String>,
 }
@@ -37,6 +39,9 @@ pub(crate) struct Row {
     pub baseline: bool,
     #[serde(flatten)]
     pub shape: Shape,
+    /// Only for elements that are not floats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub element_bytes: Option<usize>,
     pub exact: bool,
     pub failure: Option<String>,
     pub traffic: Traffic,
@@ -52,6 +57,13 @@ pub(crate) struct Row {
     pub title: &'static str,
 }
 
+/// A variant that this card cannot run.
+#[derive(Serialize)]
+pub(crate) struct LeftOut {
+    pub variant: &'static str,
+    pub reason: String,
+}
+
 /// A speed from the checked-in results, not from this run.
 #[derive(Serialize)]
 pub(crate) struct Recorded {
@@ -63,6 +75,11 @@ pub(crate) struct Recorded {
 }
 
 impl Row {
+    /// The matrix of floats whose copy is its ceiling.
+    pub fn ceiling_shape(&self) -> Shape {
+        self.shape.in_floats(self.element_bytes.unwrap_or(ELEMENT_BYTES))
+    }
+
     /// Measured on a GPU, else recorded.
     pub fn gbs(&self) -> Option<f64> {
         self.timing.map(|timing| timing.gbs).or(self.recorded.as_ref().map(|recorded| recorded.gbs))

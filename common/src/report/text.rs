@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Report, Row};
-use crate::gpu::Timing;
+use super::{LeftOut, Report, Row};
+use crate::gpu::{Ceiling, Timing};
 use terminal::{ACCENT, BAD, BOLD, DIM, GOOD, SLOW, Table, paint, printable};
 
 /// The characters that stand for the ceiling.
@@ -11,7 +11,13 @@ const BAR: f64 = 20.0;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let first = self.results.first().map(|row| row.shape.to_string()).unwrap_or_default();
+        let notes = self.left_out.iter().map(|LeftOut { variant, reason }| {
+            paint(SLOW, format!("{variant} is left out: {reason}. --device sim runs it."))
+        });
+        let notes = notes.collect::<Vec<_>>().join("\n");
+        let Some(first) = self.results.first().map(|row| row.shape) else {
+            return f.write_str(&notes);
+        };
         if let Some(card) = &self.card {
             writeln!(
                 f,
@@ -46,9 +52,12 @@ impl Display for Report {
         for ceiling in self.ceilings.iter().filter(|ceiling| ceiling.fits_in_l2) {
             let warning = format!(
                 "A {} matrix fits in L2, so its speeds are the cache's more than the memory's.",
-                ceiling.shape
+                self.matrix_of(ceiling)
             );
             write!(f, "\n\n{}", paint(SLOW, warning))?;
+        }
+        if !notes.is_empty() {
+            write!(f, "\n\n{notes}")?;
         }
         for row in &self.results {
             if let Some(failure) = &row.failure {
@@ -71,6 +80,16 @@ impl Display for Report {
 }
 
 impl Report {
+    /// The matrix that a ceiling was read for, as `1024 x 1024` or `1024 x 1024 x 2-byte`.
+    fn matrix_of(&self, ceiling: &Ceiling) -> String {
+        match self.results.iter().find(|row| row.ceiling_shape() == ceiling.shape) {
+            Some(Row { shape, element_bytes: Some(bytes), .. }) => {
+                format!("{shape} x {bytes}-byte")
+            }
+            _ => ceiling.shape.to_string(),
+        }
+    }
+
     fn table(&self) -> Table {
         let mut table = Table::new(if self.card.is_some() { "<<>>>>>>><" } else { "<<>>>>><" });
         let (above, below): (&[&str], &[&str]) = match self.card {
@@ -81,7 +100,7 @@ impl Report {
         table.header([&["kernel", "check", "load", "store", "conflict"], below].concat());
 
         for ceiling in &self.ceilings {
-            table.heading(format!("{}  {}", paint(BOLD, "ceiling"), ceiling.shape));
+            table.heading(format!("{}  {}", paint(BOLD, "ceiling"), self.matrix_of(ceiling)));
             for (name, timing) in
                 [("memcpy", ceiling.memcpy), ("copy, 16 bytes a thread", ceiling.copy16)]
             {

@@ -34,6 +34,18 @@ pub(super) fn sharing_the_work(plan: &Plan) -> f64 {
     shares.reduce(f64::min).unwrap_or(1.0)
 }
 
+/// The bytes that go from global memory into registers. An asynchronous copy fills no register.
+pub(super) fn loaded_into_registers(plan: &Plan) -> usize {
+    let (memory, launch, _) = place(plan, |_, bytes| vec![0; bytes]);
+    let mut loaded = 0;
+    watch(plan, &launch, &memory, |_, instruction, step| {
+        for request in requests(&step, Space::Global).filter(|_| !instruction.outputs.is_empty()) {
+            loaded += lanes(request).count() * request.bytes();
+        }
+    });
+    loaded
+}
+
 /// The share of the output that really came through shared memory.
 ///
 /// Each word of the input gets a label. A label that is read from shared memory is marked, in the

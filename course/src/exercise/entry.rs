@@ -2,9 +2,10 @@
 
 use std::path::{Component, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use checker::validate::Operation;
 use checker::{Item, Shape};
+use compiler::Architecture;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::dice::Dice;
@@ -30,6 +31,9 @@ pub struct Exercise {
     #[serde(rename = "goals")]
     written_goals: Vec<Goal<Quantity>>,
     operation: Option<Task>,
+    /// The size of the matrix's elements, if they are not floats.
+    pub(super) element_bytes: Option<usize>,
+    arch: Option<String>,
     /// Whether the sizes are taken as they are, instead of being rounded up to whole tiles.
     #[serde(default)]
     pub ragged: bool,
@@ -101,6 +105,11 @@ impl Exercise {
         }
     }
 
+    /// The GPU generation that its files are compiled for.
+    pub fn architecture(&self) -> Architecture {
+        self.arch.as_ref().and_then(|name| name.parse().ok()).unwrap_or_default()
+    }
+
     /// Whether the right output is what another kernel gives.
     pub fn has_reference(&self) -> bool {
         !self.args.is_empty() || self.is_variant()
@@ -167,6 +176,17 @@ impl Exercise {
                 "`{text}` is worth {points}; give it between 0 and {MOST_POINTS} points"
             );
         }
+        if let Some(Err(advice)) = self.arch.as_deref().map(str::parse::<Architecture>) {
+            bail!("`arch` is no GPU generation; {advice}");
+        }
+        ensure!(
+            matches!(self.element_bytes, None | Some(1 | 2 | 4 | 8)),
+            "`element_bytes` must be 1, 2, 4 or 8"
+        );
+        ensure!(
+            self.element_bytes.is_none() || !self.has_reference(),
+            "with a reference, the pointers' types give the size of an element; take out `element_bytes`"
+        );
         limits::ensure_reachable(self)?;
         for header in &self.headers {
             ensure!(

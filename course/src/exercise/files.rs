@@ -82,6 +82,9 @@ impl Rubric {
         for name in exercise.headers.iter().filter_map(|path| plain(path)) {
             headers.push((name.clone(), read(&name)?));
         }
+        if let Some(recipe) = exercise.recipe().filter(|_| !exercise.has_own_starter()) {
+            headers.extend(recipe.header()?);
+        }
         // A rubric can grade with no starter at hand.
         let mut unsearched = headers.clone();
         let kernels = self.starter(exercise).into_iter().chain(self.reference(exercise)?);

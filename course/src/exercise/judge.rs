@@ -63,6 +63,7 @@ pub fn job(exercise: &Exercise, text: &str, shape: Shape) -> Result<Job> {
         job.shape = Shape::square(shape.rows.next_multiple_of(period));
     }
     job.geometry.operation = exercise.operation();
+    job.geometry.element_bytes = exercise.element_bytes;
     job.block_steps = if exercise.has_reference() { COMPUTING_BLOCK_STEPS } else { BLOCK_STEPS };
     Ok(job)
 }

@@ -7,6 +7,9 @@ use simulator::limits::{SHARED_BYTES, STATIC_SHARED_BYTES};
 
 use super::{Exercise, Goal, Quantity};
 
+const FIRST_WITH_CP_ASYNC: u32 = 80;
+const FIRST_WITH_TMA: u32 = 90;
+
 /// A goal counts only if those above it are met, so their limits bind it too.
 pub(super) fn ensure_reachable(exercise: &Exercise) -> Result<()> {
     let mut left = BTreeMap::new();
@@ -29,6 +32,10 @@ pub(super) fn ensure_reachable(exercise: &Exercise) -> Result<()> {
         for (&measure, &limit) in at_least {
             narrow(measure, limit, f64::INFINITY)?;
             if measure == Quantity::ThroughShared && limit > 0.0 {
+                ensure!(
+                    exercise.element_bytes.is_none_or(|bytes| bytes >= 4),
+                    "`through_shared` cannot follow elements of less than 4 bytes; take it out of `{text}`"
+                );
                 narrow(Quantity::Wavefronts, limit, f64::INFINITY)?;
                 narrow(Quantity::SharedBytes, 4.0, f64::INFINITY)?;
             }
@@ -45,9 +52,16 @@ fn possible(measure: Quantity, exercise: &Exercise) -> (f64, f64) {
     use Quantity::*;
     // Another operation may leave part of a buffer alone.
     let moves_every_cell = !exercise.has_reference() || exercise.is_variant();
+    // What TMA moves is in no count of the threads' loads and stores.
+    let threads_move_it = moves_every_cell && exercise.architecture().number() < FIRST_WITH_TMA;
     match measure {
-        LoadSectors | StoreSectors | BetterSideSectors if moves_every_cell => (1.0, f64::INFINITY),
-        LoadWidth | StoreWidth => (f64::from(moves_every_cell), 16.0),
+        LoadSectors | StoreSectors | BetterSideSectors if threads_move_it => (1.0, f64::INFINITY),
+        LoadWidth | StoreWidth => (f64::from(threads_move_it), 16.0),
+        RegisterLoads
+            if moves_every_cell && exercise.architecture().number() < FIRST_WITH_CP_ASYNC =>
+        {
+            (1.0, f64::INFINITY)
+        }
         SharedBytes => (0.0, SHARED_BYTES as f64),
         StaticSharedBytes => (0.0, STATIC_SHARED_BYTES as f64),
         ParallelBlocks => (1.0, f64::INFINITY),

@@ -19,6 +19,8 @@ pub(super) enum Quantity {
     LoadWidth,
     /// Bytes a lane in the narrowest global store.
     StoreWidth,
+    /// Bytes that global loads bring into registers, over those of the input.
+    RegisterLoads,
     /// The share of the output that one thread put in shared memory and another took from there.
     ThroughShared,
     /// Wavefronts of the shared loads or stores, whichever are more, over those the input fills.
@@ -65,6 +67,7 @@ impl Quantity {
             }
             Self::LoadWidth => ("the narrowest global load moves", " bytes", " a lane"),
             Self::StoreWidth => ("the narrowest global store moves", " bytes", " a lane"),
+            Self::RegisterLoads => ("the threads load", "%", " of the matrix into registers"),
             Self::ThroughShared => ("shared memory carries", "%", " of the matrix"),
             Self::Wavefronts => {
                 ("shared memory takes", "x", " the wavefronts that the matrix fills")

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
+use super::Header;
+
 macro_rules! recipes {
     ($($name:literal),*) => {
         &[$(($name, include_str!(concat!("../../exercises/", $name, ".toml")))),*]
@@ -24,7 +26,10 @@ const RECIPES: &[(&str, &str)] = recipes![
     "vector",
     "ragged_edge",
     "whole_sectors",
-    "memoryless"
+    "memoryless",
+    "narrow_words",
+    "async_copy",
+    "tma_boxes"
 ];
 
 const SNAPSHOT: &str = include_str!("../../exercises/snapshot.toml");
@@ -32,7 +37,12 @@ const SNAPSHOT: &str = include_str!("../../exercises/snapshot.toml");
 /// An episode's kernel, as the snapshot has it.
 #[derive(Deserialize)]
 struct Original {
+    /// Its options. A header has none.
+    #[serde(default)]
     launch: String,
+    /// The option that names its GPU generation, with a space before it, if it needs one.
+    #[serde(default)]
+    arch: String,
     /// Without its opening comment, which gives the answer away.
     code: String,
 }
@@ -43,6 +53,8 @@ struct Original {
 pub struct Recipe {
     /// The episode's file, from the workspace's root.
     kernel: String,
+    /// A file that it includes, likewise.
+    header: Option<String>,
     task: String,
     /// From a nudge to nearly the answer.
     pub hints: Vec<String>,
@@ -81,16 +93,29 @@ impl Recipe {
         self.cut(&self.solution, self.solution_launch.as_deref())
     }
 
+    /// The file that the kernel includes, if there is one.
+    pub(super) fn header(&self) -> Result<Option<Header>> {
+        let Some(path) = &self.header else { return Ok(None) };
+        let name = path.rsplit('/').next().unwrap_or(path);
+        Ok(Some((name.into(), Original::of(path)?.code)))
+    }
+
     fn cut(&self, edits: &[Edit], launch: Option<&str>) -> Result<String> {
-        let original = toml::from_str::<BTreeMap<String, Original>>(SNAPSHOT)?
-            .remove(&self.kernel)
-            .with_context(|| format!("course/exercises/snapshot.toml lacks {}", self.kernel))?;
+        let original = Original::of(&self.kernel)?;
         let code = (edits.iter().try_fold(original.code, |code, edit| edit.apply(code)))
             .with_context(|| {
                 format!("{} has changed; adjust course/exercises to it", self.kernel)
             })?;
         let task: String = self.task.lines().flat_map(|line| ["// ", line, "\n"]).collect();
-        Ok(format!("{task}//\n// launch: {}\n{code}", launch.unwrap_or(&original.launch)))
+        let (launch, arch) = (launch.unwrap_or(&original.launch), original.arch);
+        Ok(format!("{task}//\n// launch: {launch}{arch}\n{code}"))
+    }
+}
+
+impl Original {
+    fn of(path: &str) -> Result<Self> {
+        let mut all: BTreeMap<String, Self> = toml::from_str(SNAPSHOT)?;
+        all.remove(path).with_context(|| format!("course/exercises/snapshot.toml lacks {path}"))
     }
 }
 
@@ -111,13 +136,14 @@ impl Edit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exercise::Rubric;
+    use crate::exercise::{Rubric, Set};
 
     #[test]
     fn every_exercise_has_a_short_marked_starter_and_staged_hints() {
-        let rubric = Rubric::built_in();
-        assert_eq!(rubric.exercises.len(), RECIPES.len());
-        for exercise in rubric.exercises {
+        let exercises =
+            [Set::Transpose, Set::Modern].map(|set| Rubric::of_set(set).exercises).concat();
+        assert_eq!(exercises.len(), RECIPES.len());
+        for exercise in exercises {
             let recipe = Recipe::named(&exercise.name).unwrap();
             let starter = recipe.starter().unwrap();
             assert!(starter.contains("TODO") && starter.lines().count() <= 40, "{starter}");

@@ -29,6 +29,8 @@ pub enum Set {
     Beyond,
     /// Transposes that the book does not solve, chosen by a seed
     Variants,
+    /// Episodes 08 and 09: bytes as words, `cp.async` and TMA
+    Modern,
 }
 
 /// A rubric that has been checked.
@@ -77,6 +79,7 @@ impl Rubric {
             Set::Transpose => BUILT_IN,
             Set::Beyond => include_str!("../../exercises/beyond/rubric.toml"),
             Set::Variants => include_str!("../../exercises/variants/rubric.toml"),
+            Set::Modern => include_str!("../../exercises/modern.toml"),
         };
         Self::parse(text.into()).expect("the built-in rubrics are constants, and tested")
     }
@@ -163,6 +166,11 @@ mod tests {
             ("ragged = true", "", "not square"),
             ("\"1x1\"", "5000", "from 1 to 1024"),
             ("\"1x1\"", "\"big\"", "is no size"),
+            (copy, "arch = 'hopper'", "as in sm_80"),
+            (copy, "element_bytes = 3", "1, 2, 4 or 8"),
+            (copy, "element_bytes = 2\nargs = ['in']", "types give the size"),
+            ("name = \"tile\"", "name = 'tile'\nelement_bytes = 1", "cannot follow"),
+            ("load_sectors = 1,", "load_sectors = 0,", "can only be 1 or more"),
             (copy, "reference = 'a.cu'", "needs the kernel's arguments"),
             (copy, "args = ['in[n]']", "`in[n]` is no argument"),
             (copy, "args = ['in']\ntolerance = -1", "0 or more"),

@@ -57,6 +57,9 @@ impl<'a> Run<'a> {
             Quantity::BetterSideSectors => load_sectors.min(store_sectors),
             Quantity::LoadWidth => self.narrowest(Access::Read),
             Quantity::StoreWidth => self.narrowest(Access::Write),
+            Quantity::RegisterLoads => {
+                blocks::loaded_into_registers(plan) as f64 / self.input_bytes.max(1) as f64
+            }
             Quantity::ThroughShared if self.shared_bytes() == 0 => 0.0,
             Quantity::ThroughShared => {
                 *self.through_shared.get_or_init(|| blocks::through_shared(plan))

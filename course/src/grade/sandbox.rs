@@ -61,7 +61,7 @@ pub fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Ju
 pub fn build(exercise: &Exercise, source: &Source) -> Result<Result<Build, Rejection>> {
     // The judge reports a launch line that cannot be read.
     let launch = LaunchOptions::for_grading(source.text()).unwrap_or_default();
-    let kernel = launch.kernel();
+    let (kernel, source) = (launch.kernel(), &source.clone().compiled_for(exercise.architecture()));
     // A full build takes the compiler twice as long. It tells the types, and fills in templates.
     if exercise.has_reference() || kernel.is_some_and(|name| name.contains('<')) {
         return Compiler::get()?.build_guarded(source, kernel, check::worker(check::WORKER)?);

@@ -1,4 +1,4 @@
-//! `episodes new`: adds the next episode, starting from the last one's kernel.
+//! `episodes new`: adds the next episode, starting from an earlier one's kernel.
 
 mod predecessor;
 mod series;
@@ -27,12 +27,18 @@ const SUMMARY: &str = "book/templates/SUMMARY.md";
 pub struct Options {
     /// A word or two for the change, as in `prefetch`; the next number is put before it
     name: String,
+    /// The number of the episode whose kernel it starts from [default: the last]
+    #[arg(long, value_name = "NUMBER")]
+    from: Option<u32>,
 }
 
 /// An episode that is about to be added.
 struct Plan<'a> {
     root: &'a Path,
     new: Numbered,
+    /// The one that it follows in the lists.
+    last: &'a Numbered,
+    /// The one that it starts from.
     previous: &'a Numbered,
     variant: LastVariant,
 }
@@ -40,7 +46,7 @@ struct Plan<'a> {
 /// A path from the root, and what the file is to hold.
 type File = (PathBuf, Vec<u8>);
 
-pub fn run(Options { name }: &Options) -> Result<()> {
+pub fn run(Options { name, from }: &Options) -> Result<()> {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
     };
@@ -56,11 +62,17 @@ pub fn run(Options { name }: &Options) -> Result<()> {
     if let Some(taken) = episodes.iter().find(|episode| episode.name == *name) {
         bail!("{} exists already; choose another name", taken.folder);
     }
-    let previous = episodes.last().context("this checkout has no episode to start from")?;
-    let number = previous.number.saturating_add(1);
+    let last = episodes.last().context("this checkout has no episode to start from")?;
+    let wanted = from.unwrap_or(last.number);
+    let previous =
+        episodes.iter().rfind(|episode| episode.number == wanted).with_context(|| {
+            format!("there is no episode {wanted}; give --from a number up to {}", last.number)
+        })?;
+    let number = last.number.saturating_add(1);
     let plan = Plan {
         root: &root,
         new: Numbered { number, name: name.clone(), folder: format!("episode{number:02}-{name}") },
+        last,
         previous,
         variant: predecessor::last_variant(&root.join(&previous.folder))?,
     };
@@ -115,11 +127,11 @@ impl Plan<'_> {
 
     /// Gives it its place in `episodes run` and in the bench of the whole series.
     fn series(&self) -> Result<Vec<File>> {
-        let (previous, new) = (&self.previous.folder, &self.new.folder);
+        let (last, new) = (&self.last.folder, &self.new.folder);
         Ok(vec![
             self.edit("crates/series/Cargo.toml", |text| series::add_dependency(text, new))?,
             self.edit("crates/series/src/lib.rs", |text| {
-                series::add_to_list(text, &identifier(previous), &identifier(new))
+                series::add_to_list(text, &identifier(last), &identifier(new))
             })?,
         ])
     }
@@ -130,10 +142,10 @@ impl Plan<'_> {
         let mut files = vec![(page, self.fill(CHAPTER).into())];
         if self.root.join(SUMMARY).exists() {
             let entry = format!("- [@number@ · @name@]({})", chapter(&self.new));
-            let previous = format!("(episodes/{:02}-", self.previous.number);
+            let last = format!("(episodes/{:02}-", self.last.number);
             files.push(self.edit(SUMMARY, |text| {
-                insert_after(text, &previous, &self.fill(&entry))
-                    .with_context(|| format!("it does not list {}", self.previous.folder))
+                insert_after(text, &last, &self.fill(&entry))
+                    .with_context(|| format!("it does not list {}", self.last.folder))
             })?);
         }
         Ok(files)
@@ -146,7 +158,9 @@ impl Plan<'_> {
     }
 
     fn fill(&self, template: &str) -> String {
+        let headers: String = self.variant.headers.iter().map(|it| format!(", {it:?}")).collect();
         let values = [
+            ("@headers@", &headers),
             ("@name@", &self.new.name),
             ("@number@", &format!("{:02}", self.new.number)),
             ("@crate@", &self.new.folder),

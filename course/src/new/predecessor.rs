@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use common::source::{SOURCE_BYTES, read_text};
-use syn::{Expr, ExprLit, Item, ItemStatic, Lit, LitStr, Visibility};
+use syn::punctuated::Punctuated;
+use syn::{Expr, ExprLit, Item, ItemStatic, Lit, LitStr, Token, Visibility};
 
 use super::series::behind_reference;
 
@@ -22,6 +23,8 @@ pub struct LastVariant {
     pub item: String,
     /// Its file, without `.cu`.
     pub kernel: String,
+    /// The headers that are embedded with it.
+    pub headers: Vec<String>,
     pub entry: String,
 }
 
@@ -71,6 +74,12 @@ fn variant(item: &ItemStatic, statics: &[&ItemStatic]) -> Option<LastVariant> {
     let Expr::Path(kernel) = behind_reference(kernel) else { return None };
     let kernel = statics.iter().find(|other| kernel.path.is_ident(&other.ident))?;
     let Expr::Macro(embedded) = &*kernel.expr else { return None };
-    let file: LitStr = embedded.mac.parse_body().ok()?;
-    Some(LastVariant { item: item.ident.to_string(), kernel: file.value(), entry: entry.value() })
+    let files = embedded.mac.parse_body_with(Punctuated::<LitStr, Token![,]>::parse_terminated);
+    let mut files = files.ok()?.into_iter().map(|file| file.value());
+    Some(LastVariant {
+        item: item.ident.to_string(),
+        kernel: files.next()?,
+        headers: files.collect(),
+        entry: entry.value(),
+    })
 }

@@ -33,8 +33,11 @@ pub struct Launches {
     episode: Option<String>,
 }
 
-/// The variants to profile, each with its episode.
-fn variants(name: Option<&str>) -> Result<Vec<(&'static Episode, &'static Variant)>> {
+/// A variant with its episode.
+type Profiled = (&'static Episode, &'static Variant);
+
+/// The variants to profile.
+fn variants(name: Option<&str>) -> Result<Vec<Profiled>> {
     let Some(name) = name else {
         return Ok(series::SERIES
             .iter()
@@ -49,11 +52,23 @@ fn variants(name: Option<&str>) -> Result<Vec<(&'static Episode, &'static Varian
         .collect())
 }
 
+/// Those of them that the card is not too old for.
+fn runnable(variants: &[Profiled], gpu: &Gpu) -> Result<Vec<Profiled>> {
+    let mut runnable = Vec::new();
+    for &(episode, variant) in variants {
+        match gpu.too_old_for(&variant.program()?) {
+            Some(why) => terminal::note(format_args!("`{}` is left out: {why}", variant.name())),
+            None => runnable.push((episode, variant)),
+        }
+    }
+    Ok(runnable)
+}
+
 impl Launches {
     /// Launches each variant once and nothing else, so that launch numbers identify them.
     pub fn run(&self) -> Result<()> {
         let gpu = Gpu::get()?;
-        for (episode, variant) in variants(self.episode.as_deref())? {
+        for (episode, variant) in runnable(&variants(self.episode.as_deref())?, gpu)? {
             let shape = episode.shape_at(self.side);
             let launcher = gpu.prepare(&variant.program()?, variant.geometry(), shape)?;
             Workbench::new(gpu, shape)?.launch_once(|out, input| launcher.enqueue(out, input))?;
@@ -115,8 +130,9 @@ fn simulate(episode: &Episode, variant: &Variant) -> Result<Counters> {
     Ok(checked.counters)
 }
 
-fn measure(options: &Options, variants: &[(&Episode, &'static Variant)]) -> Result<Profile> {
+fn measure(options: &Options, variants: &[Profiled]) -> Result<Profile> {
     let (ncu, gpu) = (Ncu::find()?, Gpu::get()?);
+    let variants = runnable(variants, gpu)?;
     let destination =
         options.record.as_ref().map(|path| Destination::open(path, gpu.card())).transpose()?;
     let timed_side = Sizes::of(variants.iter().map(|pair| pair.1), Device::Gpu(gpu))?

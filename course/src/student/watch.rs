@@ -128,7 +128,7 @@ fn title(folder: &Folder, index: usize) -> String {
     paint(BOLD, format!("Exercise {} of {}: {file}", index + 1, exercises.len()))
 }
 
-/// The speed of a copy or a transpose that passes: measured if there is a GPU, and else estimated.
+/// The speed of a copy or a transpose that passes: measured if a GPU can run it, and else estimated.
 fn speed(folder: &Folder, exercise: &Exercise) -> Result<String> {
     let _progress = terminal::spinner("finding its speed".into());
     let odd = usize::from(exercise.ragged);
@@ -138,8 +138,8 @@ fn speed(folder: &Folder, exercise: &Exercise) -> Result<String> {
     let mut build = sandbox::build(exercise, &source)??;
     sandbox::assignment(&folder.rubric, exercise)?.choose_kernel(&mut build);
     job.kernel = build.kernel;
-    let Ok(gpu) = Gpu::get() else {
-        let program = Program::new(&build.ptx, job.kernel.as_deref())?;
+    let program = Program::new(&build.ptx, job.kernel.as_deref())?;
+    let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.too_old_for(&program).is_none()) else {
         let plan = program.plan(&Request::new(job.geometry, job.shape))?;
         let estimate = common::estimate::of(&plan, &common::estimate::default_card(None)?)?;
         return Ok(format!("At {}, {estimate}.", job.shape));

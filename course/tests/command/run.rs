@@ -26,6 +26,17 @@ fn with_no_command_every_episode_runs_on_the_simulator() {
 }
 
 #[test]
+#[ignore = "needs the episodes as they were recorded"]
+fn the_series_takes_any_multiple_of_64_and_a_larger_tile_rounds_it_up() {
+    let report = finish(&mut episodes("--size 192 --json")).json();
+    for row in report["results"].as_array().unwrap() {
+        assert_eq!(row["rows"], if row["episode"] == "episode08-narrow" { 256 } else { 192 });
+    }
+    finish(&mut episodes("--size 96")).assert_says(2, &["not a multiple of the tile, 64"]);
+    finish(&mut episodes("run 8 --size 192")).assert_says(2, &["not a multiple of the tile, 128"]);
+}
+
+#[test]
 fn episode_03_stands_beside_the_copy_and_one_naive_kernel() {
     for name in ["3", "03", "shared", "episode03", "Episode03-shared/"] {
         let report = finish(&mut small(&format!("run {name} --json"))).json();

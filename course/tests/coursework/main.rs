@@ -6,6 +6,7 @@ mod exercises;
 mod exports;
 mod grade;
 mod machine;
+mod modern;
 mod new_episode;
 mod operations;
 mod released;

@@ -50,6 +50,18 @@ fn each_new_episode_follows_the_last_in_the_series_and_the_book() {
 }
 
 #[test]
+fn an_episode_can_start_from_an_earlier_one_and_still_comes_last() {
+    let copy = copy_of_the_workspace();
+    let read = |path: &str| fs::read_to_string(copy.path().join(path)).unwrap();
+    let name = add(copy.path(), "again --from 5");
+    assert_eq!(read(&format!("{name}/again.cu")), read("episode05-profiler/walk_down.cu"));
+    assert_says(&read(&format!("{name}/src/lib.rs")), "episode05_profiler::WALK_DOWN");
+    let last_two = format!("&{}::EPISODE,\n    &episode_x", name.replace('-', "_"));
+    assert_says(&read("crates/series/src/lib.rs"), &last_two);
+    assert_says(&refusal(copy.path(), "new other --from 99"), "there is no episode 99");
+}
+
+#[test]
 fn a_refusal_leaves_the_workspace_as_it_was() {
     let copy = copy_of_the_workspace();
     let entries = || fs::read_dir(copy.path()).unwrap().count();

@@ -3,31 +3,45 @@
 use std::collections::BTreeSet;
 use std::{env, fs};
 
-use course::exercise::Rubric;
+use compiler::Architecture;
+use course::exercise::{Exercise, Rubric, Set};
 
 use crate::class::fixture;
 
 const RENEW: &str = "RENEW=1 cargo test -p course --test coursework -- --ignored snapshot";
 
-/// Each kernel that a recipe names, as its episode has it now.
+/// Each kernel and header that a recipe names, as its episode has it now.
 fn snapshot() -> String {
-    let kernel_of = |name: &str| {
-        let recipe = fs::read_to_string(fixture(&format!("../exercises/{name}.toml"))).unwrap();
-        toml::from_str::<toml::Table>(&recipe).unwrap()["kernel"].as_str().unwrap().to_string()
+    let exercises = [Set::Transpose, Set::Modern].map(|set| Rubric::of_set(set).exercises).concat();
+    let named = |key: &str| -> BTreeSet<String> {
+        let in_recipe = |exercise: &Exercise| {
+            let recipe = read(&format!("exercises/{}.toml", exercise.name));
+            Some(toml::from_str::<toml::Table>(&recipe).unwrap().get(key)?.as_str()?.into())
+        };
+        exercises.iter().filter_map(in_recipe).collect()
     };
-    let kernels: BTreeSet<_> =
-        Rubric::built_in().exercises.iter().map(|exercise| kernel_of(&exercise.name)).collect();
     let mut text = format!("# Generated from the episodes by: {RENEW}\n");
-    for kernel in kernels {
+    for kernel in named("kernel") {
         let mut variants = series::SERIES.iter().flat_map(|episode| episode.variants());
         let variant = variants.find(|variant| variant.kernel().name() == kernel).unwrap();
-        let lines = variant.kernel().source().unwrap().text().lines();
-        let code: String =
-            lines.skip_while(|line| line.starts_with("//")).flat_map(|line| [line, "\n"]).collect();
-        let launch = variant.geometry();
-        text += &format!("\n[\"{kernel}\"]\nlaunch = \"{launch}\"\ncode = '''\n{code}'''\n");
+        let source = variant.kernel().source().unwrap().text();
+        let lines = source.lines().skip_while(|line| line.starts_with("//"));
+        let code: String = lines.flat_map(|line| [line, "\n"]).collect();
+        text += &format!("\n[\"{kernel}\"]\nlaunch = \"{}\"\n", variant.geometry());
+        text.extend(
+            Architecture::on_launch_line(source).map(|it| format!("arch = \" --arch {it}\"\n")),
+        );
+        text += &format!("code = '''\n{code}'''\n");
+    }
+    for header in named("header") {
+        text += &format!("\n[\"{header}\"]\ncode = '''\n{}'''\n", read(&format!("../{header}")));
     }
     text
+}
+
+/// A file, from the folder of this crate.
+fn read(path: &str) -> String {
+    fs::read_to_string(fixture(&format!("../{path}"))).unwrap()
 }
 
 #[test]

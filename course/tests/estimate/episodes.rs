@@ -11,6 +11,9 @@ const L2: &str = "lts__throughput.avg.pct_of_peak_sustained_elapsed";
 const WAITING: &str = "smsp__warp_issue_stalled_long_scoreboard_per_warp_active.pct";
 /// The profiler's percentages are of a peak that nothing reaches. From here on, a unit is full.
 const FULL: f64 = 75.0;
+/// For these the profiler shows only L2 as full. But episode 04's tile, held to as few bytes in
+/// flight, is just as slow, so the estimate must blame those instead.
+const SHORT_OF_BYTES_IN_FLIGHT: [&str; 2] = ["halves, one by one", "bytes, one by one"];
 
 fn variants() -> impl Iterator<Item = (&'static Episode, &'static Variant)> {
     series::SERIES.iter().flat_map(|&it| it.variants().iter().map(move |&variant| (it, variant)))
@@ -28,6 +31,11 @@ fn each_limit_agrees_with_the_recorded_profile() {
     let mut compared = 0;
     for (episode, variant) in variants() {
         let Some(profiled) = profile.launch_with(variant, DRAM).unwrap() else { continue };
+        if SHORT_OF_BYTES_IN_FLIGHT.contains(&variant.name()) {
+            let advice = estimate(episode, variant).advice.text;
+            assert!(advice.contains("too few bytes on their way"), "{advice}");
+            continue;
+        }
         let [dram, l2, waiting] = [DRAM, L2, WAITING].map(|metric| profiled.metrics[metric]);
         let counters = variant.simulate(episode.shape_at(256)).unwrap().outcome.counters();
         let passes = counters.shared_load_wavefronts.max(counters.global_load_sectors);

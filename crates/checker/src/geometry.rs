@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::Shape;
 use crate::shape::parse_sides;
 use crate::validate::Operation;
+use crate::{ELEMENT_BYTES, Shape, TmaBox};
 
 /// A kernel's block, the part of the input that one block covers, and what it should do to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +18,10 @@ pub struct Geometry {
     pub shared_bytes: usize,
     /// Transpose or copy.
     pub operation: Operation,
+    /// The size of the matrix's elements, in place of the one that the pointers' types give.
+    pub element_bytes: Option<usize>,
+    /// The box of each parameter that is a tensor map.
+    pub tma_box: Option<TmaBox>,
 }
 
 impl Geometry {
@@ -27,7 +31,14 @@ impl Geometry {
         tile: Shape::square(32),
         shared_bytes: 0,
         operation: Operation::Transpose,
+        element_bytes: None,
+        tma_box: None,
     };
+
+    /// The size of one element for a kernel of the series, which moves floats unless told otherwise.
+    pub fn cell_bytes(&self) -> usize {
+        self.element_bytes.unwrap_or(ELEMENT_BYTES)
+    }
 
     /// Enough blocks to cover the input: x runs along its columns and y down its rows.
     pub fn grid(&self, input: Shape) -> [u32; 3] {
@@ -64,6 +75,15 @@ impl Display for Geometry {
         write!(f, "--block {x}x{y}{depth} --tile {}x{}", self.tile.rows, self.tile.cols)?;
         if self.shared_bytes > 0 {
             write!(f, " --shared-bytes {}", self.shared_bytes)?;
+        }
+        if let Some(bytes) = self.element_bytes {
+            write!(f, " --element-bytes {bytes}")?;
+        }
+        if let Some(TmaBox { shape, swizzle }) = self.tma_box {
+            write!(f, " --tma-box {}x{}", shape.rows, shape.cols)?;
+            if swizzle > 0 {
+                write!(f, " --swizzle {swizzle}")?;
+            }
         }
         f.write_str(if self.operation == Operation::Copy { " --copy" } else { "" })
     }

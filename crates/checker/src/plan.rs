@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::{Result, ensure};
 use compiler::Element;
-use simulator::{Launch, Memory, Outcome};
+use simulator::{Launch, Memory, Outcome, TensorMap};
 
-use crate::{Geometry, Item, Program, Request, Shape};
+use crate::{Geometry, Item, MapLayout, Program, Request, Shape};
 
 /// Steps for each cell on top of the fixed budget, so that a launch's grows with the matrix.
 const STEPS_PER_CELL: u64 = 100;
@@ -43,6 +43,8 @@ pub struct Argument {
     pub item: Item,
     /// The value itself.
     pub value: Value,
+    /// If the kernel gets its buffer as a tensor map instead of a pointer, what the map says.
+    pub tensor_map: Option<MapLayout>,
 }
 
 /// A buffer or a number.
@@ -118,9 +120,14 @@ impl Plan {
             );
         let mut addresses = addresses.into_iter();
         for argument in &self.arguments {
-            launch = match &argument.value {
-                Value::Buffer { .. } => launch.pointer(addresses.next().unwrap_or(0)),
-                Value::Bytes(bytes) => launch.argument(bytes),
+            let mut address = || addresses.next().unwrap_or(0);
+            launch = match (&argument.value, argument.tensor_map) {
+                (Value::Buffer { .. }, None) => launch.pointer(address()),
+                // Only a misaligned address can fail here. TMA then says that this is no map.
+                (Value::Buffer { .. }, Some(layout)) => {
+                    launch.argument(&layout.at(address()).encode().unwrap_or([0; TensorMap::BYTES]))
+                }
+                (Value::Bytes(bytes), _) => launch.argument(bytes),
             };
         }
         match self.workers {
@@ -191,7 +198,8 @@ impl Display for Argument {
         match (&self.value, &self.item) {
             (Value::Buffer { role, element, elements }, _) => {
                 let role = Item::Buffer(*role, Some(*elements));
-                write!(f, "{} = {role} of {} bytes", self.name, element.bytes)
+                let how = if self.tensor_map.is_some() { ", as a tensor map" } else { "" };
+                write!(f, "{} = {role} of {} bytes{how}", self.name, element.bytes)
             }
             (_, item) => write!(f, "{} = {item}", self.name),
         }

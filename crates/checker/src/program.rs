@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use compiler::Build;
-use simulator::{Module, limits};
+use compiler::{Architecture, Build};
+use simulator::{Module, TensorMap, limits};
 
 use crate::bind::Signature;
 use crate::{Expect, Geometry, Item, Plan, Request, Role, Shape, Simulation};
@@ -27,7 +27,11 @@ impl Program {
     pub fn new(ptx: &str, name: Option<&str>) -> Result<Self> {
         let program = Self::of_build(&Build::of_ptx(ptx, name))?;
         ensure!(
-            matches!(program.kernel().parameter_bytes(), [8, 8, 4 | 8] | [8, 8, 4 | 8, 4 | 8]),
+            matches!(
+                program.kernel().parameter_bytes(),
+                [8 | TensorMap::BYTES, 8 | TensorMap::BYTES, sizes @ ..]
+                    if matches!(sizes, [4 | 8] | [4 | 8, 4 | 8])
+            ),
             "`{}` must take (float* out, const float* in, int n) or (float* out, const float* in, int rows, int cols)",
             program.name()
         );
@@ -69,6 +73,11 @@ impl Program {
         &self.0.kernel
     }
 
+    /// The GPU generation that it was compiled for. No older card can run it.
+    pub fn architecture(&self) -> Architecture {
+        Architecture::target_of(self.ptx()).and_then(|name| name.parse().ok()).unwrap_or_default()
+    }
+
     /// Whether it takes rows and columns apart.
     pub fn takes_any_shape(&self) -> bool {
         self.kernel().parameter_bytes().len() == 4
@@ -78,7 +87,7 @@ impl Program {
         &self.0.other_kernels
     }
 
-    /// Its launch as a kernel of the series: `(out, in, n)` or `(out, in, rows, cols)` on floats.
+    /// Its launch as a kernel of the series: `(out, in, n)` or `(out, in, rows, cols)`.
     pub fn plan(&self, request: &Request) -> Result<Plan> {
         let shape = request.shape;
         ensure!(
@@ -90,7 +99,7 @@ impl Program {
             vec![Item::Buffer(Role::Out, None), Item::Buffer(Role::In, None), Item::Rows];
         items.extend(self.takes_any_shape().then_some(Item::Cols));
         let request = Request { arguments: Some(items), expect: Expect::Moved, ..request.clone() };
-        Ok(Signature::new(self, None).plans(&request)?.remove(0).in_a_hurry())
+        Ok(Signature::new(self, None, request.geometry).plans(&request)?.remove(0).in_a_hurry())
     }
 
     /// Runs it on the simulator with the index fill and, if that passes, the scrambled one.

@@ -33,9 +33,14 @@ impl Shape {
         self.rows.saturating_mul(self.cols)
     }
 
-    /// The size of one matrix of this shape.
+    /// The size of one matrix of floats of this shape.
     pub fn bytes(self) -> usize {
         self.cells().saturating_mul(ELEMENT_BYTES)
+    }
+
+    /// The matrix of floats that has as many bytes as this one, with elements of `element_bytes`.
+    pub fn in_floats(self, element_bytes: usize) -> Self {
+        Self::new(self.rows, self.cols.saturating_mul(element_bytes).div_ceil(ELEMENT_BYTES))
     }
 
     /// The shape as `--size` takes it.

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::source::pattern;
+
 /// A compute capability, such as `sm_80`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Architecture(String);
@@ -13,6 +15,23 @@ impl Architecture {
     /// `80` for `sm_80`, and `90a` for `sm_90a`.
     pub fn suffix(&self) -> &str {
         &self.0
+    }
+
+    /// `90` for `sm_90`, and for `sm_90a`.
+    pub fn number(&self) -> u32 {
+        self.0.trim_end_matches(['a', 'f']).parse().unwrap_or(0)
+    }
+
+    /// The one that a file asks for in a comment, as in `// launch: --arch sm_80`.
+    pub fn on_launch_line(text: &str) -> Option<Self> {
+        pattern(r"(?im)^\s*//\s*launch\s*:.*--arch[ =]+(\S+)").captures(text)?[1].parse().ok()
+    }
+
+    /// The name of the one that some PTX was compiled for.
+    pub fn target_of(ptx: &str) -> Option<&str> {
+        let (_, rest) =
+            ptx.lines().find_map(|line| line.split("//").next()?.split_once(".target"))?;
+        rest.split([' ', '\t', ',']).find(|word| !word.is_empty())
     }
 }
 

@@ -8,7 +8,11 @@
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#if __clang_major__ >= 20
+#define __grid_constant__ __attribute__((grid_constant))
+#else
 #define __grid_constant__
+#endif
 #if __clang_major__ < 15
 #define __noinline__ __attribute__((noinline))
 #endif

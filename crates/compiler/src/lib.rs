@@ -151,7 +151,7 @@ impl Compiler {
             "{self} cannot compile for {}; choose another --arch, such as sm_80",
             source.settings.architecture
         );
-        Ok((ptx, log))
+        Ok((ptx.map(|ptx| source.finish(ptx)), log))
     }
 }
 

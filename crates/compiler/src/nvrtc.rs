@@ -11,13 +11,17 @@ use libloading::Library;
 
 use crate::{Architecture, Source, toolkit};
 
-/// The options with the default settings.
-pub(crate) const OPTIONS: [&str; 3] =
-    ["--gpu-architecture=compute_75", "--std=c++17", "--generate-line-info"];
 /// Absolute, or the working directory would end up in the PTX.
 const PROGRAM_NAME: &str = "/kernel.cu";
-/// A driver refuses PTX newer than itself, and `compute_75` needs nothing past CUDA 12.0's.
+/// A driver refuses PTX newer than itself, and the series needs nothing past CUDA 12.0's.
 const PTX_VERSION: &str = ".version 8.0";
+
+/// The options that every release gets.
+pub(crate) fn usual_options(source: &Source) -> [String; 3] {
+    let architecture = source.settings.architecture.suffix();
+    [&format!("--gpu-architecture=compute_{architecture}"), "--std=c++17", "--generate-line-info"]
+        .map(String::from)
+}
 
 type Program = *mut c_void;
 type Strings = *const *const c_char;
@@ -118,14 +122,14 @@ impl Nvrtc {
             let ptx = (status == 0).then(|| self.text(program, "nvrtcGetPTX")).transpose();
             let log = self.text(program, "nvrtcGetProgramLog");
             self.function::<Destroy>("nvrtcDestroyProgram")?(&mut program);
-            Ok((ptx?.map(|ptx| portable(&ptx, &source.settings.architecture)), log?))
+            let is_old =
+                source.is_portable || source.settings.architecture == Architecture::default();
+            Ok((ptx?.map(|ptx| portable(&ptx, is_old)), log?))
         }
     }
 
     fn options(self, source: &Source) -> Result<Vec<String>> {
-        let mut options = OPTIONS.map(String::from).to_vec();
-        options[0] =
-            format!("--gpu-architecture=compute_{}", source.settings.architecture.suffix());
+        let mut options = usual_options(source).to_vec();
         // What is left of a whole program is for the device, marked or not: `constexpr` functions.
         options.extend(source.host_names.is_some().then(|| "-default-device".into()));
         // From 12.9 on NVRTC starts the GPU's driver to look for a cache, unless told not to.
@@ -155,9 +159,8 @@ impl Nvrtc {
     }
 }
 
-/// The PTX with an old version, and with nothing that depends on where or when it was made.
-fn portable(ptx: &str, architecture: &Architecture) -> String {
-    let is_old = *architecture == Architecture::default();
+/// The PTX with nothing that depends on where or when it was made, and perhaps an old version.
+fn portable(ptx: &str, is_old: bool) -> String {
     let tidy = |line: &str| match line.split_once('"') {
         _ if is_old && line.starts_with(".version ") => PTX_VERSION.into(),
         // A header is given the working directory as its folder.
@@ -201,9 +204,6 @@ mod tests {
     #[test]
     fn ptx_keeps_no_trace_of_the_machine() {
         let made = ".version 8.4\n\t.pragma \"used_bytes_mask 7\";\n\t{ // callseq 7, 0\n\t.file\t2 \"/some where/0-tile.cuh\"\n\n";
-        assert_eq!(
-            super::portable(made, &Default::default()),
-            ".version 8.0\n\t{\n\t.file\t2 \"/0-tile.cuh\"\n"
-        );
+        assert_eq!(super::portable(made, true), ".version 8.0\n\t{\n\t.file\t2 \"/0-tile.cuh\"\n");
     }
 }

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::nvrtc::OPTIONS;
+use crate::nvrtc::usual_options;
 use crate::source::{Source, without_comments};
 
 const CODE_HASH: &str = "// sha256 of the code, without its comments: ";
@@ -64,8 +64,9 @@ pub fn reuse(ptx: &str, source: &Source) -> Option<String> {
 
 /// A hash of a source's whole text, comments too. Line endings and encoding do not change it.
 pub fn text_hash(source: &Source) -> String {
+    let options = usual_options(source);
     let headers = source.headers.iter().flat_map(|(name, code)| [name.as_str(), code]);
-    digest(OPTIONS.into_iter().chain([source.code.as_str()]).chain(headers))
+    digest(options.iter().chain([&source.code]).map(String::as_str).chain(headers))
 }
 
 /// The SHA-256 of some texts, in hexadecimal.
@@ -81,7 +82,7 @@ fn code_hash(source: &Source) -> String {
     let files: Vec<String> = files
         .map(|file| code_lines(file).into_iter().map(|(_, line)| line + "\n").collect())
         .collect();
-    digest(OPTIONS.into_iter().chain(files.iter().map(String::as_str)))
+    digest(usual_options(source).iter().chain(&files).map(String::as_str))
 }
 
 /// Each line that holds code, with its number, and without its indent or comment.
@@ -110,7 +111,7 @@ mod tests {
         ".version 8.0\n\t.loc\t1 2 3\n\t.loc\t2 2 1, function_name f, inlined_at 1 1 5\n";
 
     fn saved(text: &str) -> Source {
-        Source::new(decode(text.as_bytes()).unwrap(), Includes::None)
+        Source::new(decode(text.as_bytes()).unwrap(), Includes::None).for_its_launch_line()
     }
 
     #[test]
@@ -121,6 +122,14 @@ mod tests {
             assert!(!is_current(&ptx, &saved(edited)), "{edited}");
         }
         assert!(!is_current("", &saved("")));
+    }
+
+    #[test]
+    fn another_architecture_on_the_launch_line_makes_ptx_stale() {
+        let ptx = stamped(PTX, &saved("// launch: --block 8 --arch sm_80\nint a;\n"));
+        assert!(is_current(&ptx, &saved("//Launch: --arch=compute_80\r\nint a;\n")));
+        assert!(!is_current(&ptx, &saved("// launch: --arch sm_90\nint a;\n")));
+        assert!(!is_current(&ptx, &saved("// Try --arch sm_80.\nint a;\n")));
     }
 
     #[test]

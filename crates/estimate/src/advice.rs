@@ -6,7 +6,8 @@ use simulator::cost::SECTOR_BYTES;
 use crate::code::{Code, Kind};
 use crate::demand::{Demand, Tally, Unit};
 use crate::sample::{LINE_BYTES, Subject};
-use crate::{Cap, Card, Limit, Limits, Occupancy};
+use crate::time::Time;
+use crate::{Cap, Card, Limit, Occupancy};
 
 /// Waste is worth a sentence from this share of the whole on.
 const WORTH_MENDING: f64 = 0.2;
@@ -16,6 +17,8 @@ const WORTH_SWAPPING: f64 = 0.01;
 const SCATTERED: f64 = 1.9;
 /// A limit adds noticeably to a larger one from this share of it on.
 const CLOSE: f64 = 0.8;
+/// DRAM counts as idle now and then if the kernel runs this many times as long as DRAM needs.
+const WITH_PAUSES: f64 = 1.05;
 /// Below this percentage, occupancy is the first thing to raise.
 const LOW_OCCUPANCY: f64 = 70.0;
 
@@ -40,18 +43,25 @@ struct Adviser<'a> {
     occupancy: &'a Occupancy,
     demand: &'a Demand,
     blocks: u64,
+    /// Whether DRAM stands idle at times, because the warps have too few bytes in flight.
+    leaves_dram_idle: bool,
 }
 
 impl Advice {
     pub(crate) fn on(
-        limits: &Limits,
+        time: &Time,
         subject: Subject,
         card: &Card,
         occupancy: &Occupancy,
         demand: &Demand,
     ) -> Self {
-        let (code, blocks) = (subject.code, subject.blocks());
-        let adviser = Adviser { code, card, occupancy, demand, blocks };
+        let (code, blocks, limits) = (subject.code, subject.blocks(), &time.limits);
+        let running = time.microseconds - limits.get(Limit::Launch);
+        let others = limits.iter().filter(|(limit, _)| *limit != Limit::Dram);
+        let leaves_dram_idle = running > WITH_PAUSES * limits.get(Limit::Dram)
+            && others.max_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0)
+                == Some(Limit::BytesInFlight);
+        let adviser = Adviser { code, card, occupancy, demand, blocks, leaves_dram_idle };
         // Nothing can lift DRAM's limit if no byte is wasted, but a limit just under it costs too.
         let is_close = |&(limit, time): &(Limit, f64)| {
             limit != Limit::Dram && time > CLOSE * limits.get(Limit::Dram)
@@ -101,6 +111,9 @@ impl Adviser<'_> {
             let text = "Blocks that run together write far apart, which DRAM minds more than \
                         reading far apart: let blockIdx.x run along the rows of the output.";
             return (text.into(), dram.jumps[1].largest(self.code));
+        }
+        if !self.wastes_dram() && self.leaves_dram_idle {
+            return self.on_waiting();
         }
         if !self.wastes_dram() {
             let text = "Each byte is moved once, at the speed of DRAM: only moving fewer bytes \

@@ -69,7 +69,7 @@ pub fn estimate(
         percent_of_ceiling: report::rounded(100.0 * time.ceiling_microseconds / time.microseconds),
         bytes: report::rounded(demand.dram.needed),
         limit,
-        advice: Advice::on(&time.limits, subject, card, &occupancy, &demand),
+        advice: Advice::on(&time, subject, card, &occupancy, &demand),
         caveats: caveat::all(&code, &sample, &demand, &time),
         limits: time.limits,
         parallelism: Parallelism::of(subject, card, &occupancy),

@@ -17,6 +17,8 @@ pub static SERIES: &[&Episode] = &[
     &episode05_profiler::EPISODE,
     &episode06_vector::EPISODE,
     &episode07_ragged::EPISODE,
+    &episode08_narrow::EPISODE,
+    &episode09_async::EPISODE,
     &episode_x_memoryless::EPISODE,
 ];
 

@@ -2,6 +2,7 @@
 //! several plans to try; what no trial could settle is refused.
 
 mod item;
+mod maps;
 mod names;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,7 +11,7 @@ use compiler::{Element, Kind, Parameter};
 pub use item::Item;
 use names::Meaning;
 
-use crate::{Argument, Expect, Plan, Program, Request, Role, Value};
+use crate::{Argument, Expect, Geometry, Plan, Program, Request, Role, Value};
 
 /// The largest element that is moved as one.
 const LARGEST_ELEMENT: usize = 16;
@@ -24,25 +25,26 @@ pub(crate) struct Signature<'a> {
 }
 
 impl<'a> Signature<'a> {
-    pub fn new(program: &'a Program, parameters: Option<&[Parameter]>) -> Self {
+    pub fn new(program: &'a Program, parameters: Option<&[Parameter]>, geometry: Geometry) -> Self {
         let sizes = program.kernel().parameter_bytes();
         let parameters = parameters.filter(|parameters| parameters.len() == sizes.len());
         // With sizes alone, the first two of 8 bytes are taken for pointers to floats.
         let mut pointers = 0..2;
-        let untyped = sizes.iter().map(|&bytes| match bytes == 8 && pointers.next().is_some() {
+        let mut is_buffer =
+            |bytes| (bytes == 8 || maps::is_one(bytes, geometry)) && pointers.next().is_some();
+        let untyped = sizes.iter().map(|&bytes| match is_buffer(bytes) {
             true => Parameter::new(true, Element::FLOAT),
             false => Parameter::new(false, Element::scalar(Kind::Signed, bytes)),
         });
         let is_typed = parameters.is_some();
-        Self {
-            program,
-            parameters: parameters.map_or_else(|| untyped.collect(), Vec::from),
-            is_typed,
-        }
+        let mut parameters = parameters.map_or_else(|| untyped.collect(), Vec::from);
+        maps::treat_as_pointers(&mut parameters, sizes, geometry);
+        Self { program, parameters, is_typed }
     }
 
     /// The ways to launch the kernel as asked, the likeliest first. There is at least one.
     pub fn plans(&self, request: &Request) -> Result<Vec<Plan>> {
+        maps::ensure_described(self.program, request.geometry)?;
         let readings = match &request.arguments {
             Some(items) => vec![items.clone()],
             None => self
@@ -65,6 +67,7 @@ impl<'a> Signature<'a> {
             it.bytes != 4 && (it.bytes != it.lane_bytes || it.bytes == 1 || it.bytes == 8)
         };
         match request.expect {
+            _ if request.geometry.element_bytes.is_some() => vec![false],
             Expect::Moved if elements.clone().any(|it| it.kind == Kind::Void) => vec![true],
             Expect::Moved if elements.any(may_hide_floats) => vec![false, true],
             _ => vec![false],
@@ -83,10 +86,13 @@ impl<'a> Signature<'a> {
         let argument = |(index, item): (usize, &Item)| {
             let name =
                 self.parameters[index].name.clone().unwrap_or_else(|| item.name(index, items));
+            let bytes = self.program.kernel().parameter_bytes()[index];
             let value = self.value(index, item, request, as_floats);
             let value =
                 value.with_context(|| format!("the parameter `{name}` cannot take `{item}`"))?;
-            Ok(Argument { name, item: item.clone(), value })
+            let tensor_map = maps::layout(bytes, &value, request)
+                .with_context(|| format!("for the parameter `{name}`"))?;
+            Ok(Argument { name, item: item.clone(), value, tensor_map })
         };
         let arguments = items.iter().enumerate().map(argument).collect::<Result<_>>()?;
         Ok(Plan::new(self.program, request, arguments))
@@ -101,7 +107,8 @@ impl<'a> Signature<'a> {
     ) -> Result<Value> {
         let mut parameter = self.parameters[index].clone();
         let bytes = self.program.kernel().parameter_bytes()[index];
-        if !self.is_typed {
+        let is_map = maps::is_one(bytes, request.geometry);
+        if !self.is_typed && !is_map {
             // Only the item can say what the PTX does not.
             parameter.is_pointer = bytes == 8 && matches!(item, Item::Buffer(..));
             parameter.element = match item {
@@ -117,7 +124,14 @@ impl<'a> Signature<'a> {
                 ensure!(parameter.is_pointer, "it is no pointer; give `rows`, `cols` or a number");
                 ensure!(role == Role::In || !parameter.is_const, "it points to `const`; give `in`");
                 let is_float = as_floats || parameter.element.kind == Kind::Void;
-                let element = if is_float { Element::FLOAT } else { parameter.element };
+                // A kernel that computes may mix types, so its pointers keep their own.
+                let is_matrix = is_map || !self.is_typed || matches!(request.expect, Expect::Moved);
+                let element = match request.geometry.element_bytes.filter(|_| is_matrix) {
+                    Some(1) => Element::scalar(Kind::Unsigned, 1),
+                    Some(bytes) => Element::scalar(Kind::Float, bytes),
+                    None if is_float => Element::FLOAT,
+                    None => parameter.element,
+                };
                 ensure!(
                     element.kind != Kind::Pointer && element.bytes <= LARGEST_ELEMENT,
                     "only elements of 1 to {LARGEST_ELEMENT} bytes that hold no pointer can be filled; `episodes exec` runs the whole program"
@@ -129,6 +143,7 @@ impl<'a> Signature<'a> {
             Item::Cols => request.shape.cols.to_string(),
             Item::Number(text) => text.clone(),
         };
+        ensure!(!is_map, "it is a tensor map; give `in`, `out` or `zeros`");
         if parameter.is_pointer {
             ensure!(
                 number == "0",

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
-use compiler::Build;
+use compiler::{Architecture, Build};
 use serde::Serialize;
 use simulator::{Counters, Outcome, limits};
 use terminal::{BAD, BOLD, GOOD, paint, printable};
@@ -129,11 +129,7 @@ impl<H: Hardware> Checked<H> {
     /// Adds what was chosen for the user, and what was left out.
     pub(super) fn describe_the_launch(&mut self, build: &Build) {
         let Some(plan) = &self.plan else { return };
-        let after_target =
-            build.ptx.lines().find_map(|line| line.split("//").next()?.split_once(".target"));
-        let target = after_target
-            .and_then(|(_, rest)| rest.split([' ', '\t', ',']).find(|word| !word.is_empty()));
-        self.architecture = target.map(String::from);
+        self.architecture = Architecture::target_of(&build.ptx).map(String::from);
         self.args = Some(plan.items());
         self.unchecked = [plan.program.other_kernels(), &build.templates, &build.left_out].concat();
     }

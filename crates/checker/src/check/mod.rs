@@ -34,14 +34,15 @@ impl Subject {
         };
         let program = Program::of_build(build)?;
         let request = with_written_launch(request, build, &program);
-        Ok(Signature::new(&program, build.parameters(program.symbol())).plans(&request)?.remove(0))
+        let parameters = build.parameters(program.symbol());
+        Ok(Signature::new(&program, parameters, request.geometry).plans(&request)?.remove(0))
     }
 
     /// Checks any kernel. An error means that the request does not fit the file.
     pub fn check<H: Hardware>(&self, request: &Request) -> Result<Checked<H>> {
         self.judge(request, |build| {
             let program = Program::of_build(build)?;
-            let signature = Signature::new(&program, build.parameters(program.symbol()));
+            let signature = Signature::new(&program, build.parameters(program.symbol()), request.geometry);
             let request = &with_written_launch(request, build, &program);
             let search =
                 settle::Search { signature: &signature, request, source: &self.listing.text, steps: 0.into() };

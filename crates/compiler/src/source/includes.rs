@@ -26,6 +26,8 @@ static OPENS_A_FILE: Lazy<Regex> = Lazy::new(|| {
 static PIECE: Lazy<Regex> = Lazy::new(|| pattern(r#"\b(_\w*)(\s*\(\s*")?"#));
 /// The words that open a file and that a macro can spell. `_Pragma` can spell any pragma.
 const PASTED: [&str; 3] = ["__has_include_next", "__has_embed", "_Pragma"];
+/// A lone `_`, after [`disarm_untrusted`].
+static RENAMED_SINK: Lazy<Regex> = Lazy::new(|| pattern(r"([\s,{|])_0\b"));
 /// One logical line: a backslash at the end of a line joins it to the next.
 static LINE: Lazy<Regex> = Lazy::new(|| pattern(r"(?:[^\n]*(?:\\|\?\?/)[ \t]*\n)*[^\n]*\n?"));
 static SPLICE: Lazy<Regex> = Lazy::new(|| pattern(r"(?:\\|\?\?/)[ \t]*\n|\n"));
@@ -158,6 +160,14 @@ fn disarm_untrusted(line: &str) -> String {
     disarm(&PIECE.replace_all(line, rename))
 }
 
+/// Inline PTX writes `_` for a result that it does not want, and [`disarm_untrusted`] has renamed
+/// that too. This gives it back, unless the PTX declares something of the new name.
+pub(super) fn restore_unwanted_results(ptx: &str) -> String {
+    let is_declared =
+        ptx.lines().any(|line| line.trim_start().starts_with('.') && RENAMED_SINK.is_match(line));
+    if is_declared { ptx.into() } else { RENAMED_SINK.replace_all(ptx, "${1}_").into_owned() }
+}
+
 fn tidy(name: &str) -> String {
     name.chars()
         .take(80)
@@ -207,6 +217,14 @@ mod tests {
         assert_eq!(code("__h\\\nas _Pragma(S(x))"), "__has0 _Pragma0(S(x))\n");
         let harmless = "_Pragma(\"unroll\") __half _x = a_ ## __shared__;";
         assert_eq!(code(harmless), harmless);
+    }
+
+    #[test]
+    fn inline_ptx_can_still_throw_a_result_away() {
+        let ptx = "mov.b64 {%r1, _}, %rd1;\nmbarrier.arrive.b64 _, [f_param_0];\n";
+        assert_eq!(restore_unwanted_results(&disarm_untrusted(ptx)), ptx);
+        let own = ".global .u32 _0;\nmov.u64 %rd1, _0;\n";
+        assert_eq!(restore_unwanted_results(own), own);
     }
 
     #[test]

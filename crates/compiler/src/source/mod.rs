@@ -34,6 +34,8 @@ pub struct Source {
     /// The name and code of each header.
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) settings: Settings,
+    /// Whether its PTX is to run on every CUDA 12 driver, whatever it is compiled for.
+    pub(crate) is_portable: bool,
     /// Whether its author is not trusted. Then a header that was refused stays an error.
     is_confined: bool,
     /// Once the host's code has been taken out, the names that went with it.
@@ -65,10 +67,25 @@ pub struct Settings {
 }
 
 impl Source {
-    /// Reads a file whose author is trusted.
+    /// Reads a file whose author is trusted, for the architecture that its launch line names.
     pub fn read(path: &Path) -> Result<Self> {
         let text = read_text(path, SOURCE_BYTES)?;
-        Ok(Self::new(text, Includes::From(path.parent().unwrap_or(Path::new("")))))
+        let includes = Includes::From(path.parent().unwrap_or(Path::new("")));
+        Ok(Self::new(text, includes).for_its_launch_line())
+    }
+
+    /// The same source, for the architecture that its launch line names, and for any driver.
+    pub fn for_its_launch_line(self) -> Self {
+        let architecture = Architecture::on_launch_line(&self.text).unwrap_or_default();
+        // CUDA 12.0 knows nothing later than Hopper.
+        let is_portable = architecture.number() <= 90;
+        Self { is_portable, ..self.compiled_for(architecture) }
+    }
+
+    /// The same source, for another architecture.
+    pub fn compiled_for(mut self, architecture: Architecture) -> Self {
+        self.settings.architecture = architecture;
+        self
     }
 
     /// Prepares text that [`decode`] gave. An include that fails becomes an `#error` on its line.
@@ -94,7 +111,7 @@ impl Source {
     ) -> Self {
         let (code, headers) = includes::resolve(&text, includes, &settings.include_folders, given);
         let is_confined = matches!(includes, Includes::Confined(..));
-        Self { text, code, headers, settings, is_confined, host_names: None }
+        Self { text, code, headers, settings, is_portable: false, is_confined, host_names: None }
     }
 
     /// The text, with plain line endings and spaces.
@@ -123,6 +140,11 @@ impl Source {
     pub(crate) fn own_files(&self) -> impl Iterator<Item = &str> {
         let headers = self.headers.iter().filter(|(name, _)| !stand_ins::is_one(name));
         std::iter::once(&self.code).chain(headers.map(|(_, code)| code)).map(String::as_str)
+    }
+
+    /// The compiler's PTX, with what was renamed in untrusted text put back where PTX needs it.
+    pub(crate) fn finish(&self, ptx: String) -> String {
+        if self.is_confined { includes::restore_unwanted_results(&ptx) } else { ptx }
     }
 
     pub(crate) fn lacks_a_header(&self) -> bool {

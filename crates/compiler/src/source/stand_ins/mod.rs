@@ -6,17 +6,18 @@ pub(super) type Header = (&'static str, &'static str);
 pub(super) const STANDARD: Header = ("standard.cuh", include_str!("standard.cuh"));
 
 /// Each stand-in, with the headers that it stands in for. Every one builds on [`STANDARD`].
-const STAND_INS: [(Header, &str); 5] = [
+const STAND_INS: [(Header, &str); 6] = [
     (
         STANDARD,
         "algorithm array assert.h bits/stdc++.h cassert cctype cerrno cfloat chrono cinttypes \
-        climits cmath cstdarg cstddef cstdint cstdio cstdlib cstring ctime cublas_v2.h cuda.h \
+        climits cmath cstdarg cstddef cstdint cstdio cstdlib cstring ctime cublas_v2.h \
         cuda/std/cstddef cuda/std/cstdint cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h \
         device_functions.h device_launch_parameters.h float.h fstream functional helper_cuda.h \
         helper_functions.h helper_string.h inttypes.h iomanip iostream limits limits.h map math.h \
         memory numeric random sstream stdbool.h stddef.h stdexcept stdint.h stdio.h stdlib.h string \
         string.h sys/time.h time.h unistd.h utility vector vector_functions.h vector_types.h",
     ),
+    (("driver.cuh", include_str!("driver.cuh")), "cuda.h cudaTypedefs.h"),
     (("floats.cuh", include_str!("floats.cuh")), "cuda_bf16.h cuda_fp16.h cuda_fp8.h"),
     (
         ("groups.cuh", include_str!("groups.cuh")),
