@@ -6,7 +6,7 @@ use common::{Shape, Sheet};
 use serde_json::Value;
 
 use crate::chart::{self, Bar, Doubling, Line};
-use crate::evidence::{Evidence, shape_of};
+use crate::evidence::{Evidence, shape_of, variant};
 use crate::html::{figure, number};
 
 /// Speeds against the ceiling. Those in `earlier` are drawn first, in grey.
@@ -31,7 +31,13 @@ pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Resu
         }
         // The picture names its card, since it is also seen without its caption.
         let card = record.card.name.trim_start_matches("NVIDIA ");
-        let top = format!("{card}: the ceiling, {} GB/s", number(ceiling.gbs().round()));
+        let is_narrow =
+            |name: &String| variant(name).is_ok_and(|it| it.ceiling_shape(shape) != shape);
+        let top = if earlier.iter().chain(names).any(is_narrow) {
+            format!("{card}: a copy of as many bytes")
+        } else {
+            format!("{card}: the ceiling, {} GB/s", number(ceiling.gbs().round()))
+        };
         let cache = if ceiling.fits_in_l2 { ", which fits in its L2 cache" } else { "" };
         let caption = format!("Measured on the {}, at {shape}{cache}.", record.card.name);
         Ok(Some(figure("chart", &chart::bars(&top, &bars), &caption)))

@@ -111,7 +111,8 @@ impl Evidence {
     pub fn speed(&self, record: &Record, name: &str, shape: Shape) -> Result<Option<Speed>> {
         let found =
             record.results.iter().find(|speed| speed.variant == name && speed.shape == shape);
-        let Some((speed, ceiling)) = found.zip(record.ceiling(shape)) else { return Ok(None) };
+        let ceiling = found.and_then(|speed| record.ceiling_of(speed));
+        let Some((speed, ceiling)) = found.zip(ceiling) else { return Ok(None) };
         if let Some(fingerprint) = &speed.fingerprint {
             self.warn_if_stale(
                 name,
