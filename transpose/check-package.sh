@@ -15,7 +15,7 @@ tar -xzf "$CARGO_TARGET_DIR"/package/cuda-transpose-*.crate -C "$scratch/cuda-tr
 cp "$scratch/cuda-transpose/examples/planes.rs" "$scratch/user/src/main.rs"
 cd "$scratch/user"
 
-for version in cuda-12000 cuda-13000; do
+for version in cuda-11040 cuda-13000; do
   cat > Cargo.toml <<TOML
 [package]
 name = "user"

@@ -5,10 +5,11 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-use cudarc::driver::sys::{self, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig, CUstream};
+use cudarc::driver::sys::{self, CUstream};
 use cudarc::driver::{CudaContext, CudaFunction, DriverError};
 
 use crate::card::Card;
+use crate::overlap::Config;
 use crate::plan::{Family, Kernel, Plan};
 use crate::{Error, ptx};
 
@@ -83,33 +84,17 @@ impl Launcher {
     /// and the buffers must be as long as the plan was told.
     pub unsafe fn launch(&self, stream: CUstream, plan: &Plan) -> Result<(), DriverError> {
         let loaded = &self.functions[&plan.kernel];
-        // SAFETY: all zeros is a valid attribute, and means "ignore this one".
-        let mut overlap: CUlaunchAttribute = unsafe { std::mem::zeroed() };
-        overlap.id = CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        overlap.value.programmaticStreamSerializationAllowed = 1;
-        let config = CUlaunchConfig {
-            gridDimX: plan.grid[0],
-            gridDimY: plan.grid[1],
-            gridDimZ: plan.grid[2],
-            blockDimX: plan.kernel.threads as u32,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: loaded.dynamic_shared_bytes(plan, &self.card),
-            hStream: stream,
-            attrs: &raw mut overlap,
-            numAttrs: self.overlaps.into(),
-        };
+        let shared_bytes = loaded.dynamic_shared_bytes(plan, &self.card);
+        let config = Config::new(plan.grid, plan.kernel.threads as u32, shared_bytes, stream);
         let mut arguments: [*const c_void; 3] = [
             (&raw const plan.dst_address).cast(),
             (&raw const plan.src_address).cast(),
             plan.job.bytes().as_ptr().cast(),
         ];
-        let function = loaded.function.cu_function();
         // SAFETY: every kernel takes these three arguments, which the driver only reads. It stays
         // within the extents that were checked against the buffers.
         unsafe {
-            let arguments = arguments.as_mut_ptr().cast();
-            sys::cuLaunchKernelEx(&config, function, arguments, std::ptr::null_mut()).result()
+            config.overlapping(self.overlaps).launch(loaded.function.cu_function(), &mut arguments)
         }
     }
 }

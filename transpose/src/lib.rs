@@ -30,6 +30,7 @@ mod card;
 mod error;
 mod launch;
 mod layout;
+mod overlap;
 mod permutation;
 mod plan;
 mod problem;
