@@ -20,7 +20,7 @@ pub struct Axis {
 pub type Axes = ArrayVec<Axis, MAX_RANK>;
 
 /// A permutation that is valid and not empty.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tensor {
     pub element_bytes: usize,
     pub src_address: u64,

@@ -8,7 +8,7 @@ use cudarc::driver::{CudaContext, CudaStream, DevicePtr, DevicePtrMut, DeviceRep
 
 use crate::card::Card;
 use crate::launch::Launcher;
-use crate::plan::Plan;
+use crate::plan::{Plan, RecentPlans};
 use crate::problem::{Buffer, Problem};
 use crate::tensor::Tensor;
 use crate::{Error, Layout, Permutation};
@@ -36,6 +36,7 @@ pub struct Transposer {
     context: Arc<CudaContext>,
     card: Card,
     launcher: Launcher,
+    recent_plans: Arc<RecentPlans>,
 }
 
 impl Transposer {
@@ -45,14 +46,21 @@ impl Transposer {
     /// If the card is older than compute capability 7.5, or the driver older than CUDA 12.0.
     pub fn new(context: &Arc<CudaContext>) -> Result<Self, Error> {
         let card = Card::of(context)?;
-        Ok(Self { context: context.clone(), card, launcher: Launcher::load(context, card)? })
+        let launcher = Launcher::load(context, card)?;
+        Ok(Self {
+            context: context.clone(),
+            card,
+            launcher,
+            recent_plans: RecentPlans::new().into(),
+        })
     }
 
     /// One that chooses its kernels as if it had another card, so that small tests reach them all.
     #[cfg(test)]
     pub(crate) fn planning_for(&self, card: Card) -> Self {
         let Card { shared_bytes_per_block, .. } = self.card;
-        Self { card: Card { shared_bytes_per_block, ..card }, ..self.clone() }
+        let card = Card { shared_bytes_per_block, ..card };
+        Self { card, recent_plans: RecentPlans::new().into(), ..self.clone() }
     }
 
     /// Queues the transpose of `src` into `dst`. Each may be a slice or a view.
@@ -163,7 +171,7 @@ impl Transposer {
         element_bytes: usize,
     ) -> Result<Option<Plan>, Error> {
         let tensor = Tensor::new(src, dst, permutation, element_bytes)?;
-        tensor.map(|tensor| Plan::of_tensor(&tensor, &self.card)).transpose()
+        tensor.map(|tensor| self.recent_plans.of_tensor(&tensor, &self.card)).transpose()
     }
 
     /// Launches what `plan` makes of two buffers.

@@ -51,7 +51,9 @@ def ensure_it_is_supported(tensor: Any, name: str = "x") -> None:
 
 def has_tangent(x: Any) -> bool:
     """Whether forward-mode differentiation follows this tensor."""
-    return forward_ad.unpack_dual(x).tangent is not None
+    # Outside `dual_level` no tensor has a tangent, and that is much quicker to ask.
+    is_outside = getattr(forward_ad, "_current_level", 0) < 0
+    return not is_outside and forward_ad.unpack_dual(x).tangent is not None
 
 
 def copy(x: Any, axes: list[int], out: Any = None) -> Any:

@@ -11,6 +11,7 @@ mod job;
 mod kernel;
 mod matrices;
 mod order;
+mod recent;
 mod tiling;
 
 pub use job::FoldedJob;
@@ -18,6 +19,7 @@ pub use job::FoldedJob;
 pub use kernel::Work;
 pub use kernel::{Family, Kernel};
 pub use order::Order;
+pub use recent::RecentPlans;
 
 use crate::Error;
 use crate::card::Card;

@@ -8,9 +8,11 @@ use super::call::Checkable;
 use super::cards::{H100, H200, T4};
 use super::case::Case;
 use super::tensor_case::TensorCase;
+use crate::Permutation;
 use crate::card::Card;
-use crate::plan::{AnyJob, Family, FoldedJob, Order};
-use crate::problem::ELEMENT_BYTES;
+use crate::plan::{AnyJob, Family, FoldedJob, Order, Plan, RecentPlans};
+use crate::problem::{Buffer, ELEMENT_BYTES};
+use crate::tensor::Tensor;
 
 fn family(case: impl Checkable) -> Family {
     case.plan().kernel.family
@@ -112,6 +114,24 @@ fn a_walk_is_cut_by_shared_lines_and_widened_by_a_power_of_two() {
     ] {
         let case = Case::dense(4, shape);
         assert_eq!(Order::new(&case.problem(), case.plan().kernel, &H100), expected, "{shape:?}");
+    }
+}
+
+/// The tensors are more than the list holds, and each comes at many addresses.
+#[test]
+fn a_remembered_plan_is_the_same_as_a_new_one() {
+    let recent = RecentPlans::new();
+    for call in 0..3000usize {
+        let shape = [2 + call / 500, 64 << (call / 50 % 6), 640, [3, 4, 64][call % 3]];
+        let axes = [[0, 2, 1, 3], [3, 2, 1, 0], [0, 1, 3, 2]][call / 3 % 3];
+        let buffer = |base: u64, turn: usize| {
+            let offset = [0, 1, 16, 32, 64, 128, 256][turn % 7];
+            Buffer { address: base + 4096 * call as u64 + offset, len: 1 << 36 }
+        };
+        let (src, dst) = (buffer(1 << 50, call / 9), buffer(1 << 51, call / 90));
+        let tensor = Tensor::new(src, dst, Permutation::new(&shape, &axes), 1).unwrap().unwrap();
+        let [remembered, new] = [recent.of_tensor(&tensor, &H100), Plan::of_tensor(&tensor, &H100)];
+        assert_eq!(format!("{remembered:?}"), format!("{new:?}"));
     }
 }
 

@@ -1,0 +1,43 @@
+//! The plans of the last few permutations. To choose a box takes a good part of a small call's time
+//! on the host, and a program mostly permutes the same few shapes again and again.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use super::{LINE_BYTES, Plan};
+use crate::Error;
+use crate::card::Card;
+use crate::tensor::Tensor;
+
+const MOST_PLANS: usize = 32;
+
+/// For one card. All its room is allocated at the start, because a call must not allocate.
+pub struct RecentPlans(Mutex<VecDeque<(Tensor, Plan)>>);
+
+impl RecentPlans {
+    pub fn new() -> Self {
+        Self(Mutex::new(VecDeque::with_capacity(MOST_PLANS)))
+    }
+
+    /// The same as [`Plan::of_tensor`], but quicker the second time.
+    pub fn of_tensor(&self, tensor: &Tensor, card: &Card) -> Result<Plan, Error> {
+        // A call must not wait either. If another thread has the list, this one does without.
+        let Ok(mut plans) = self.0.try_lock() else { return Plan::of_tensor(tensor, card) };
+
+        // The rules ask only where in a line each buffer starts, so a plan suits other buffers too.
+        let Tensor { src_address, dst_address, .. } = *tensor;
+        let key = Tensor {
+            src_address: src_address % LINE_BYTES as u64,
+            dst_address: dst_address % LINE_BYTES as u64,
+            ..tensor.clone()
+        };
+        if let Some((_, plan)) = plans.iter().find(|(known, _)| *known == key) {
+            return Ok(Plan { src_address, dst_address, ..plan.clone() });
+        }
+
+        let plan = Plan::of_tensor(tensor, card)?;
+        plans.truncate(MOST_PLANS - 1);
+        plans.push_front((key, plan.clone()));
+        Ok(plan)
+    }
+}
