@@ -62,7 +62,8 @@ def copy(x: Any, axes: list[int], out: Any = None) -> Any:
         x = x.resolve_conj().resolve_neg()
     if out is None:
         shape = x.shape
-        out = x.new_empty([shape[axis] for axis in axes])
+        # PyTorch reads separate sizes faster than a list, but a scalar has none to pass.
+        out = x.new_empty(*[shape[axis] for axis in axes]) if axes else x.new_empty(())
     _native.permute(export(x), export(out), axes, current_stream(x.get_device()))
     return out
 
