@@ -6,11 +6,12 @@ use std::process::{Command, Output};
 
 const COLUMNS: &str = "bytes,batch,rows,cols,copy_gbs,cublas,torch,torch_compile,cupy,jax,ours";
 /// The project's own recordings, each with its list of workloads.
-const RECORDINGS: [(&str, &str); 5] = [
+const RECORDINGS: [(&str, &str); 6] = [
     ("h100", "workloads"),
     ("h100-permutations", "permutations"),
     ("h100-hard-cases", "hard-cases"),
     ("h100-other-permutations", "other-permutations"),
+    ("h100-other-shapes", "other-shapes"),
     ("h200", "workloads"),
 ];
 

@@ -42,10 +42,10 @@ __device__ __noinline__ void store_part(T* to, Vector<T> vector, int begin, int 
 }
 
 // Stores a vector at `row[at]`, but nothing before `row[begin]`, and nothing from `row[end]` on.
-template <typename T>
+template <Keep KEEP = AS_USUAL, typename T>
 __device__ void store_within(T* row, int at, int begin, int end, Vector<T> vector) {
   if (begin <= at && at + PER_VECTOR<T> <= end)
-    store(row + at, vector);
+    store<KEEP>(row + at, vector);
   else if (begin < at + PER_VECTOR<T> && at < end)
     store_part(row + at, vector, begin - at, end - at);
 }

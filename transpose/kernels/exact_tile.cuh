@@ -12,8 +12,7 @@
 // On the way out the cuts are at sectors instead, so that only loose elements write parts of one.
 #pragma once
 
-#include "ragged_tile.cuh"
-#include "rows.cuh"
+#include "shifted_tile.cuh"
 
 // A row of `length` elements, cut at the multiples of UNIT elements in memory.
 template <int UNIT>
@@ -31,7 +30,7 @@ struct CutRow {
 
 template <typename T, int THREADS, int SIDE>
 struct ExactTile {
-  using Staged = RaggedTile<T, SIDE, SIDE>;
+  using Staged = ShiftedTile<T, 0, SIDE, SIDE>;
   static constexpr int V = PER_VECTOR<T>;
   static constexpr int SECTOR = PER_SECTOR<T>;
 
@@ -40,82 +39,85 @@ struct ExactTile {
   // A block has THREADS threads for each of its two tiles.
   __device__ static u32 thread() { return threadIdx.x % THREADS; }
 
-  // Copies `rows` x `cols` of the input. Row `row` is at `in + starts[row]`.
+  // Starts to copy `rows` x `cols` of the input. Row `row` is at `in + starts[row]`.
   // All the rows that a thread visits are a multiple of V apart, so they are all cut alike.
-  __device__ void fill(const T* in, EvenRows starts, int rows, int cols) {
-    constexpr int VECTORS_ACROSS = SIDE / V, ROWS_PER_TURN = THREADS / VECTORS_ACROSS;
-    constexpr int LOADS = SIDE / ROWS_PER_TURN;
-    int row = Staged::template row_of_group<ROWS_PER_TURN>(thread() / VECTORS_ACROSS);
+  __device__ void start_filling(const T* in, EvenRows starts, int rows, int cols) {
+    constexpr int VECTORS_ACROSS = SIDE / V, ROWS_APART = THREADS / VECTORS_ACROSS;
+    static_assert(ROWS_APART % V == 0 && SIDE % ROWS_APART == 0);
+    int row = thread() / VECTORS_ACROSS;
     CutRow<V> cut(in + starts[row], cols);
     int col = cut.head + thread() % VECTORS_ACROSS * V;
-    int rows_left = col < cut.tail ? rows - row : 0;
-
-    Vector<T> held[LOADS];
+    int top = Staged::place(Shifts<T>(in, starts), row, col);
+    if (col < cut.tail) {
 #pragma unroll
-    for (int turn = 0; turn < LOADS; turn++)
-      if (turn * ROWS_PER_TURN < rows_left)
-        held[turn] = load<TWO_LINES>(in + starts.below(row, turn * ROWS_PER_TURN) + col);
+      for (int rows_on = 0; rows_on < SIDE; rows_on += ROWS_APART)
+        if (row + rows_on < rows)
+          start_copy<TWO_LINES>(staged.vector_at(top + Staged::distance(rows_on)),
+                                in + starts.below(row, rows_on) + col);
+    }
     fill_loose(in, starts, rows, cols, thread() % V);
     // A row that the matrix's edge cuts short can have almost twice as many loose elements.
     if (cols < SIDE) fill_loose(in, starts, rows, cols, V + thread() % V);
-#pragma unroll
-    for (int turn = 0; turn < LOADS; turn++)
-      if (turn * ROWS_PER_TURN < rows_left)
-        staged.write_row(Staged::place(row, col) + Staged::distance(turn * ROWS_PER_TURN),
-                         held[turn]);
   }
 
   // Copies loose element number `index` of each row that the thread visits.
   __device__ void fill_loose(const T* in, EvenRows starts, int rows, int cols, int index) {
-    constexpr int ROWS_PER_TURN = THREADS / V, LOADS = (SIDE + ROWS_PER_TURN - 1) / ROWS_PER_TURN;
-    static_assert(ROWS_PER_TURN % V == 0);
+    constexpr int ROWS_APART = THREADS / V, LOADS = (SIDE + ROWS_APART - 1) / ROWS_APART;
+    static_assert(ROWS_APART % V == 0);
     int row = thread() / V;
     int col = CutRow<V>(in + starts[row], cols).loose(index);
-    int rows_left = col < cols ? rows - row : 0;
+    int top = Staged::place(Shifts<T>(in, starts), row, col);
+    if (col >= cols) return;
 
     T held[LOADS];
 #pragma unroll
     for (int turn = 0; turn < LOADS; turn++)
-      if (turn * ROWS_PER_TURN < rows_left)
-        held[turn] = in[starts.below(row, turn * ROWS_PER_TURN) + col];
+      if (row + turn * ROWS_APART < rows)
+        held[turn] = in[starts.below(row, turn * ROWS_APART) + col];
 #pragma unroll
     for (int turn = 0; turn < LOADS; turn++)
-      if (turn * ROWS_PER_TURN < rows_left)
-        staged.cells[Staged::place(row, col) + Staged::distance(turn * ROWS_PER_TURN)] = held[turn];
+      if (row + turn * ROWS_APART < rows)
+        staged.cells[top + Staged::distance(turn * ROWS_APART)] = held[turn];
   }
 
-  // Writes the transpose. Column `col` goes to `out + starts[col]`.
-  __device__ void drain(T* out, EvenRows starts, int rows, int cols) {
-    constexpr int TEAM = Staged::TEAM;
-#pragma unroll 1
-    for (u32 team = thread() / TEAM; team < SIDE; team += THREADS / TEAM) {
-      int col = Staged::column_of_team(team);
-      if (col >= cols) continue;
-      T* out_row = out + starts[col];
-      CutRow<SECTOR> cut(out_row, rows);
-      int row = cut.head + thread() % TEAM * V;
+  // Waits for the tile, and writes its transpose. Column `col` goes to `out + starts[col]`.
+  // Columns that are a multiple of SECTOR apart are cut alike.
+  __device__ void drain(T* out, EvenRows starts, Shifts<T> shifts, int rows, int cols) {
+    constexpr int TEAM = Staged::TEAM, COLS_APART = THREADS / TEAM;
+    static_assert(COLS_APART % SECTOR == 0);
+    int col = Staged::column_of_team(thread() / TEAM);
+    CutRow<SECTOR> cut(out + starts[col], rows);
+    int row = cut.head + thread() % TEAM * V;
+    auto locate = [&](int down) { return Staged::place(shifts, row + down, col); };
+    Staircase<T> stairs = Staged::staircase(Staged::stagger(starts.pitch), locate);
+
+    wait_for_copies();
+    __syncthreads();  // both tiles are read before either is overwritten
+    drain_loose(out, starts, shifts, rows, cols, thread() % SECTOR);
+    if (rows < SIDE) drain_loose(out, starts, shifts, rows, cols, SECTOR + thread() % SECTOR);
+#pragma unroll
+    for (int cols_on = 0; cols_on < SIDE; cols_on += COLS_APART)
 #pragma unroll
       for (int rows_on = 0; rows_on < SIDE; rows_on += TEAM * V)
-        if (row + rows_on < cut.tail)
-          store(out_row + row + rows_on, staged.read_column(row, col, rows_on));
-    }
-    drain_loose(out, starts, rows, cols, thread() % SECTOR);
-    if (rows < SIDE) drain_loose(out, starts, rows, cols, SECTOR + thread() % SECTOR);
+        if (col + cols_on < cols && row + rows_on < cut.tail)
+          store(out + starts.below(col, cols_on) + row + rows_on,
+                staged.read(stairs, rows_on, cols_on));
   }
 
   // Writes loose element number `index` of each column that the thread visits. A group of SECTOR
-  // lanes takes a column. Columns that are a multiple of SECTOR apart are cut alike.
-  __device__ void drain_loose(T* out, EvenRows starts, int rows, int cols, int index) {
+  // lanes takes a column.
+  __device__ void drain_loose(T* out, EvenRows starts, Shifts<T> shifts, int rows, int cols,
+                              int index) {
     constexpr int GROUPS = THREADS / SECTOR;
     constexpr int COLS_APART = GROUPS > SECTOR ? GROUPS : SECTOR;
 #pragma unroll 1
     for (int col = thread() / SECTOR; col < COLS_APART; col += GROUPS) {
       int row = CutRow<SECTOR>(out + starts[col], rows).loose(index);
       if (row >= rows) continue;
+      const T* from = staged.cells + Staged::place(shifts, row, col);
 #pragma unroll
       for (int cols_on = 0; cols_on < SIDE; cols_on += COLS_APART)
-        if (col + cols_on < cols)
-          out[starts.below(col, cols_on) + row] = staged.cells[Staged::place(row, col) + cols_on];
+        if (col + cols_on < cols) out[starts.below(col, cols_on) + row] = from[cols_on];
     }
   }
 };

@@ -1,42 +1,80 @@
 // A square matrix, turned where it lies. A block holds a tile and its mirror image across the
 // diagonal, and writes each over the other. No block reads what another writes.
 //
-//     . . U .
-//     . . . .       The block of tile L takes U as well.
-//     L . . .       The block of tile U has nothing to do.
-//     . . . .
+// So only the tiles of one triangle need a block. But a grid is a rectangle, and even a block with
+// nothing to do takes time. So the triangle's right half is turned round and put on top:
+//
+//     the matrix      the grid
+//     a . . .           j i
+//     b c . .           a f
+//     d e f .           b c
+//     g h i j           d e
+//                       g h
 
 #include "aligned_tile.cuh"
 #include "exact_tile.cuh"
 #include "rows.cuh"
 
-extern __shared__ uint4 two_tiles[];
+// One of the two tiles of a block. `rows` is 0 if the thread has nothing to move.
+struct Swap {
+  EvenRows here, mirror;
+  int rows, cols;
+};
 
 // The first half of the block's threads move the lower tile, and the second half the upper.
-template <typename Staged, int THREADS, typename T>
-__device__ void swap_tiles(T* matrices, const Job& job) {
-  Tile tile = find_tile(job);
-  if (tile.row < tile.col) return;
-  bool is_upper = threadIdx.x >= THREADS / 2;
-  if (is_upper) tile = {tile.matrix, tile.col, tile.row, tile.matrices, tile.cols, tile.rows};
-  Staged& staged = reinterpret_cast<Staged*>(two_tiles)[is_upper];
-  EvenRows here = {job.out.offset(tile.matrix, tile.row, tile.col), job.out.pitch};
-  EvenRows mirror = {job.out.offset(tile.matrix, tile.col, tile.row), job.out.pitch};
+template <int THREADS>
+__device__ bool has_upper_tile() {
+  return threadIdx.x >= THREADS / 2;
+}
 
-  staged.fill(matrices, here, tile.rows, tile.cols);
+template <int THREADS, int SIDE>
+__device__ Swap find_swap(const Job& job) {
+  Tile in_grid = find_tile(job);
+  int side = job.rows, last = u32(side - 1) / SIDE * SIDE;  // where the last tile starts
+  bool is_on_top = in_grid.row <= in_grid.col;
+  int row = is_on_top ? last - in_grid.row : in_grid.row - SIDE;
+  int col = is_on_top ? last - in_grid.col : in_grid.col;
+
+  // The grid may be wider than half the matrix. And a tile on the diagonal is its own mirror image.
+  bool is_upper = has_upper_tile<THREADS>();
+  bool is_spare = is_on_top != (2 * col > last) || (is_upper && row == col);
+  int top = is_upper ? col : row, left = is_upper ? row : col;
+  return {{job.out.offset(in_grid.matrix, top, left), job.out.pitch},
+          {job.out.offset(in_grid.matrix, left, top), job.out.pitch},
+          is_spare ? 0 : min(side - top, SIDE),
+          min(side - left, SIDE)};
+}
+
+extern __shared__ uint4 two_tiles[];
+
+template <typename T, int THREADS, int SIDE>
+__device__ void swap_aligned(T* matrices, const T*, const Job& job) {
+  using Staged = AlignedTile<T, THREADS / 2, SIDE, SIDE>;
+  Staged& staged = reinterpret_cast<Staged*>(two_tiles)[has_upper_tile<THREADS>()];
+  Swap swap = find_swap<THREADS, SIDE>(job);
+
+  staged.fill(matrices, swap.here, swap.rows, swap.cols);
   __syncthreads();  // both tiles are read before either is overwritten
-  // A tile on the diagonal is its own mirror image, so it is written only once.
-  if (!is_upper || tile.row != tile.col) staged.drain(matrices, mirror, tile.rows, tile.cols);
+  staged.drain(matrices, swap.mirror, swap.rows, swap.cols);
 }
 
 template <typename T, int THREADS, int SIDE>
-__device__ void swap_aligned(T* out, const T*, const Job& job) {
-  swap_tiles<AlignedTile<T, THREADS / 2, SIDE, SIDE>, THREADS>(out, job);
-}
+__device__ void swap_ragged(T* matrices, const T*, const Job& job) {
+  using Staged = ExactTile<T, THREADS / 2, SIDE>;
+  Staged& staged = reinterpret_cast<Staged*>(two_tiles)[has_upper_tile<THREADS>()];
+  Swap swap = find_swap<THREADS, SIDE>(job);
+  auto move = [&](int rows, int cols) {
+    staged.start_filling(matrices, swap.here, rows, cols);
+    staged.drain(matrices, swap.mirror, Shifts<T>(matrices, swap.here), rows, cols);
+  };
 
-template <typename T, int THREADS, int SIDE>
-__device__ void swap_ragged(T* out, const T*, const Job& job) {
-  swap_tiles<ExactTile<T, THREADS / 2, SIDE>, THREADS>(out, job);
+  // Given constant sizes, the compiler drops most checks. For bytes that is worth a second copy of
+  // the code. The barrier is in both copies, so the whole block must take the same one.
+  bool is_on_diagonal = swap.here.first == swap.mirror.first;
+  if (sizeof(T) == 1 && swap.rows == SIDE && swap.cols == SIDE && !is_on_diagonal)
+    move(SIDE, SIDE);
+  else
+    move(swap.rows, swap.cols);
 }
 
 // name, kernel, job, element, threads, registers, side
@@ -54,7 +92,7 @@ ENTRY(swap_ragged_2, swap_ragged, Job, u16, 256, 48, 64)
 ENTRY(swap_ragged_4, swap_ragged, Job, u32, 256, 64, 64)
 ENTRY(swap_ragged_8, swap_ragged, Job, u64, 256, 48, 32)
 
-ENTRY(swap_ragged_large_1, swap_ragged, Job, u8, 512, 128, 256)
-ENTRY(swap_ragged_large_2, swap_ragged, Job, u16, 1024, 64, 128)
+ENTRY(swap_ragged_large_1, swap_ragged, Job, u8, 1024, 64, 256)
+ENTRY(swap_ragged_large_2, swap_ragged, Job, u16, 512, 64, 128)
 ENTRY(swap_ragged_large_4, swap_ragged, Job, u32, 1024, 64, 128)
 ENTRY(swap_ragged_large_8, swap_ragged, Job, u64, 512, 64, 64)

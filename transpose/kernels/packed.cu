@@ -44,9 +44,7 @@ __device__ inline u32 swizzled(const BoxJob& job, u32 byte) {
   return byte ^ (byte >> job.swizzle_shift & 0x70);
 }
 
-// The other is to stagger the lanes. If all 32 gathered the same word of their vectors at once,
-// they might all read the same word of a vector in shared memory, and reach only 8 banks. So each
-// quarter of the warp can start with another word: at step `word`, it takes `word ^ stagger`.
+// The other is to stagger the lanes: see `unstaggered` in vector.cuh.
 template <typename T>
 __device__ u32 stagger(const BoxJob& job) {
   return job.staggers ? threadIdx.x / 8 % Vector<T>::WORDS : 0;
@@ -105,17 +103,7 @@ __device__ Vector<T> gather(const uint4* staged, Places<T> places, u32 stagger) 
 #pragma unroll
   for (int index = 0; index < PER_VECTOR<T>; index++)
     elements[index] = *reinterpret_cast<const T*>(bytes + places[index]);
-  Vector<T> vector = pack<T>(elements);
-
-  // Puts the words back in order. Registers cannot be indexed by a variable, so it goes bit by bit.
-#pragma unroll
-  for (int bit = 1; bit < Vector<T>::WORDS; bit *= 2) {
-    Vector<T> before = vector;
-#pragma unroll
-    for (int word = 0; word < Vector<T>::WORDS; word++)
-      vector.words[word] = stagger & bit ? before.words[word ^ bit] : before.words[word];
-  }
-  return vector;
+  return unstaggered(pack<T>(elements), stagger);
 }
 
 extern __shared__ uint4 stages[];
@@ -147,7 +135,7 @@ __device__ void packed(T* out, const T* in, const BoxJob& job) {
       const T* from = vector_of(corner + loads.offsets[turn]);
       uint4* to = stage(box) + swizzled(job, Mine::vector(turn) * VECTOR_BYTES) / VECTOR_BYTES;
       if (V == 1 || is_inside(from, in, job.in_extent))
-        start_copy(to, from);
+        start_copy<ONE_LINE>(to, from);
       else
         *to = load_part(from, in, job.in_extent).bits;
     }

@@ -100,15 +100,11 @@ __device__ void ragged(T* out, const T* in, const AnyJob& job) {
   staged.drain(out, starts.out, first_row, tile);
 }
 
+// Matrices of 1- and 2-byte elements go to shifted.cu.
 // name, kernel, job, element, threads, registers, rows, columns
-ENTRY(ragged_1, ragged, Job, u8, 512, 40, 256, 128)
-ENTRY(ragged_2, ragged, Job, u16, 512, 40, 128, 128)
 ENTRY(ragged_4, ragged, Job, u32, 512, 32, 64, 64)
 ENTRY(ragged_8, ragged, Job, u64, 512, 32, 64, 32)
 ENTRY(ragged_16, ragged, Job, uint4, 512, 32, 32, 32)
-
-ENTRY(ragged_fine_1, ragged, Job, u8, 512, 32, 128, 128)
-ENTRY(ragged_fine_2, ragged, Job, u16, 256, 32, 64, 64)
 
 ENTRY(folded_ragged_1, ragged, FoldedJob, u8, 288, 56, 128, 128)
 ENTRY(folded_ragged_2, ragged, FoldedJob, u16, 288, 40, 128, 64)

@@ -81,6 +81,21 @@ __device__ Vector<T> pack(const Word<T> (&from)[PER_VECTOR<T>], int part = 0) {
   return vector;
 }
 
+// If all 32 lanes gather the same word of their vectors at once, they may reach only 8 banks. So
+// each quarter of a warp can have a STAGGER: at step `word`, it gathers word `word ^ stagger`. This
+// puts the words back in order. Registers cannot be indexed by a variable, so it goes bit by bit.
+template <typename T>
+__device__ Vector<T> unstaggered(Vector<T> vector, u32 stagger) {
+#pragma unroll
+  for (int bit = 1; bit < Vector<T>::WORDS; bit *= 2) {
+    Vector<T> before = vector;
+#pragma unroll
+    for (int word = 0; word < Vector<T>::WORDS; word++)
+      vector.words[word] = stagger & bit ? before.words[word ^ bit] : before.words[word];
+  }
+  return vector;
+}
+
 // How many elements `base + offset` lies past a multiple of `elements`. With PER_VECTOR it is the
 // element's place in its vector, and with PER_SECTOR its place in its sector.
 template <typename T>
@@ -116,11 +131,17 @@ __device__ Vector<T> load(const T* from) {
   return vector;
 }
 
+// How long L2 keeps what is stored. What it drops first leaves more room for the input.
+enum Keep { AS_USUAL, DROP_FIRST };
+
+#define STORE_PTX(hint) "st.global" hint ".v4.u32 [%0], {%1, %2, %3, %4};"
+
 // In PTX, because the compiler may split a plain assignment into four stores.
-template <typename T>
+template <Keep KEEP = AS_USUAL, typename T>
 __device__ void store(T* to, Vector<T> vector) {
   uint4 bits = vector.bits;
-  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
-               :
-               : "l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+  if constexpr (KEEP == AS_USUAL)
+    asm volatile(STORE_PTX("") : : "l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
+  else
+    asm volatile(STORE_PTX(".cs") : : "l"(to), "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w));
 }

@@ -17,6 +17,11 @@ pub struct Axis {
     pub dst: usize,
 }
 
+impl Axis {
+    /// It stands in for an axis that a tensor does not have.
+    pub const ONCE: Self = Self { len: 1, src: 0, dst: 0 };
+}
+
 pub type Axes = ArrayVec<Axis, MAX_RANK>;
 
 /// A permutation that is valid and not empty.
@@ -74,7 +79,7 @@ impl Tensor {
     /// The same work as a transpose of matrices that lie one after another, if it is one.
     pub fn as_matrices(&self) -> Option<Problem> {
         let (rows, cols, batch) = match self.axes[..] {
-            [rows, cols] => (rows, cols, Axis { len: 1, src: 0, dst: 0 }),
+            [rows, cols] => (rows, cols, Axis::ONCE),
             [rows, cols, batch] => (rows, cols, batch),
             _ => return None,
         };

@@ -113,10 +113,11 @@ fn check_permutations<T: DeviceRepr + ValidAsZeroBits>(
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_permutations_of_more_than_2_to_the_32() -> Result<()> {
-    // Packed, with long and short axes, and then folded, ragged and aligned.
+    // Pixels; packed, with long and short axes; and then folded, ragged and aligned.
     check_permutations::<u8>(&[
-        (&[(1 << 32) + 3], &[0]),
         (&[40_001, 36_001, 3], &[1, 0, 2]),
+        (&[(1 << 32) + 3], &[0]),
+        (&[30_001, 29_001, 5], &[1, 0, 2]),
         (&[3, (1 << 29) + 1, 3], &[2, 1, 0]),
         (&[1627, 1625, 1629], &[2, 1, 0]),
     ])?;

@@ -73,8 +73,8 @@ fn between_buffers(problem: &Problem, card: &Card) -> Family {
     let is_squarish = rows.min(cols) >= SQUARE_LEAST_SIDE;
     let is_tiny = bytes <= card.threads() * TINY_ELEMENTS_PER_THREAD * element_bytes;
     let may_be_skinny = problem.area() >= problem.elements_in(SKINNY_LEAST_BYTES);
-    // Where columns of tiles share lines, bytes do better in the ragged kernel's narrower tile.
-    let prefers_ragged = !is_cached
+    // Where columns of tiles share lines, bytes do better in the shifted kernel's narrower tile.
+    let prefers_shifted = !is_cached
         && !card.has_fast_dram()
         && element_bytes == 1
         && problem.misalignment(src, LINE_BYTES) > 0;
@@ -93,11 +93,12 @@ fn between_buffers(problem: &Problem, card: &Card) -> Family {
         skinny(Family::Tall, Family::TallFine, src.pitch)
     } else if !is_squarish {
         Family::Strided
-    } else if is_aligned && !prefers_ragged {
+    } else if is_aligned && !prefers_shifted {
         aligned
     } else {
         match element_bytes {
-            1 | 2 if is_cached => Family::RaggedFine,
+            1 | 2 if is_cached => Family::ShiftedCached,
+            1 | 2 => Family::Shifted,
             4 | 8 if is_cached => Family::Plain,
             _ => Family::Ragged,
         }

@@ -11,6 +11,8 @@ use crate::tensor::{Axes, Axis, MAX_RANK, Tensor};
 
 /// A group of this many elements takes no more axes: its last tile hardly matters.
 const LONG_ENOUGH: usize = 1 << 16;
+/// How full the tiles must be on average, in percent, to beat the packed kernel.
+const LEAST_FULL: usize = 66;
 
 /// A tensor's axes in three groups, each with its fastest axis first.
 #[derive(Debug, Clone)]
@@ -34,11 +36,7 @@ impl Folded {
             false => Family::FoldedRagged,
         };
         let kernel = family.kernel(tensor.element_bytes)?;
-        let (tile_rows, tile_cols) = kernel.fixed_tile()?;
-        let Problem { rows, cols, .. } = folded.matrices;
-        // The last tile along each side is partly empty. On average, tiles must be two thirds full.
-        let tiled_area = rows.next_multiple_of(tile_rows) * cols.next_multiple_of(tile_cols);
-        (3 * rows * cols >= 2 * tiled_area).then_some((folded, kernel))
+        (kernel.percent_full(&folded.matrices)? >= LEAST_FULL).then_some((folded, kernel))
     }
 
     /// `None` if no axis can be the columns, or if a group is too long for the kernels to unfold.

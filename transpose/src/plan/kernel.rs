@@ -2,7 +2,7 @@
 
 use Work::{Loads, Tile};
 
-use crate::problem::ELEMENT_BYTES;
+use crate::problem::{ELEMENT_BYTES, Problem};
 
 /// A way to move elements. `kernels/README.md` is the guide to them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,10 +13,14 @@ pub enum Family {
     AlignedCached,
     /// The same in smaller tiles, so that a small problem still reaches every SM.
     AlignedFine,
-    /// Rows that start anywhere.
+    /// Rows that start anywhere, for elements of 4 bytes or more.
     Ragged,
-    /// The same in smaller tiles, for 1- and 2-byte elements within L2.
-    RaggedFine,
+    /// The same for smaller elements, which are copied into the tile just as they lie.
+    Shifted,
+    /// The same in smaller tiles, within L2.
+    ShiftedCached,
+    /// The same for images with three elements to a pixel.
+    Pixels,
     /// Single elements through a padded tile, within L2.
     Plain,
     /// Skinny, with few columns.
@@ -67,14 +71,15 @@ pub enum Work {
 
 impl Family {
     /// Each file's PTX, and the families in it.
-    pub const MODULES: [(&str, &[Self]); 8] = [
+    pub const MODULES: [(&str, &[Self]); 9] = [
         (
             include_str!("../../kernels/aligned.ptx"),
             &[Self::Aligned, Self::AlignedCached, Self::AlignedFine, Self::FoldedAligned],
         ),
+        (include_str!("../../kernels/ragged.ptx"), &[Self::Ragged, Self::FoldedRagged]),
         (
-            include_str!("../../kernels/ragged.ptx"),
-            &[Self::Ragged, Self::RaggedFine, Self::FoldedRagged],
+            include_str!("../../kernels/shifted.ptx"),
+            &[Self::Shifted, Self::ShiftedCached, Self::Pixels],
         ),
         (include_str!("../../kernels/plain.ptx"), &[Self::Plain]),
         (
@@ -90,8 +95,8 @@ impl Family {
         (include_str!("../../kernels/packed.ptx"), &[Self::Packed]),
     ];
 
-    /// Its name in `kernels/`, and the threads and work of a block for elements of 1, 2, 4, 8 and
-    /// 16 bytes. A shorter list has no kernels for the larger sizes.
+    /// Its name in `kernels/`, and the threads and work of a block for each size of element:
+    /// its least, then twice that, and so on.
     #[rustfmt::skip]
     fn table(self) -> (&'static str, &'static [(usize, Work)]) {
         match self {
@@ -112,11 +117,16 @@ impl Family {
                 (512, Tile(32, 64)), (512, Tile(32, 32)),
             ]),
             Self::Ragged => ("ragged", &[
-                (512, Tile(256, 128)), (512, Tile(128, 128)), (512, Tile(64, 64)),
-                (512, Tile(64, 32)), (512, Tile(32, 32)),
+                (512, Tile(64, 64)), (512, Tile(64, 32)), (512, Tile(32, 32)),
             ]),
-            Self::RaggedFine => ("ragged_fine", &[
-                (512, Tile(128, 128)), (256, Tile(64, 64)),
+            Self::Shifted => ("shifted", &[
+                (256, Tile(256, 128)), (256, Tile(128, 96)),
+            ]),
+            Self::ShiftedCached => ("shifted_cached", &[
+                (256, Tile(128, 128)), (256, Tile(128, 64)),
+            ]),
+            Self::Pixels => ("pixels", &[
+                (384, Tile(128, 96)), (384, Tile(64, 64)), (384, Tile(64, 32)),
             ]),
             Self::FoldedRagged => ("folded_ragged", &[
                 (288, Tile(128, 128)), (288, Tile(128, 64)), (256, Tile(64, 64)),
@@ -156,7 +166,7 @@ impl Family {
                 (256, Tile(32, 32)),
             ]),
             Self::SwapRaggedLarge => ("swap_ragged_large", &[
-                (512, Tile(256, 256)), (1024, Tile(128, 128)), (1024, Tile(128, 128)),
+                (1024, Tile(256, 256)), (512, Tile(128, 128)), (1024, Tile(128, 128)),
                 (512, Tile(64, 64)),
             ]),
             Self::Packed => ("packed", &[
@@ -166,9 +176,19 @@ impl Family {
         }
     }
 
+    pub fn swaps_tiles(self) -> bool {
+        use Family::*;
+        matches!(self, SwapAligned | SwapAlignedLarge | SwapRagged | SwapRaggedLarge)
+    }
+
+    fn least_element_bytes(self) -> usize {
+        if self == Self::Ragged { 4 } else { 1 }
+    }
+
     /// Its kernel for this size of element, if it has one.
     pub fn kernel(self, element_bytes: usize) -> Option<Kernel> {
-        let &(threads, work) = self.table().1.get(element_bytes.ilog2() as usize)?;
+        let doublings = (element_bytes / self.least_element_bytes()).checked_ilog2()?;
+        let &(threads, work) = self.table().1.get(doublings as usize)?;
         Some(Kernel { family: self, element_bytes, threads, work })
     }
 
@@ -188,6 +208,14 @@ impl Kernel {
             Tile(rows, cols) => Some((rows, cols)),
             Loads(_) => None,
         }
+    }
+
+    /// How full its tiles are on average, if they are compiled in. The last one along each side is
+    /// partly empty.
+    pub fn percent_full(self, problem: &Problem) -> Option<usize> {
+        let (rows, cols) = self.fixed_tile()?;
+        let tiled_area = problem.rows.next_multiple_of(rows) * problem.cols.next_multiple_of(cols);
+        Some(100 * problem.area() / tiled_area)
     }
 
     /// The most loads that a block makes, if the host chooses its tile.

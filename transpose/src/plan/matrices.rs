@@ -24,6 +24,12 @@ impl Plan {
         let tiling = Tiling::new(problem, kernel);
         let down = (rows + tiling.halo).div_ceil(tiling.rows);
         let across = cols.div_ceil(tiling.cols);
+        // `kernels/in_place.cu` has a picture of how one triangle of tiles makes a grid.
+        let (down, across) = if kernel.family.swaps_tiles() {
+            (down + 1, across.div_ceil(2))
+        } else {
+            (down, across)
+        };
         let (per_walk, walks, bands) = match order {
             Order::Down { bands } => (down.div_ceil(bands), across, bands),
             Order::Across { bands } => (across.div_ceil(bands), down, bands),

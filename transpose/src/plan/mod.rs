@@ -1,7 +1,7 @@
 //! From a checked problem to a launch, with no GPU.
 //!
 //! `choose` picks the kernel. For matrices, `tiling` cuts them up and `order` lines the tiles up.
-//! A tensor is made into matrices by `fold`, or else cut up by `boxes`.
+//! A tensor is made into matrices by `pixels` or `fold`, or else cut up by `boxes`.
 
 pub mod boxes;
 mod choose;
@@ -11,6 +11,7 @@ mod job;
 mod kernel;
 mod matrices;
 mod order;
+mod pixels;
 mod recent;
 mod tiling;
 
@@ -97,6 +98,9 @@ impl Plan {
         if let Some(problem) = tensor.as_matrices().filter(|problem| !is_strided(problem)) {
             return Self::of_matrices(&problem, card);
         }
+        if let Some((images, kernel)) = pixels::choose(tensor, card) {
+            return Self::tiled(&images, kernel, Order::new(&images, kernel, card));
+        }
         let Some((folded, kernel)) = Folded::choose(tensor) else {
             return Self::packed(tensor, card);
         };
@@ -120,7 +124,9 @@ impl Plan {
         let blocks: usize = self.grid.iter().map(|&side| side as usize).product();
         let tile_bytes = bytes.div_ceil(blocks * self.job.tiles_per_block());
         let resident = (card.bytes_in_flight() + tile_bytes / 2) / tile_bytes;
-        let has_enough_warps = resident * self.kernel.threads >= LEAST_RESIDENT_THREADS;
+        // The shifted kernel has little to do while its copies are on their way.
+        let has_enough_warps = self.kernel.family == Family::Shifted
+            || resident * self.kernel.threads >= LEAST_RESIDENT_THREADS;
         Self { most_resident: has_enough_warps.then_some(resident), ..self }
     }
 }

@@ -17,7 +17,7 @@ const CROWDED_PITCH_BYTES: usize = 64 << 10;
 /// Such a walk is best 512 bytes wide, or 1024 if the pitch is a multiple of twice as much.
 const CROWDED_WALK_BYTES: [usize; 2] = [512, 1024];
 /// In place, a band is this many tiles wide.
-const IN_PLACE_BAND_TILES: usize = 32;
+const IN_PLACE_BAND_TILES: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
@@ -36,20 +36,25 @@ impl Order {
         };
         let in_bands_of =
             |cols: usize| Self::Across { bands: problem.cols.div_ceil(cols).min(MOST_BANDS) };
-        if matches!(kernel.family, Family::SwapRagged | Family::SwapRaggedLarge) {
-            // A tile shares sectors with the tiles on all four sides, so they must all come soon.
-            return in_bands_of(IN_PLACE_BAND_TILES * tile_cols);
+        if kernel.family.swaps_tiles() {
+            // A tile may share sectors with the tiles on all four sides, so they must all come soon.
+            // The grid is half as wide as the matrix.
+            return in_bands_of(2 * IN_PLACE_BAND_TILES * tile_cols);
+        }
+        if matches!(kernel.family, Family::ShiftedCached | Family::Pixels) {
+            return Self::Across { bands: 1 };
         }
         let band_rows = if card.has_fast_dram() { 2 * BAND_ROWS } else { BAND_ROWS };
-        let bands = (problem.rows.next_multiple_of(tile_rows) / band_rows).min(MOST_BANDS);
         // Folded rows have no pitch.
         let is_folded = matches!(kernel.family, Family::FoldedAligned | Family::FoldedRagged);
-        if problem.is_in_place() {
-            return Self::Down { bands: 1 };
-        }
 
         // Two columns of tiles that share lines: the second must come while they are still in L2.
         if problem.misalignment(problem.src, LINE_BYTES) > 0 {
+            let bands = match kernel.family {
+                // Its output leaves L2 first, so the input of a longer walk stays there.
+                Family::Shifted => problem.rows.div_ceil(2 * BAND_ROWS),
+                _ => (problem.rows + BAND_ROWS / 2) / band_rows,
+            };
             let narrow = problem.elements_in(NARROW_PITCH_BYTES);
             let goes_across = match is_folded {
                 true => problem.cols <= narrow,
@@ -58,10 +63,11 @@ impl Order {
             return if goes_across {
                 Self::Across { bands: 1 }
             } else {
-                Self::Down { bands: bands.max(1) }
+                Self::Down { bands: bands.clamp(1, MOST_BANDS) }
             };
         }
-        if bands == 0 || is_folded || card.has_fast_dram() {
+        let is_short = problem.rows.next_multiple_of(tile_rows) < band_rows;
+        if is_short || is_folded || card.has_fast_dram() {
             return Self::Down { bands: 1 };
         }
 

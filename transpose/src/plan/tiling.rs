@@ -1,6 +1,7 @@
 //! How much of the source one block takes, and how much shared memory that needs.
 
 use super::Family::*;
+use super::pixels::CHANNELS;
 use super::{Kernel, LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 use crate::problem::{Placement, Problem};
 
@@ -23,8 +24,12 @@ impl Tiling {
     pub fn new(problem: &Problem, kernel: Kernel) -> Self {
         let loads = kernel.loads_per_block();
         match (kernel.family, kernel.fixed_tile()) {
-            (Ragged | RaggedFine | FoldedRagged, Some((rows, cols))) => {
+            (Ragged | Shifted | ShiftedCached | FoldedRagged, Some((rows, cols))) => {
                 let halo = problem.misalignment(problem.dst, SECTOR_BYTES);
+                Self { halo, ..Self::plain(rows, cols) }
+            }
+            (Pixels, Some((rows, cols))) => {
+                let halo = problem.misalignment(problem.dst, SECTOR_BYTES).div_ceil(CHANNELS);
                 Self { halo, ..Self::plain(rows, cols) }
             }
             (_, Some((rows, cols))) => {
@@ -105,16 +110,14 @@ impl Tiling {
 }
 
 /// The size of an in-place kernel's two tiles, with the padding that `kernels/aligned_tile.cuh` and
-/// `kernels/ragged_tile.cuh` give them. Zero for other kernels, whose tile is of static size.
+/// `kernels/shifted_tile.cuh` give them. Zero for other kernels, whose tile is of static size.
 pub fn swap_shared_bytes(kernel: Kernel) -> usize {
     let (side, _) = kernel.fixed_tile().unwrap_or_default();
-    let (row_bytes, word_bytes) = (side * kernel.element_bytes, kernel.element_bytes.max(4));
+    let row_bytes = side * kernel.element_bytes;
     let gaps = row_bytes / VECTOR_BYTES;
     2 * match kernel.family {
         SwapAligned | SwapAlignedLarge => side * row_bytes + gaps * VECTOR_BYTES,
-        SwapRagged | SwapRaggedLarge => {
-            side * (row_bytes + 2 * VECTOR_BYTES + word_bytes) + gaps * word_bytes
-        }
+        SwapRagged | SwapRaggedLarge => side * (row_bytes + VECTOR_BYTES) + gaps * VECTOR_BYTES,
         _ => 0,
     }
 }

@@ -29,7 +29,7 @@ fn shape_chooses_the_family() {
             ([1, 6144, 12_288], Family::Aligned),
             ([1, 6432, 6400], Family::Aligned),
             ([1, 512, 512], Family::AlignedFine),
-            ([1, 7001, 9001], Family::Ragged),
+            ([1, 7001, 9001], if bytes < 4 { Family::Shifted } else { Family::Ragged }),
             ([1, 1 << 22, 2], Family::TallFine),
             ([7, 100_001, 70], Family::Tall),
             ([1, 5, 1 << 22], Family::WideFine),
@@ -55,7 +55,7 @@ fn alignment_chooses_between_aligned_and_ragged() {
         assert_eq!(family(square.dst(gaps.map(|gap| 4 * gap))), Family::Ragged);
     }
     assert_eq!(family(square.in_place()), Family::SwapAligned);
-    assert_eq!(family(Case::dense(1, [1, 6400, 6432])), Family::Ragged);
+    assert_eq!(family(Case::dense(1, [1, 6400, 6432])), Family::Shifted);
 }
 
 #[test]
@@ -78,7 +78,10 @@ fn merged_axes_choose_the_family_and_the_size_of_element() {
         (2, &[16, 4096, 32, 128], &[0, 2, 3, 1], "aligned_2"),
         (4, &[8191, 8192, 2], &[1, 0, 2], "ragged_8"),
         (2, &[16, 4096, 32, 128], &[0, 2, 1, 3], "packed_16"),
-        (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "packed_1"),
+        (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "pixels_1"),
+        (1, &[16, 1001, 1003, 6], &[0, 2, 1, 3], "pixels_2"),
+        (1, &[1024, 224, 224, 3], &[0, 2, 1, 3], "packed_1"),
+        (1, &[480, 640, 3], &[1, 0, 2], "packed_1"),
         (2, &[512, 3, 24, 14, 24, 14], &[0, 2, 4, 3, 5, 1], "packed_2"),
         (4, &[4096, 4096, 3, 3], &[2, 3, 1, 0], "folded_aligned_4"),
         (2, &[601, 513, 777], &[2, 1, 0], "folded_ragged_2"),
@@ -105,6 +108,7 @@ fn a_walk_is_cut_by_shared_lines_and_widened_by_a_power_of_two() {
         ([1, 9001, 9001], Order::Down { bands: 1 }),
         ([1, 500_000, 1024], Order::Down { bands: 1 }),
         ([1, 500_000, 1001], Order::Across { bands: 1 }),
+        ([1, 30_001, 9001], Order::Down { bands: 2 }),
         ([1, 50_000, 9001], Order::Down { bands: 3 }),
         ([1, 40_960, 40_960], Order::Down { bands: 1 }),
         ([1, 49_152, 20_480], Order::Across { bands: 1 }),
@@ -115,6 +119,13 @@ fn a_walk_is_cut_by_shared_lines_and_widened_by_a_power_of_two() {
         let case = Case::dense(4, shape);
         assert_eq!(Order::new(&case.problem(), case.plan().kernel, &H100), expected, "{shape:?}");
     }
+}
+
+#[test]
+fn in_place_only_one_triangle_of_tiles_gets_blocks() {
+    let plan = Case::dense(1, [1, 32_767, 32_767]).in_place().plan();
+    assert_eq!(plan.kernel.fixed_tile(), Some((256, 256)));
+    assert_eq!(plan.grid.iter().product::<u32>(), 128 * 129 / 2);
 }
 
 /// The tensors are more than the list holds, and each comes at many addresses.
@@ -196,6 +207,11 @@ fn check_launch(case: &impl Checkable, cells: usize) -> Result<(), TestCaseError
             prop_assert!(vectors <= plan.kernel.loads_per_block(), "{plan:?}");
             (job.cells * job.boxes_per_block) as usize
         }
+    };
+    let per_block = match plan.kernel.family {
+        Family::Pixels => 3 * per_block,
+        family if family.swaps_tiles() => 2 * per_block,
+        _ => per_block,
     };
     let blocks: usize = plan.grid.iter().map(|&side| side as usize).product();
     prop_assert!(blocks * per_block * plan.kernel.element_bytes >= cells * call.bytes, "{plan:?}");

@@ -85,6 +85,7 @@ fn larger_tiles_and_every_order() {
     for (family, gap, in_place) in [
         (Family::Aligned, 0, false),
         (Family::Ragged, 3, false),
+        (Family::Shifted, 3, false),
         (Family::SwapAlignedLarge, 0, true),
         (Family::SwapRaggedLarge, 3, true),
     ] {
@@ -97,6 +98,20 @@ fn larger_tiles_and_every_order() {
             let case = if in_place { case.in_place() } else { case };
             case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
         }
+    }
+}
+
+/// A tile that was swapped twice, or never, would come out wrong.
+#[test]
+fn in_place_the_grid_covers_a_triangle_of_any_size_once() {
+    let kernel = Family::SwapRagged.kernel(8).unwrap();
+    for (tiles, bands) in (1..=7).flat_map(|tiles| [(tiles, 1), (tiles, 3)]) {
+        let planner: Planner = &|call, src, dst| {
+            Plan::tiled(&call.problem_at(src, dst)?, kernel, Order::Across { bands }).ok()
+        };
+        let side = tiles * kernel.fixed_tile().unwrap().0 - 1;
+        let case = Case::dense(8, [2, side, side]).in_place();
+        case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
     }
 }
 
@@ -124,10 +139,26 @@ fn without_its_barrier_every_tiled_kernel_has_a_race_in_shared_memory() {
 }
 
 #[test]
-fn without_its_wait_the_packed_kernel_reads_a_copy_too_soon() {
+fn without_its_wait_a_kernel_reads_a_copy_too_soon() {
     let kernels = load(|ptx| fitted(ptx, AMPERE).replace("cp.async.wait_all", "// wait"));
-    let outcome = outcome_of(&kernels, &TensorCase::dense(1, &[64, 64, 3], &[1, 0, 2]));
-    assert!(matches!(outcome.faults[0].problem, simulator::Problem::MissingWait(_)));
+    let odd = Case::dense(1, [1, 331, 331]).on(NO_CACHE);
+    for outcome in [
+        outcome_of(&kernels, &TensorCase::dense(1, &[64, 64, 3], &[1, 0, 2])),
+        outcome_of(&kernels, &odd),
+        outcome_of(&kernels, &odd.in_place()),
+    ] {
+        assert!(matches!(outcome.faults[0].problem, simulator::Problem::MissingWait(_)));
+    }
+}
+
+#[test]
+fn a_staircase_of_bytes_has_no_bank_conflict_at_any_pitch() {
+    for rows in 353..357 {
+        let outcome = outcome_of(&KERNELS, &Case::dense(1, [1, rows, 387]).on(NO_CACHE));
+        let mut reads = outcome.sites_of(Space::Shared, Access::Read).peekable();
+        assert!(reads.peek().is_some());
+        assert!(reads.all(|site| site.cost.actual == site.cost.ideal), "{rows} rows");
+    }
 }
 
 #[test]

@@ -37,7 +37,7 @@ fn the_host_lists_every_entry_with_its_sizes() {
         let entry = entries.iter().find(|entry| entry[0] == kernel.symbol()).unwrap();
         let number = |field: usize| entry[field].parse::<usize>().unwrap();
         let work = match kernel.work {
-            Work::Tile(..) => Work::Tile(number(6), number(entry.len() - 1)),
+            Work::Tile(..) => Work::Tile(number(6), number(7.min(entry.len() - 1))),
             Work::Loads(_) => Work::Loads(number(6)),
         };
         assert_eq!((number(4), work), (kernel.threads, kernel.work), "{entry:?}");

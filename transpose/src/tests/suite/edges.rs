@@ -18,6 +18,8 @@ pub fn one_of_each_family(bytes: usize) -> Vec<Case> {
     let cases = [
         (Family::AlignedCached, aligned.on(ALL_CACHE)),
         (Family::Ragged, ragged.on(NO_CACHE)),
+        (Family::Shifted, ragged.on(NO_CACHE)),
+        (Family::ShiftedCached, ragged.on(ALL_CACHE)),
         (Family::Plain, ragged),
         (Family::TallFine, dense([2, long | 1, 3])),
         (Family::WideFine, dense([2, 3, long | 1])),

@@ -43,9 +43,12 @@ pub fn random_aligned(device: Device, cases: u32) {
 }
 
 pub fn random_ragged(device: Device, cases: u32) {
-    for (family, card) in
-        [(Family::Ragged, NO_CACHE), (Family::RaggedFine, ALL_CACHE), (Family::Plain, H100)]
-    {
+    for (family, card) in [
+        (Family::Ragged, NO_CACHE),
+        (Family::Shifted, NO_CACHE),
+        (Family::ShiftedCached, ALL_CACHE),
+        (Family::Plain, H100),
+    ] {
         check_random(device, cases, family, |bytes| {
             let side = 24..(if bytes <= 2 { 300usize } else { 140 });
             (1..=2usize, side.clone(), side, gaps(1), gaps(1)).prop_map(

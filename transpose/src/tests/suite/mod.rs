@@ -18,7 +18,7 @@ macro_rules! declare {
             random_aligned random_ragged random_skinny random_small random_strided
             random_in_place);
         $crate::tests::suite::declare!(@each #[$attribute], tensors($device, $cases):
-            random_folded_aligned random_folded_ragged random_kept_innermost_axis
+            random_folded_aligned random_folded_ragged random_kept_innermost_axis random_images
             random_short_axes random_views random_permutations_that_are_transposes);
         $crate::tests::suite::declare!(@each #[$attribute], tensors($device):
             ranks_0_to_32_and_empty_shapes a_block_takes_boxes_that_start_differently);

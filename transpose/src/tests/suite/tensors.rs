@@ -74,6 +74,23 @@ pub fn random_kept_innermost_axis(device: Device, cases: u32) {
     });
 }
 
+/// Whole images, crops of them, and images whose rows are all the same one.
+pub fn random_images(device: Device, cases: u32) {
+    check_random(device, 2 * cases, Family::Pixels, |bytes| {
+        let side = || if bytes == 1 { 80..=270usize } else { 50..=140 };
+        let row_gap = prop_oneof![4 => gap(1).prop_map(Some), 1 => Just(None)];
+        (1..=2usize, side(), side(), row_gap, [gap(1), gap(1)]).prop_map(
+            move |(batch, rows, cols, row_gap, offsets)| {
+                let pitch = row_gap.map_or(0, |gap| 3 * cols + gap);
+                TensorCase::dense(bytes, &[batch, rows, cols, 3], &[0, 2, 1, 3])
+                    .strides(&[rows * pitch + 1, pitch, 3, 1])
+                    .offsets(offsets)
+                    .on(NO_CACHE)
+            },
+        )
+    });
+}
+
 pub fn random_short_axes(device: Device, cases: u32) {
     check_random(device, cases, Family::Packed, |bytes| {
         let shape = prop_oneof![vec(1..=4usize, 4..=20), vec(2..=17usize, 3..=7)];
