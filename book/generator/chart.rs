@@ -6,6 +6,8 @@ use crate::html::{escape, number};
 const BAR_ROW: usize = 40;
 /// A bar's label and value share a line if they have at most this many letters, which fit a phone.
 const ONE_LINE: usize = 47;
+/// In percent of the ceiling.
+const FAR_PAST_CEILING: f64 = 105.0;
 const TEXT_LINE: usize = 17;
 const PLOT_HEIGHT: f64 = 240.0;
 /// Where a plot starts and ends, in percent of the width. The rest is for its axis's labels.
@@ -38,6 +40,13 @@ pub fn bars(ceiling: &str, bars: &[Bar]) -> String {
     let longest = lengths.fold(100.0, |longest, (length, _)| length.max(longest));
     let across = |percent: f64| format!("{:.2}%", 99.5 * percent / longest);
     let limit = across(100.0);
+    // Values end at the ceiling. But where a bar goes far past it, they need the whole width, and
+    // the dashed line must leave gaps for them.
+    let is_far_past = longest > FAR_PAST_CEILING;
+    let values_end = if is_far_past { across(longest) } else { limit.clone() };
+    let dashes = |from: usize, to: usize| {
+        format!(r#"<line class="ceiling" x1="{limit}" x2="{limit}" y1="{from}" y2="{to}"/> "#)
+    };
     let mut body = format!(
         r#"<text class="small faint end" x="{limit}" dx="-6" y="12">{}</text> "#,
         escape(ceiling)
@@ -49,7 +58,7 @@ pub fn bars(ceiling: &str, bars: &[Bar]) -> String {
             top += TEXT_LINE;
         }
         body += &format!(
-            r#"<text class="small end" x="{limit}" dx="-6" y="{top}">{}</text> "#,
+            r#"<text class="small end" x="{values_end}" dx="-6" y="{top}">{}</text> "#,
             escape(value)
         );
         let thickness = 16 / lengths.len().max(1);
@@ -61,10 +70,13 @@ pub fn bars(ceiling: &str, bars: &[Bar]) -> String {
                 thickness - 1
             );
         }
+        if is_far_past {
+            body += &dashes(top + 3, top + 24);
+        }
         top += BAR_ROW;
     }
     let height = top - 12;
-    body += &format!(r#"<line class="ceiling" x1="{limit}" x2="{limit}" y2="{height}"/>"#);
+    body += &dashes(0, if is_far_past { 20 } else { height });
     svg(&told.join("; "), height as f64, &body)
 }
 
