@@ -5,10 +5,10 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use crate::report::rounded;
-use crate::sample::Subject;
+use crate::sample::{LANES, Subject};
 use crate::{Card, Error, Hardware};
 
-const WARP: u32 = 32;
+const WARP: u32 = LANES as u32;
 /// An SM has four schedulers, each with a quarter of the registers.
 const SCHEDULERS: u32 = 4;
 /// A thread gets its registers, and a block its shared memory, in steps of this size.

@@ -7,7 +7,7 @@ use simulator::cost::SECTOR_BYTES;
 
 use crate::demand::Demand;
 use crate::report::rounded;
-use crate::sample::{LINE_BYTES, Subject};
+use crate::sample::{LANES, LINE_BYTES, Subject};
 use crate::{Card, Limit, Limits, Occupancy};
 
 /// Limits that are close to each other get in each other's way, so the time is a little above
@@ -102,7 +102,7 @@ impl Needs {
     fn of(subject: Subject, card: &Card, demand: &Demand) -> Self {
         let (Demand { block, dram, .. }, measured) = (demand, &card.measured);
         let (blocks, cycle) = (subject.blocks() as f64, measured.clock_ghz.recip());
-        let warps = f64::from(subject.threads().div_ceil(32));
+        let warps = f64::from(subject.threads().div_ceil(LANES as u32));
         let turnaround = measured.block_turnaround_ns + warps * WARP_START_CYCLES * cycle;
         let [reads, writes] = dram.busy_ns(measured);
         Self {

@@ -41,7 +41,7 @@ fn values_from_memory(code: &Code) -> Vec<bool> {
         position.filter(|_| moves_data).map(|index| code.values + index)
     };
     let mut flows_to = vec![Vec::<usize>::new(); code.values + 3];
-    let mut pending = Vec::<usize>::new();
+    let mut sources = Vec::<usize>::new();
     for op in &code.ops {
         let mut results = op.writes.clone();
         match space(op) {
@@ -54,17 +54,11 @@ fn values_from_memory(code: &Code) -> Vec<bool> {
             kind => matches!(kind, Kind::Atomic | Kind::AsyncCopy | Kind::BulkLoad),
         };
         if is_source {
-            pending.extend(&results);
+            sources.extend(&results);
         }
         op.reads.iter().for_each(|&read| flows_to[read].extend(&results));
     }
-    let mut is_data = vec![false; flows_to.len()];
-    while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut is_data[value], true) {
-            pending.extend(&flows_to[value]);
-        }
-    }
-    is_data
+    reached_from(sources, &flows_to)
 }
 
 /// Whether an `ld.param` in the kernel reads what a call returned. The kernel's own parameters
@@ -75,18 +69,24 @@ fn is_result(op: &Op) -> bool {
 
 /// For each PTX register, whether the assembler must expect a different value in each lane.
 pub(super) fn differs_between_threads(code: &Code) -> Vec<bool> {
-    let readers = code.readers();
+    let results = |pc: &usize| code.ops[*pc].writes.clone();
+    let flows_to: Vec<Vec<usize>> =
+        code.readers().iter().map(|readers| readers.iter().flat_map(results).collect()).collect();
     let sources = code.ops.iter().filter(|op| {
         op.kind != Kind::Compute
             || op.opcode().is_float() && !op.reads.is_empty()
             || op.instruction.inputs.contains(&Input::OfThread)
     });
-    let mut pending: Vec<usize> = sources.flat_map(|op| op.writes.clone()).collect();
-    let mut differs = vec![false; code.values];
+    reached_from(sources.flat_map(|op| op.writes.clone()).collect(), &flows_to)
+}
+
+/// For each register, whether it is one of `pending`, or one of those flows into it.
+fn reached_from(mut pending: Vec<usize>, flows_to: &[Vec<usize>]) -> Vec<bool> {
+    let mut is_reached = vec![false; flows_to.len()];
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut differs[value], true) {
-            pending.extend(readers[value].iter().flat_map(|&pc| &code.ops[pc].writes));
+        if !std::mem::replace(&mut is_reached[value], true) {
+            pending.extend(&flows_to[value]);
         }
     }
-    differs
+    is_reached
 }

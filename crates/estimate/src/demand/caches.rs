@@ -75,8 +75,7 @@ struct Cached {
 impl Traffic {
     pub fn of(code: &Code, trace: &Trace, room: Room) -> Self {
         let accesses = in_order(code, trace);
-        let bytes_per_instruction =
-            bytes_touched(&footprint(code, &accesses, f64::MAX)) / trace.length;
+        let bytes_per_instruction = bytes_per_instruction(code, trace, &accesses);
         let l1_lasts = room.l1_bytes / bytes_per_instruction;
         let mut l1 = FxHashMap::default();
         let mut beyond: Vec<_> =
@@ -102,6 +101,17 @@ impl Traffic {
         let footprint = footprint(code, &accesses, room.l2_bytes / bytes_per_instruction);
         Self { beyond, footprint }
     }
+}
+
+/// The footprint alone, which is all that is needed of a neighbouring block.
+pub(crate) fn footprint_of(code: &Code, trace: &Trace, room: Room) -> Footprint {
+    let accesses = in_order(code, trace);
+    footprint(code, &accesses, room.l2_bytes / bytes_per_instruction(code, trace, &accesses))
+}
+
+/// How fast a block fills a cache.
+fn bytes_per_instruction(code: &Code, trace: &Trace, accesses: &[Placed]) -> f64 {
+    bytes_touched(&footprint(code, accesses, f64::MAX)) / trace.length
 }
 
 /// The bytes of all the bursts in a footprint.

@@ -9,7 +9,7 @@ mod tally;
 use std::collections::BTreeMap;
 
 pub(crate) use block::{Block, Unit};
-use caches::{READ, Room, Traffic, bytes_touched};
+use caches::{READ, Room, Traffic, bytes_touched, footprint_of};
 use dram::{Beside, Dram};
 use lifetime::Lifetime;
 pub(crate) use tally::Tally;
@@ -55,7 +55,7 @@ impl Demand {
         let beside = sample.neighbours.iter().map(|neighbour| Beside {
             axis: neighbour.axis,
             is_earlier: neighbour.is_earlier,
-            footprint: Traffic::of(code, &neighbour.trace, room).footprint,
+            footprint: footprint_of(code, &neighbour.trace, room),
         });
         let busiest = &traffic[sample.busiest].footprint;
         let average: f64 = traffic.iter().map(|it| bytes_touched(&it.footprint) * share).sum();

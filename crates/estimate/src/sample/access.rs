@@ -4,6 +4,7 @@ use simulator::Space;
 use simulator::cost::{BANKS, Cost, Request, SECTOR_BYTES, WORD_BYTES};
 use simulator::trace::Executed;
 
+use super::LANES;
 use crate::code::{Kind, Op, register_of};
 
 /// The caches keep track of memory in lines of this size. A line has four sectors.
@@ -12,7 +13,6 @@ pub(crate) const LINE_BYTES: u64 = 128;
 const LINES_PER_WAVEFRONT: u64 = 4;
 /// A float has no atomic addition in shared memory: it is a load and a compare-and-swap.
 const WAVEFRONTS_PER_FLOAT_ATOMIC: u64 = 3;
-const LANES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Access {

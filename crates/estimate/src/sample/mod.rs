@@ -14,6 +14,8 @@ use record::{Recorded, record};
 use crate::Error;
 use crate::code::Code;
 
+/// The threads in a warp.
+pub(crate) const LANES: usize = 32;
 /// The work that one block should stay under, where an arithmetic instruction counts as 1.
 const BLOCK_WORK: u64 = 200_000;
 /// The work allowed for a block whose loops cannot be shortened enough.

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 
 use simulator::trace::{Executed, Input};
 
+use super::LANES;
 use crate::Cause;
 use crate::code::{Code, Comparison, Loop, Op};
 
-const LANES: usize = 32;
 /// The trips that are left to run after a skip, so that the loop ends by itself.
 const LAST_TRIPS: u64 = 2;
 /// Trips count as alike if the halves of the sample differ by less than this share.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use simulator::cost::Request;
 use simulator::trace::Input;
 
-use super::Event;
+use super::{Event, LANES};
 use crate::code::{Code, Kind};
 
 /// What an instruction's addresses were like.
@@ -25,7 +25,7 @@ pub(super) fn join_shared_accesses(code: &Code, warps: &mut [Vec<Event>]) {
     for event in warps.iter().flatten() {
         if let Some(request) = event.access.as_ref().and_then(|access| access.shared.as_ref()) {
             let new = Seen { bytes: request.bytes(), address_bits: 0 };
-            let bits = (0..32).filter_map(|lane| request.address(lane)).fold(0, |a, b| a | b);
+            let bits = (0..LANES).filter_map(|lane| request.address(lane)).fold(0, |a, b| a | b);
             seen.entry(event.pc).or_insert(new).address_bits |= bits;
         }
     }
