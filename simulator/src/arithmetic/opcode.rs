@@ -135,6 +135,11 @@ impl Type {
         at(0) | at(half.bits)
     }
 
+    /// How many of it fit in a 32-bit register. A wider type has a register of its own.
+    pub fn per_register(self) -> usize {
+        (32 / self.bits as usize).max(1)
+    }
+
     pub fn bytes(self) -> usize {
         self.bits.div_ceil(8) as usize
     }

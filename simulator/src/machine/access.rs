@@ -50,7 +50,7 @@ impl Block<'_> {
     pub fn read_elements<const N: usize>(&mut self, transfer: Transfer, ty: Type) -> [Element; N] {
         let mut elements = [Element::ZERO; N];
         self.for_each_part(transfer, |block, part| {
-            let is_poll = matches!(transfer.at.semantics, Semantics::Volatile | Semantics::Atomic);
+            let is_poll = transfer.at.semantics.is_strong();
             if !is_poll && block.load_plainly(part, ty, &mut elements) {
                 return;
             }

@@ -139,8 +139,8 @@ impl Block<'_> {
         lanes: Mask,
     ) {
         self.record.steps += operation.steps - 1;
-        if let ([target], Some(result)) =
-            (to, self.compute_quickly(operation, from, to, path, lanes))
+        if let [target] = to
+            && let Some(result) = self.compute_quickly(operation, from, path, lanes)
         {
             return self.assign(*target, path, lanes, &result, &Undefined::NONE);
         }
@@ -165,7 +165,6 @@ impl Block<'_> {
         &self,
         operation: &Operation,
         from: &[Source],
-        to: &[Target],
         path: &Path,
         lanes: Mask,
     ) -> Option<Lanes> {
@@ -181,7 +180,7 @@ impl Block<'_> {
                 _ => return None,
             };
         }
-        (to.len() == 1).then(|| (operation.outputs[0].function)(&inputs))
+        Some((operation.outputs[0].function)(&inputs))
     }
 }
 

@@ -167,7 +167,7 @@ fn cells(rows: usize, cols: usize) -> impl Iterator<Item = (usize, usize)> {
 
 /// The register that holds a lane's `index`-th element, and the element's lowest bit in it.
 fn position(ty: Type, index: usize) -> (usize, u32) {
-    let per_register = (32 / ty.bits as usize).max(1);
+    let per_register = ty.per_register();
     (index / per_register, (index % per_register) as u32 * ty.bits)
 }
 

@@ -55,7 +55,7 @@ impl Block<'_> {
         if self.cycles.has_seen(state) {
             // In a kernel that writes nothing, no later block could set the flag either.
             let writes = |op: &Op| matches!(op, Op::Store { .. } | Op::Atomic(_) | Op::BulkCopy(_));
-            let may_be_set = self.program.code.iter().any(|instruction| writes(&instruction.op));
+            let may_be_set = self.program.has(writes);
             if let Some(by) =
                 poll.filter(|_| may_be_set && self.program.branch_inputs().include_memory)
             {

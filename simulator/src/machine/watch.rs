@@ -30,7 +30,7 @@ impl Block<'_> {
         if matches!(part.storage, Storage::Local | Storage::Unwatched(_)) {
             return;
         }
-        let is_atomic = matches!(at.semantics, Semantics::Volatile | Semantics::Atomic);
+        let is_atomic = at.semantics.is_strong();
         let kind = if is_atomic { Kind::AtomicRead } else { Kind::Read };
         for lane in members(part.lanes) {
             if is_atomic {

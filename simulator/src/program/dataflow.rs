@@ -128,10 +128,8 @@ impl Program {
                 }
             }
         }
-        let reaches_other_blocks = |at: &Address| {
-            matches!(at.semantics, Semantics::Volatile | Semantics::Atomic)
-                && at.may_reach(Space::Global)
-        };
+        let reaches_other_blocks =
+            |at: &Address| at.semantics.is_strong() && at.may_reach(Space::Global);
         let blocks_communicate = self.addresses().any(reaches_other_blocks);
         self.blocks_communicate = blocks_communicate;
         let splits_barriers =
@@ -163,7 +161,7 @@ impl Program {
         )
     }
 
-    pub(super) fn has(&self, test: impl Fn(&Op) -> bool) -> bool {
+    pub fn has(&self, test: impl Fn(&Op) -> bool) -> bool {
         self.code.iter().any(|instruction| test(&instruction.op))
     }
 

@@ -48,18 +48,14 @@ enum Layout {
 }
 
 impl Fragment {
-    pub fn per_register(self) -> usize {
-        (32 / self.ty.bits as usize).max(1)
-    }
-
     pub fn per_lane(self) -> usize {
-        self.registers * self.per_register()
+        self.registers * self.ty.per_register()
     }
 
     /// The row and the column of a lane's `index`-th element.
     pub fn cell(self, lane: usize, index: usize) -> (usize, usize) {
         // Four neighbouring lanes share a row of A and of the sums, and a column of B.
-        let (group, member, width) = (lane / 4, lane % 4, self.per_register());
+        let (group, member, width) = (lane / 4, lane % 4, self.ty.per_register());
         let (register, along_k) = (index / width, member * width + index % width);
         match self.layout {
             Layout::A => (group + 8 * (register % 2), along_k + 4 * width * (register / 2)),

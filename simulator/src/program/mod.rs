@@ -275,6 +275,14 @@ impl Op {
     }
 }
 
+impl Semantics {
+    /// Whether the access expects other threads to use its address meanwhile. The word is PTX's.
+    #[inline(always)]
+    pub fn is_strong(self) -> bool {
+        matches!(self, Self::Volatile | Self::Atomic)
+    }
+}
+
 impl Source {
     /// What turns the bits in a register into this operand's value.
     #[inline(always)]
