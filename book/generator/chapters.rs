@@ -6,9 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use regex::Regex;
 
 use crate::evidence::Evidence;
+use crate::html::regex;
 use crate::{Pages, TEMPLATES, listing, quiz};
 
 /// It lists the pages, and is not one.
@@ -40,7 +40,7 @@ impl Chapters {
             let notice = format!(
                 "{NOTICE} {TEMPLATES}/{name}. Edit that, then run: cargo run -p book -- write -->"
             );
-            files.insert(name, format!("{notice}\n\n{}\n", tidy(&page)?));
+            files.insert(name, format!("{notice}\n\n{}\n", tidy(&page)));
         }
         for name in files_under(&root.join(README_PICTURES)).unwrap_or_default() {
             let template = listing::read(root, &format!("{README_PICTURES}/{name}"))?;
@@ -98,9 +98,9 @@ fn is_someones_own(folder: &Path, name: &str) -> bool {
 }
 
 /// Statements of a template leave blank lines behind. Those inside a listing are its own.
-fn tidy(page: &str) -> Result<String> {
-    let blank_lines = Regex::new(r"(?ms)(^```.*?^```+$)|(\n\n)\n+")?;
-    Ok(blank_lines.replace_all(page.trim(), "$1$2").into())
+fn tidy(page: &str) -> String {
+    let blank_lines = regex!(r"(?ms)(^```.*?^```+$)|(\n\n)\n+");
+    blank_lines.replace_all(page.trim(), "$1$2").into()
 }
 
 /// The paths of the files in a folder and below it, from that folder, with `/` on every system.

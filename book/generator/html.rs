@@ -1,6 +1,24 @@
 //! Small pieces of HTML and Markdown that the other modules share.
 
-use regex::Regex;
+/// A regular expression that is compiled once, however often its line runs.
+macro_rules! regex {
+    ($pattern:literal) => {{
+        static REGEX: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| ::regex::Regex::new($pattern).expect("it is valid"));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
+
+/// The way from a page up to the top of the book: `../` for each folder that the page is in.
+pub fn to_top(page: &str) -> String {
+    "../".repeat(page.matches('/').count())
+}
+
+/// A page's path as one word, to name an anchor or an image: `a-b` for `a/b.md`.
+pub fn flat_name(page: &str) -> String {
+    page.trim_end_matches(".md").replace('/', "-")
+}
 
 /// Text that stays text inside HTML.
 pub fn escape(text: &str) -> String {
@@ -17,7 +35,7 @@ pub fn inline(markdown: &str) -> String {
 /// Drawings with a caption. Each `<svg role="img">` in it later becomes an image file.
 pub fn figure(class: &str, body: &str, caption: &str) -> String {
     // A blank line would hand the rest back to Markdown.
-    let body = Regex::new(r"</svg>\s+").expect("it is valid").replace_all(body.trim(), "</svg>\n");
+    let body = regex!(r"</svg>\s+").replace_all(body.trim(), "</svg>\n");
     let caption = inline(caption).replace('\n', " ");
     format!(
         "<figure class=\"{class}\">\n<div class=\"panels\">\n{}\n</div>\n\

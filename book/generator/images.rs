@@ -2,10 +2,13 @@
 //! `<svg>` that stands in the text.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use regex::{Captures, Regex};
+use regex::Captures;
+
+use crate::html::{flat_name, regex, to_top};
+use crate::listing;
 
 /// The margin around a drawing, in its own units.
 const MARGIN: f64 = 8.0;
@@ -14,25 +17,17 @@ const ZOOM: f64 = 1.25;
 /// A chart has no width of its own. It gets this many pixels, or all that there are.
 const CHART_WIDTH: f64 = 800.0;
 
-macro_rules! regex {
-    ($pattern:literal) => {{
-        static REGEX: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new($pattern).expect("it is valid"));
-        &*REGEX
-    }};
-}
-
 /// The style of drawings. An image cannot see its page's, so each carries the rules that it uses.
 pub struct Style {
     /// The colours by name, and then the rules that use them.
-    pub palette: String,
-    pub rules: String,
+    palette: String,
+    rules: String,
 }
 
 /// The page with an `<img>` for each `<svg>` of its figures, and those files by their paths.
 pub fn extract(name: &str, page: &str, style: &Style) -> Result<(String, Vec<(String, String)>)> {
     let (mut rest, mut done, mut files) = (page, String::new(), Vec::new());
-    let stem = name.trim_end_matches(".md").replace('/', "-");
+    let stem = flat_name(name);
     while let Some(found) =
         regex!(r"(?s)(<svg (?:[^>]* )?role=.img.[^>]*>)(.*?)</svg>").captures(rest)
     {
@@ -41,7 +36,7 @@ pub fn extract(name: &str, page: &str, style: &Style) -> Result<(String, Vec<(St
         let (width, file) = standalone(tag, body, style)?;
         let number = if files.is_empty() { String::new() } else { format!("-{}", files.len() + 1) };
         let path = format!("images/{stem}{number}.svg");
-        let (up, alt) = ("../".repeat(name.matches('/').count()), attribute(tag, "aria-label")?);
+        let (up, alt) = (to_top(name), attribute(tag, "aria-label")?);
         done += &format!("{before}<img src=\"{up}{path}\" width=\"{width:.0}\" alt=\"{alt}\">");
         files.push((path, file));
         rest = after;
@@ -96,6 +91,17 @@ fn attribute<'a>(tag: &'a str, name: &str) -> Result<&'a str> {
 }
 
 impl Style {
+    /// The style that is saved under `root`, or else the one that this program was built with.
+    pub fn load(root: &Path) -> Self {
+        let read = |file: &str, built_in: &str| {
+            listing::read(root, &format!("book/style/{file}")).unwrap_or_else(|_| built_in.into())
+        };
+        Self {
+            palette: read("palette.css", include_str!("../style/palette.css")),
+            rules: read("drawing.css", include_str!("../style/drawing.css")),
+        }
+    }
+
     /// The rules for the classes in a drawing, with their colours written out for both schemes.
     /// Some viewers of SVG know no variables.
     fn of(&self, drawing: &str) -> String {

@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use similar::{ChangeTag, DiffOp, TextDiff};
 
+use crate::html::to_top;
+
 /// The unchanged lines shown on each side of a change.
 const CONTEXT: usize = 3;
 
@@ -106,7 +108,7 @@ impl<'a> File<'a> {
             return format!("`{}`", self.path);
         }
         // Up through the page's own folders, then `src` and `book`.
-        let to_root = "../".repeat(self.page.matches('/').count() + 2);
+        let to_root = to_top(self.page) + "../../";
         format!("[`{0}`]({to_root}{0})", self.path)
     }
 

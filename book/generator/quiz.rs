@@ -6,7 +6,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use crate::html::{escape, inline};
+use crate::html::{escape, flat_name, inline, to_top};
 
 /// The page that holds the answers.
 pub const ANSWERS: &str = "episodes/answers.md";
@@ -31,8 +31,8 @@ pub fn hide_result(page: &str) -> String {
 
 /// The page with every quiz block replaced, and its section of the answers' page.
 pub fn expand(name: &str, page: &str) -> Result<(String, String)> {
-    let anchor = name.trim_end_matches(".md").replace('/', "-");
-    let link = format!("{}{ANSWERS}#{anchor}", "../".repeat(name.matches('/').count()));
+    let anchor = flat_name(name);
+    let link = format!("{}{ANSWERS}#{anchor}", to_top(name));
     let (mut rest, mut done, mut all) = (page, String::new(), Vec::new());
     while let Some((before, quiz)) = rest.split_once("\n```quiz\n") {
         let Some((block, after)) = quiz.split_once("\n```") else {

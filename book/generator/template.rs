@@ -11,19 +11,22 @@ use minijinja::value::Kwargs;
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value, context,
 };
-use regex::Regex;
 use simulator::Access;
 use simulator::cost::Request;
 
 use crate::evidence::{self, Evidence, Speed};
+use crate::html::regex;
 use crate::listing::File;
 use crate::scoreboard::{self, Board};
-use crate::{charts, edits, estimates, html, images, listing, printout, quiz, stills, tables};
+use crate::{
+    TEMPLATES, charts, edits, estimates, html, images, listing, printout, quiz, stills, tables,
+};
 
 /// Fills in pages from one workspace.
 pub struct Pages {
     environment: Environment<'static>,
     evidence: Arc<Evidence>,
+    style: images::Style,
     /// The image files of the pages so far, by their paths in the book.
     images: Mutex<BTreeMap<String, String>>,
     /// The answers to each page's quiz.
@@ -59,8 +62,9 @@ impl Pages {
             _ if value.is_none() => Err(Error::new(ErrorKind::UndefinedError, "no such figure")),
             _ => minijinja::escape_formatter(out, state, value),
         });
+        let style = images::Style::load(&evidence.root);
         let (images, answers) = Default::default();
-        let mut pages = Self { environment, evidence: Arc::new(evidence), images, answers };
+        let mut pages = Self { environment, evidence: Arc::new(evidence), style, images, answers };
         pages.add_files();
         pages.add_speeds();
         pages.add_counts();
@@ -73,8 +77,8 @@ impl Pages {
     pub fn expand(&self, name: &str, page: &str) -> Result<String> {
         // mdBook's own way to include a whole file works too.
         let folder = name.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let page = Regex::new(r"\{\{#include\s+(.+?)\s*\}\}")?
-            .replace_all(page, format!("{{{{ text(\"book/templates/{folder}/$1\") }}}}"));
+        let page = regex!(r"\{\{#include\s+(.+?)\s*\}\}")
+            .replace_all(page, format!("{{{{ text(\"{TEMPLATES}/{folder}/$1\") }}}}"));
         let filled = self.environment.render_named_str(name, &page, ());
         let filled = filled.map_err(|error| anyhow!("{error}"))?;
         self.finish(name, &filled).with_context(|| format!("in {name}"))
@@ -83,15 +87,7 @@ impl Pages {
     fn finish(&self, name: &str, page: &str) -> Result<String> {
         let (page, answers) = quiz::expand(name, &quiz::hide_result(page))?;
         self.answers.lock().unwrap().insert(name.into(), answers);
-        let style = |file: &str, built_in: &str| {
-            let saved = listing::read(&self.evidence.root, &format!("book/style/{file}"));
-            saved.unwrap_or_else(|_| built_in.into())
-        };
-        let style = images::Style {
-            palette: style("palette.css", include_str!("../style/palette.css")),
-            rules: style("drawing.css", include_str!("../style/drawing.css")),
-        };
-        let (page, files) = images::extract(name, &page, &style)?;
+        let (page, files) = images::extract(name, &page, &self.style)?;
         self.images.lock().unwrap().extend(files);
         Ok(page)
     }
