@@ -33,67 +33,31 @@ struct ExactTile {
   using Staged = ShiftedTile<T, 0, SIDE, SIDE>;
   static constexpr int V = PER_VECTOR<T>;
   static constexpr int SECTOR = PER_SECTOR<T>;
-  static constexpr int VECTORS_ACROSS = SIDE / V, ROWS_PER_TURN = THREADS / VECTORS_ACROSS;
-  static_assert(ROWS_PER_TURN % V == 0 && SIDE % ROWS_PER_TURN == 0);
 
   Staged staged;
 
   // A block has THREADS threads for each of its two tiles.
   __device__ static u32 thread() { return threadIdx.x % THREADS; }
 
-  // Bytes and halves have the most requests to L2, and gain by saving some. Larger elements do not.
-  __device__ static bool saves_requests() { return sizeof(T) <= 2 && can_copy_part_of_a_vector(); }
-
   // Starts to copy `rows` x `cols` of the input. Row `row` is at `in + starts[row]`.
   // All the rows that a thread visits are a multiple of V apart, so they are all cut alike.
   __device__ void start_filling(const T* in, EvenRows starts, int rows, int cols) {
-    if (saves_requests())
-      start_vectors_and_tails(in, starts, rows, cols);
-    else
-      start_vectors(in, starts, rows, cols);
-    fill_loose(in, starts, rows, cols, thread() % V);
-    // A row that the matrix's edge cuts short can have almost twice as many loose elements.
-    if (cols < SIDE) fill_loose(in, starts, rows, cols, V + thread() % V);
-  }
-
-  __device__ void start_vectors(const T* in, EvenRows starts, int rows, int cols) {
+    constexpr int VECTORS_ACROSS = SIDE / V, ROWS_APART = THREADS / VECTORS_ACROSS;
+    static_assert(ROWS_APART % V == 0 && SIDE % ROWS_APART == 0);
     int row = thread() / VECTORS_ACROSS;
     CutRow<V> cut(in + starts[row], cols);
     int col = cut.head + thread() % VECTORS_ACROSS * V;
     int top = Staged::place(Shifts<T>(in, starts), row, col);
     if (col < cut.tail) {
 #pragma unroll
-      for (int rows_on = 0; rows_on < SIDE; rows_on += ROWS_PER_TURN)
+      for (int rows_on = 0; rows_on < SIDE; rows_on += ROWS_APART)
         if (row + rows_on < rows)
           start_copy<TWO_LINES>(staged.vector_at(top + Staged::distance(rows_on)),
                                 in + starts.below(row, rows_on) + col);
     }
-  }
-
-  // The same with fewer requests to L2. A row's tail comes along, as a vector that stops short.
-  __device__ void start_vectors_and_tails(const T* in, EvenRows starts, int rows, int cols) {
-    int row = thread() / VECTORS_ACROSS;
-    int head = CutRow<V>(in + starts[row], cols).head;
-    int top = Staged::place(Shifts<T>(in, starts), row, 0);
-#pragma unroll
-    for (int rows_on = 0; rows_on < SIDE; rows_on += ROWS_PER_TURN) {
-      const T* from = in + starts.below(row, rows_on);
-      int col = head + vector_of_lane(from + head) * V;
-      if (col < cols && row + rows_on < rows)
-        start_copy_of_part(staged.vector_at(top + Staged::distance(rows_on) + col), from + col,
-                           min(cols - col, V) * sizeof(T));
-    }
-  }
-
-  // Which of a row's vectors this lane copies, counted from `first`. Eight lanes make one request
-  // for each line that they touch. So the lanes follow the lines, and not the row's start:
-  //
-  //     vector   0 1 2 | 3 4  5  6  7  8  9 10 | 11 12 13 14 15     (| is a multiple of 128 bytes)
-  //     lane     5 6 7 | 8 9 10 11 12 13 14 15 |  0  1  2  3  4     3 requests instead of 4
-  __device__ static u32 vector_of_lane(const T* first) {
-    constexpr bool HAS_SEVERAL_LINES = SIDE * sizeof(T) > LINE_BYTES;
-    u32 first_lane = HAS_SEVERAL_LINES ? misalignment(first, 0, SIDE) / V : 0;
-    return (thread() - first_lane) % VECTORS_ACROSS;
+    fill_loose(in, starts, rows, cols, thread() % V);
+    // A row that the matrix's edge cuts short can have almost twice as many loose elements.
+    if (cols < SIDE) fill_loose(in, starts, rows, cols, V + thread() % V);
   }
 
   // Copies loose element number `index` of each row that the thread visits.
@@ -101,11 +65,9 @@ struct ExactTile {
     constexpr int ROWS_APART = THREADS / V, LOADS = (SIDE + ROWS_APART - 1) / ROWS_APART;
     static_assert(ROWS_APART % V == 0);
     int row = thread() / V;
-    CutRow<V> cut(in + starts[row], cols);
-    int col = cut.loose(index);
+    int col = CutRow<V>(in + starts[row], cols).loose(index);
     int top = Staged::place(Shifts<T>(in, starts), row, col);
-    bool is_copied_already = saves_requests() && index >= cut.head;
-    if (col >= cols || is_copied_already) return;
+    if (col >= cols) return;
 
     T held[LOADS];
 #pragma unroll

@@ -5,7 +5,6 @@
 
 constexpr int VECTOR_BYTES = 16;
 constexpr int SECTOR_BYTES = 32;
-constexpr int LINE_BYTES = 128;
 
 // A word is what a register or a bank holds: one element, or 4 bytes of smaller ones.
 template <typename T>

@@ -123,23 +123,6 @@ fn the_oldest_cards_do_without_asynchronous_copies_and_wide_hints() {
     }
 }
 
-/// Each offset gives the last row another tail, and the oldest cards read tails in another way.
-#[test]
-fn in_place_a_tail_of_any_length_is_read_exactly_on_old_and_new_cards() {
-    let oldest = load(|ptx| fitted(ptx, OLDEST_CARD));
-    for (kernels, bytes) in [(&oldest, 1), (&oldest, 2), (&*KERNELS, 1), (&*KERNELS, 2)] {
-        let kernel = Family::SwapRagged.kernel(bytes).unwrap();
-        let planner: Planner = &|call, src, dst| {
-            Plan::tiled(&call.problem_at(src, dst)?, kernel, Order::Across { bands: 1 }).ok()
-        };
-        for offset in 0..16 / bytes {
-            let side = kernel.fixed_tile().unwrap().0 + 21;
-            let case = Case::dense(bytes, [1, side, side]).src([offset, 0, 0]).in_place();
-            case.check(&|call, src, dst| run_cleanly(kernels, planner, call, [src, dst]));
-        }
-    }
-}
-
 #[test]
 fn without_its_barrier_every_tiled_kernel_has_a_race_in_shared_memory() {
     let kernels = load(|ptx| ptx.replace("bar.sync", "// bar.sync"));
@@ -166,18 +149,6 @@ fn without_its_wait_a_kernel_reads_a_copy_too_soon() {
     ] {
         assert!(matches!(outcome.faults[0].problem, simulator::Problem::MissingWait(_)));
     }
-}
-
-#[test]
-fn in_place_a_copy_that_does_not_stop_at_the_tail_is_a_fault() {
-    let without_its_size = |line: &str| match line.split_once("], 16, ") {
-        Some((copy, _)) if line.contains("cp.async") => format!("{copy}], 16;\n"),
-        _ => format!("{line}\n"),
-    };
-    let kernels = load(|ptx| fitted(ptx, AMPERE).lines().map(without_its_size).collect());
-    let odd = Case::dense(1, [1, 331, 331]).on(NO_CACHE).in_place();
-    assert_eq!(outcome_of(&KERNELS, &odd).faults.first(), None);
-    assert_ne!(outcome_of(&kernels, &odd).faults.first(), None);
 }
 
 #[test]
