@@ -4,10 +4,13 @@
 
 #include "vector.cuh"
 
-#define COPY_PTX(cache, bytes)                                                         \
-  FROM_SM_80 "cp.async." #cache ".shared.global.L2::" #bytes "B [%0], [%1], 16;\n\t"   \
-  BEFORE_SM_80 "{ .reg .b32 w<4>; ld.global.L2::128B.v4.u32 {w0, w1, w2, w3}, [%1]; " \
+#define LOAD_AND_STORE_PTX                                                \
+  "{ .reg .b32 w<4>; ld.global.L2::128B.v4.u32 {w0, w1, w2, w3}, [%1]; " \
   "st.shared.v4.u32 [%0], {w0, w1, w2, w3}; }"
+
+#define COPY_PTX(cache, bytes)                                                       \
+  FROM_SM_80 "cp.async." #cache ".shared.global.L2::" #bytes "B [%0], [%1], 16;\n\t" \
+  BEFORE_SM_80 LOAD_AND_STORE_PTX
 
 // Starts to copy a vector. The data passes through no register, so many can be in flight.
 //

@@ -12,6 +12,7 @@
 // On the way out the cuts are at sectors instead, so that only loose elements write parts of one.
 #pragma once
 
+#include "held_lines.cuh"
 #include "shifted_tile.cuh"
 
 // A row of `length` elements, cut at the multiples of UNIT elements in memory.
@@ -28,7 +29,7 @@ struct CutRow {
   __device__ int loose(int index) const { return index < head ? index : tail + index - head; }
 };
 
-template <typename T, int THREADS, int SIDE>
+template <typename T, int THREADS, int SIDE, bool HOLDS_LINES>
 struct ExactTile {
   using Staged = ShiftedTile<T, 0, SIDE, SIDE>;
   static constexpr int V = PER_VECTOR<T>;
@@ -38,6 +39,14 @@ struct ExactTile {
 
   // A block has THREADS threads for each of its two tiles.
   __device__ static u32 thread() { return threadIdx.x % THREADS; }
+
+  __device__ static void start_vector(uint4* to, const T* from) {
+    HOLDS_LINES ? start_copy_and_hold(to, from) : start_copy<TWO_LINES>(to, from);
+  }
+
+  __device__ static void store_vector(T* to, Vector<T> vector) {
+    HOLDS_LINES ? store_and_release(to, vector) : store(to, vector);
+  }
 
   // Starts to copy `rows` x `cols` of the input. Row `row` is at `in + starts[row]`.
   // All the rows that a thread visits are a multiple of V apart, so they are all cut alike.
@@ -52,8 +61,8 @@ struct ExactTile {
 #pragma unroll
       for (int rows_on = 0; rows_on < SIDE; rows_on += ROWS_APART)
         if (row + rows_on < rows)
-          start_copy<TWO_LINES>(staged.vector_at(top + Staged::distance(rows_on)),
-                                in + starts.below(row, rows_on) + col);
+          start_vector(staged.vector_at(top + Staged::distance(rows_on)),
+                       in + starts.below(row, rows_on) + col);
     }
     fill_loose(in, starts, rows, cols, thread() % V);
     // A row that the matrix's edge cuts short can have almost twice as many loose elements.
@@ -100,8 +109,8 @@ struct ExactTile {
 #pragma unroll
       for (int rows_on = 0; rows_on < SIDE; rows_on += TEAM * V)
         if (col + cols_on < cols && row + rows_on < cut.tail)
-          store(out + starts.below(col, cols_on) + row + rows_on,
-                staged.read(stairs, rows_on, cols_on));
+          store_vector(out + starts.below(col, cols_on) + row + rows_on,
+                       staged.read(stairs, rows_on, cols_on));
   }
 
   // Writes loose element number `index` of each column that the thread visits. A group of SECTOR

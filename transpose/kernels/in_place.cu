@@ -58,9 +58,9 @@ __device__ void swap_aligned(T* matrices, const T*, const Job& job) {
   staged.drain(matrices, swap.mirror, swap.rows, swap.cols);
 }
 
-template <typename T, int THREADS, int SIDE>
+template <typename T, int THREADS, int SIDE, bool HOLDS_LINES = false>
 __device__ void swap_ragged(T* matrices, const T*, const Job& job) {
-  using Staged = ExactTile<T, THREADS / 2, SIDE>;
+  using Staged = ExactTile<T, THREADS / 2, SIDE, HOLDS_LINES>;
   Staged& staged = reinterpret_cast<Staged*>(two_tiles)[has_upper_tile<THREADS>()];
   Swap swap = find_swap<THREADS, SIDE>(job);
   auto move = [&](int rows, int cols) {
@@ -75,6 +75,12 @@ __device__ void swap_ragged(T* matrices, const T*, const Job& job) {
     move(SIDE, SIDE);
   else
     move(swap.rows, swap.cols);
+}
+
+// For matrices that do not fit in L2: see held_lines.cuh. Elements of 8 bytes are faster without.
+template <typename T, int THREADS, int SIDE>
+__device__ void swap_held(T* matrices, const T* in, const Job& job) {
+  swap_ragged<T, THREADS, SIDE, true>(matrices, in, job);
 }
 
 // name, kernel, job, element, threads, registers, side
@@ -92,7 +98,7 @@ ENTRY(swap_ragged_2, swap_ragged, Job, u16, 256, 48, 64)
 ENTRY(swap_ragged_4, swap_ragged, Job, u32, 256, 64, 64)
 ENTRY(swap_ragged_8, swap_ragged, Job, u64, 256, 48, 32)
 
-ENTRY(swap_ragged_large_1, swap_ragged, Job, u8, 1024, 64, 256)
-ENTRY(swap_ragged_large_2, swap_ragged, Job, u16, 512, 64, 128)
-ENTRY(swap_ragged_large_4, swap_ragged, Job, u32, 1024, 64, 128)
+ENTRY(swap_ragged_large_1, swap_held, Job, u8, 1024, 64, 256)
+ENTRY(swap_ragged_large_2, swap_held, Job, u16, 512, 64, 128)
+ENTRY(swap_ragged_large_4, swap_held, Job, u32, 1024, 64, 128)
 ENTRY(swap_ragged_large_8, swap_ragged, Job, u64, 512, 64, 64)

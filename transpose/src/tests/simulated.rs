@@ -124,6 +124,19 @@ fn the_oldest_cards_do_without_asynchronous_copies_and_wide_hints() {
 }
 
 #[test]
+fn the_oldest_cards_swap_large_tiles_without_holding_their_lines() {
+    let kernels = load(|ptx| fitted(ptx, OLDEST_CARD));
+    for kernel in Family::SwapRaggedLarge.kernels() {
+        let planner: Planner = &|call, src, dst| {
+            Plan::tiled(&call.problem_at(src, dst)?, kernel, Order::Across { bands: 1 }).ok()
+        };
+        let side = kernel.fixed_tile().unwrap().0 + 37;
+        let case = Case::dense(kernel.element_bytes, [1, side, side]).in_place();
+        case.check(&|call, src, dst| run_cleanly(&kernels, planner, call, [src, dst]));
+    }
+}
+
+#[test]
 fn without_its_barrier_every_tiled_kernel_has_a_race_in_shared_memory() {
     let kernels = load(|ptx| ptx.replace("bar.sync", "// bar.sync"));
     let has_race = |outcome: Outcome| {

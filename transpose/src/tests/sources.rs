@@ -56,6 +56,17 @@ fn every_kernel_limits_its_registers_in_a_way_that_holds_on_every_card() {
     }
 }
 
+/// A line that stays held would slow the caller's next kernels.
+#[test]
+fn a_kernel_that_holds_lines_in_l2_releases_them() {
+    let entries = Family::MODULES.iter().flat_map(|(ptx, _)| ptx.split(".entry"));
+    let holders: Vec<_> = entries.filter(|entry| entry.contains("L2::evict_last")).collect();
+    assert!(!holders.is_empty());
+    for entry in holders {
+        assert!(entry.contains("L2::evict_normal") && entry.contains("st.global.L2::cache_hint"));
+    }
+}
+
 #[test]
 fn each_card_gets_the_instructions_that_it_has() {
     let has = |capability, text: &str| {
@@ -66,6 +77,8 @@ fn each_card_gets_the_instructions_that_it_has() {
         assert!(has(capability, &format!(".target sm_{target}")));
         assert_eq!(has(capability, "cp.async"), target >= 80);
         assert_eq!(has(capability, "L2::256B"), target >= 80);
+        assert_eq!(has(capability, "L2::cache_hint"), target >= 80);
+        assert_eq!(has(capability, "createpolicy"), target >= 80);
         assert_eq!(has(capability, "griddepcontrol.wait"), target >= 90);
     }
 }
