@@ -10,19 +10,13 @@
 set -euo pipefail
 
 crate=$(cd "$(dirname "$0")" && pwd)
-tools=${XDG_CACHE_HOME:-$HOME/.cache}/transpose-episodes-ci
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Prints the path of a program from one of NVIDIA's Python packages, which it installs once.
+# Prints the path of a program from one of NVIDIA's Python packages.
 program() {
-  local name=$1 package=$2 version=$3
-  local folder=$tools/$name-$version
-  if [[ ! -d $folder ]]; then
-    python3 -m pip install --quiet --no-deps --target "$scratch/new" "$package==$version" >&2 || exit
-    mkdir -p "$tools"
-    mv "$scratch/new" "$folder"
-  fi
+  local name=$1 package=$2 version=$3 folder
+  folder=$("$crate/../.ci/cached-package" "$package" "$version") || exit
   find "$folder" -type f -name "$name"
 }
 
