@@ -67,6 +67,13 @@ fn device(call: &Call, src: &[u8], dst: &[u8]) -> Vec<u8> {
     run_cleanly(&KERNELS, AS_USUAL, call, [src, dst])
 }
 
+/// Checks a case with this kernel and order, whatever the rules would choose.
+fn check_with(kernels: &Kernels, kernel: Kernel, order: Order, case: &Case) {
+    let planner: Planner =
+        &|call, src, dst| Plan::tiled(&call.problem_at(src, dst)?, kernel, order).ok();
+    case.check(&|call, src, dst| run_cleanly(kernels, planner, call, [src, dst]));
+}
+
 fn outcome_of(kernels: &Kernels, case: &impl Checkable) -> Outcome {
     let call = case.call();
     // Two threads that write the same value do not race, so the values must differ.
@@ -92,11 +99,9 @@ fn larger_tiles_and_every_order() {
         for (kernel, order) in
             family.kernels().flat_map(|kernel| orders.map(|order| (kernel, order)))
         {
-            let planner: Planner =
-                &|call, src, dst| Plan::tiled(&call.problem_at(src, dst)?, kernel, order).ok();
             let case = square(kernel.element_bytes, gap);
             let case = if in_place { case.in_place() } else { case };
-            case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
+            check_with(&KERNELS, kernel, order, &case);
         }
     }
 }
@@ -106,12 +111,9 @@ fn larger_tiles_and_every_order() {
 fn in_place_the_grid_covers_a_triangle_of_any_size_once() {
     let kernel = Family::SwapRagged.kernel(8).unwrap();
     for (tiles, bands) in (1..=7).flat_map(|tiles| [(tiles, 1), (tiles, 3)]) {
-        let planner: Planner = &|call, src, dst| {
-            Plan::tiled(&call.problem_at(src, dst)?, kernel, Order::Across { bands }).ok()
-        };
         let side = tiles * kernel.fixed_tile().unwrap().0 - 1;
         let case = Case::dense(8, [2, side, side]).in_place();
-        case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
+        check_with(&KERNELS, kernel, Order::Across { bands }, &case);
     }
 }
 
@@ -127,12 +129,9 @@ fn the_oldest_cards_do_without_asynchronous_copies_and_wide_hints() {
 fn the_oldest_cards_swap_large_tiles_without_holding_their_lines() {
     let kernels = load(|ptx| fitted(ptx, OLDEST_CARD));
     for kernel in Family::SwapRaggedLarge.kernels() {
-        let planner: Planner = &|call, src, dst| {
-            Plan::tiled(&call.problem_at(src, dst)?, kernel, Order::Across { bands: 1 }).ok()
-        };
         let side = kernel.fixed_tile().unwrap().0 + 37;
         let case = Case::dense(kernel.element_bytes, [1, side, side]).in_place();
-        case.check(&|call, src, dst| run_cleanly(&kernels, planner, call, [src, dst]));
+        check_with(&kernels, kernel, Order::Across { bands: 1 }, &case);
     }
 }
 
