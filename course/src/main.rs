@@ -4,7 +4,6 @@ mod calibrate;
 mod check;
 mod doctor;
 mod estimate;
-mod exec;
 mod grade;
 mod new;
 mod profile;
@@ -47,7 +46,7 @@ enum Command {
     /// Measure this machine's GPU, so that `estimate` can be asked about it
     Calibrate(calibrate::Options),
     /// Run a whole CUDA program with no GPU, and check every launch and copy
-    Exec(exec::Options),
+    Exec(runtime::exec::Options),
     /// Write a folder of exercises; files that are there already are kept
     Start(student::start::Options),
     /// Check the current exercise on each save, and move on when it passes
@@ -93,7 +92,7 @@ fn execute(command: Command) -> Result<bool> {
         Command::Check(options) => check::run(&options),
         Command::Estimate(options) => estimate::run(&options).map(|()| true),
         Command::Calibrate(options) => calibrate::run(&options).map(|()| true),
-        Command::Exec(options) => exec::run(&options),
+        Command::Exec(options) => runtime::exec::run(&options),
         Command::Start(options) => student::start::run(&options).map(|()| true),
         Command::Watch(choice) => student::watch::run(&choice).map(|()| true),
         Command::Hint(choice) => student::hint::run(&choice).map(|()| true),

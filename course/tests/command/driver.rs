@@ -41,3 +41,17 @@ fn an_unusable_driver_is_explained_and_only_auto_falls_back() {
         run("gpu").assert_says(2, &[cause]);
     }
 }
+
+#[test]
+fn our_own_commands_take_no_time_from_the_simulated_device() {
+    let folder = tempfile::tempdir().unwrap();
+    for arguments in ["run 3 --device gpu", "calibrate"] {
+        let mut command = episodes("exec --");
+        command.arg(env!("CARGO_BIN_EXE_episodes")).args(arguments.split(' '));
+        let run = finish(command.env_remove("CUDA_VISIBLE_DEVICES").current_dir(&folder));
+        let says = |words| run.err.contains(words);
+        assert!(says("the only device is simulated") && says("exit status 2"), "{run:?}");
+        assert!(!run.out.contains("GB/s"), "{run:?}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}

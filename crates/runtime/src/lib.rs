@@ -20,6 +20,7 @@ mod copies;
 mod device;
 mod diagnosis;
 mod errors;
+pub mod exec;
 mod graphs;
 mod launches;
 mod log;

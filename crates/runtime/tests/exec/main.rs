@@ -39,7 +39,7 @@ fn folder_of(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn exec_in(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_episodes"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_only-exec"));
     command.arg("exec").current_dir(folder).env_remove("CLICOLOR_FORCE");
     command
 }

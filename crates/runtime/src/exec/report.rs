@@ -3,11 +3,11 @@
 use std::fmt::{self, Display, Formatter};
 use std::process::ExitStatus;
 
+use crate::{KernelLog, Log, Shape};
 use checker::{KernelReport, Listing, Verdict};
 use compiler::Architecture;
 use compiler::nvcc::{Nvcc, Said};
 use estimate::Estimate;
-use runtime::{KernelLog, Log, Shape};
 use serde::Serialize;
 use terminal::{BAD, BOLD, GOOD, paint, printable};
 

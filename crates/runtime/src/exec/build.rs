@@ -7,11 +7,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::stand_in;
 use anyhow::{Context, Result, ensure};
 use compiler::Compiler;
 use compiler::nvcc::{Flags, Nvcc, Said};
 use rayon::prelude::*;
-use runtime::stand_in;
 
 pub struct Built {
     /// `None` if there were errors.

@@ -36,7 +36,7 @@ fn main() -> ExitCode {
 
 /// The time, and the most memory that `episodes` and the processes directly under it held at once.
 fn run(macros: &str) -> (Duration, u64) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_episodes"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_only-exec"));
     command.args(["exec", "benches/programs/timing_loop.cu"]).args(macros.split(' '));
     let start = Instant::now();
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();

@@ -5,9 +5,8 @@ use std::env;
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 
-use crate::{Finished, exec, folder_of};
+use crate::{Finished, exec};
 
-const EPISODES: &str = env!("CARGO_BIN_EXE_episodes");
 const PTX: &str = "
 .version 8.0
 .target sm_75
@@ -89,21 +88,4 @@ fn a_cudarc_program_can_compile_its_kernels() {
 fn a_command_that_never_calls_cuda_is_not_passed_in_silence() {
     exec(&env::temp_dir(), &["--", "true"]).assert_verdict("ok", &["none was checked"]);
     exec(&env::temp_dir(), &["--", "false"]).assert_verdict("wrong", &["exit status 1"]);
-}
-
-#[test]
-fn our_own_commands_take_no_time_from_the_simulated_device() {
-    let folder = folder_of(&[]);
-    for arguments in ["run 3 --device gpu", "calibrate"] {
-        let command: Vec<_> = ["--", EPISODES].into_iter().chain(arguments.split(' ')).collect();
-        let run = exec(folder.path(), &command);
-        run.assert_says(&["the only device is simulated"]);
-        assert!(
-            run.report["exit_status"] == 2 && !run.out.contains("GB/s"),
-            "{}{}",
-            run.out,
-            run.err
-        );
-    }
-    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

@@ -3,10 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
+use crate::{Mistake, MistakeKind, stand_in};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use checker::Verdict;
 use compiler::nvcc::Message;
-use runtime::{Mistake, MistakeKind, stand_in};
 use serde::Serialize;
 use terminal::printable;
 

@@ -14,10 +14,10 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
+use crate::Card;
 use anyhow::{Context, Result, bail, ensure};
 use compiler::Architecture;
 use compiler::nvcc::{Flags, Nvcc};
-use runtime::Card;
 
 use build::Built;
 use report::Report;
@@ -26,6 +26,7 @@ use tools::Toolbox;
 
 const SOURCE_EXTENSIONS: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
 
+/// What `episodes exec` is asked to do.
 #[derive(clap::Args)]
 #[command(
     override_usage = "episodes exec [OPTIONS] FILE.cu... [-- ARGUMENTS]\n       episodes exec [OPTIONS] -- COMMAND",

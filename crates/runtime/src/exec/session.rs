@@ -5,8 +5,8 @@ use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::{Card, Log};
 use anyhow::Result;
-use runtime::{Card, Log};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::tools::Toolbox;
@@ -52,7 +52,7 @@ pub fn run(
     };
     let listener = UnixListener::bind(&socket).with_context(advice)?;
     listener.set_nonblocking(true)?;
-    let started = command.env(runtime::stand_in::SOCKET_VARIABLE, &socket).spawn();
+    let started = command.env(crate::stand_in::SOCKET_VARIABLE, &socket).spawn();
     let mut program =
         started.with_context(|| format!("cannot start `{}`", command.get_program().display()))?;
 
@@ -64,10 +64,8 @@ pub fn run(
             let status = program.try_wait();
             while let Ok((connection, _)) = listener.accept() {
                 let (ours, log) = (connection.try_clone(), &log);
-                served.push((
-                    ours,
-                    scope.spawn(move || runtime::serve(connection, card, tools, log)),
-                ));
+                served
+                    .push((ours, scope.spawn(move || crate::serve(connection, card, tools, log))));
             }
             if let Some(status) = status.transpose() {
                 break status;

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::{CallSite, Resources, Tools};
 use compiler::Architecture;
 use compiler::nvcc::Nvcc;
-use runtime::{CallSite, Resources, Tools};
 use simulator::Progress;
 
 use super::Options;

@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use crate::CallSite;
 use compiler::nvcc::Nvcc;
-use runtime::CallSite;
 
 /// More than any source file that a person wrote.
 const LONGEST_FILE: usize = 64 << 20;
