@@ -26,6 +26,17 @@ impl Kernel {
         self.0.max_threads
     }
 
+    /// The only block that it may be launched with, if it names one.
+    pub fn required_block(&self) -> Option<[u32; 3]> {
+        self.0.required_block
+    }
+
+    /// Whether it has an access or a fence of system scope, which reaches a host that is running.
+    pub fn uses_system_scope(&self) -> bool {
+        let mut words = self.0.code.iter().flat_map(|instruction| instruction.opcode.split('.'));
+        words.any(|word| word == "sys")
+    }
+
     /// The file that it was written in, which [`Location::source_line`](crate::Location) refers to.
     pub fn source_file(&self) -> Option<&str> {
         self.0.source_file.as_deref()

@@ -10,7 +10,7 @@ const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
 /// A grid, a block and the kernel's arguments.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Launch {
     pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
@@ -103,11 +103,18 @@ impl Launch {
         self.shared_bytes
     }
 
-    pub(crate) fn blocks(&self) -> u64 {
+    /// Each argument's bytes.
+    pub fn arguments(&self) -> &[Vec<u8>] {
+        &self.arguments
+    }
+
+    /// The number of blocks in the grid.
+    pub fn blocks(&self) -> u64 {
         volume(self.grid)
     }
 
-    pub(crate) fn threads(&self) -> usize {
+    /// The number of threads in a block.
+    pub fn threads(&self) -> usize {
         volume(self.block) as usize
     }
 

@@ -1,5 +1,7 @@
 //! The usual mistakes with mbarriers and the tensor memory accelerator (TMA).
 
+mod harness;
+
 use simulator::Access::{Atomic, Read, Write};
 use simulator::{Launch, Memory, Module, Outcome, Problem, TensorMap, Use};
 
@@ -169,4 +171,15 @@ fn a_map_that_the_driver_refuses_is_refused() {
     assert!(refusal(260, 32, 0).contains("a stride of 260 bytes is not a multiple of 16"));
     assert!(refusal(272, 32, 64).contains("wider than its swizzle"));
     assert!(refusal(272, 257, 0).contains("side of 257"));
+}
+
+#[test]
+fn a_bulk_store_may_go_to_memory_that_was_written_before() {
+    let body = "st.shared.u32 [%cell], 7; fence.proxy.async; bar.sync 0;
+        setp.ne.u32 %p0, %thread, 0; @%p0 ret;
+        cp.async.bulk.global.shared::cta.bulk_group [%in], [tile], 128;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
+        ld.global.u32 %r0, [%in+124]; st.global.u32 [%out], %r0;";
+    let (outcome, out) = harness::run(1, 32, body);
+    assert_eq!((outcome.faults, out[0]), (vec![], 7));
 }

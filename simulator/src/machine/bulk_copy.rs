@@ -7,7 +7,7 @@
 use super::Step;
 use super::async_copy::InFlight;
 use super::block::Block;
-use super::locate::{Part, Transfer};
+use super::locate::{Part, Storage, Transfer};
 use super::undefined::Origin;
 use super::warp::Path;
 use crate::cost::Request;
@@ -166,20 +166,20 @@ impl Block<'_> {
                     block.write(part, lane, datum, stamp);
                 } else {
                     datum = block.peek(part, lane, bytes as usize);
-                    if !block.read_through_proxy(part, lane, stamp) {
-                        return;
-                    }
+                    block.read_through_proxy(part, lane, stamp);
                 }
-                in_flight.push(InFlight::new(part, lane, stamp));
+                if matches!(part.storage, Storage::Shared | Storage::Overlay) {
+                    in_flight.push(InFlight::new(part, lane, stamp));
+                }
             });
         }
     }
 
-    /// Notes a read by TMA, and tells whether the memory is watched.
-    fn read_through_proxy(&mut self, part: &Part, lane: usize, stamp: Stamp) -> bool {
+    /// Notes a read by TMA.
+    fn read_through_proxy(&mut self, part: &Part, lane: usize, stamp: Stamp) {
         let (position, bytes) = (part.positions[lane] as usize, part.transfer.bytes(lane));
         let Some(memory) = part.storage.watched(&mut self.shared, &mut self.overlay) else {
-            return false;
+            return;
         };
         let is_unfenced = |write: Stamp| {
             let is_by_tma = matches!(self.program.code[write.pc()].op, Op::BulkCopy(_));
@@ -190,7 +190,6 @@ impl Block<'_> {
         } else if let Some(write) = memory.find_write(position, bytes, is_unfenced) {
             self.report_conflict(Problem::MissingProxyFence, part, lane, write);
         }
-        true
     }
 
     /// TMA's traffic is in no counter, as on a card. A tracer sees it as requests of 32 pieces.

@@ -170,10 +170,15 @@ impl Memory {
             if is_written {
                 self.write(to, offset + start, &bytes[start..end]);
             } else {
-                let changed = self.arrays[to.index].mark(offset + start..offset + end, false);
-                self.versions[to.index] += u64::from(changed);
+                self.unwrite(to, offset + start..offset + end);
             }
         }
+    }
+
+    /// Marks the bytes in `range` as never written, so that using them is a fault.
+    pub fn unwrite(&mut self, buffer: Buffer, range: Range<usize>) {
+        let changed = self.arrays[buffer.index].mark(range, false);
+        self.versions[buffer.index] += u64::from(changed);
     }
 
     /// From now on kernels may only read the buffer.
