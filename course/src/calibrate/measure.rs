@@ -74,8 +74,8 @@ impl Calibration<'_> {
 
     /// A launch that fills every SM `waves` times.
     fn filling(&self, kernel: &'static str, waves: u32) -> Benchmark {
-        let Hardware { multiprocessors, threads_per_sm, .. } = *self.hardware;
-        Benchmark::new(kernel, waves * multiprocessors * (threads_per_sm / 256), 256)
+        let Hardware { multiprocessors, sm } = *self.hardware;
+        Benchmark::new(kernel, waves * multiprocessors * (sm.threads / 256), 256)
     }
 
     fn blocks(&mut self) -> Result<()> {
@@ -83,7 +83,7 @@ impl Calibration<'_> {
         let many = Benchmark::new("empty", self.hardware.multiprocessors * ON_EACH_SM, WARP);
         self.measured.block_start_ns = self.time(many)? / f64::from(many.blocks);
         // With over half of the shared memory, each block must wait for the last to end.
-        let shared_bytes = self.hardware.shared_bytes_per_sm / 4 * 3;
+        let shared_bytes = self.hardware.sm.shared_bytes / 4 * 3;
         self.measured.block_turnaround_ns =
             self.time(Benchmark { shared_bytes, ..many })? / f64::from(ON_EACH_SM);
         Ok(())

@@ -108,7 +108,7 @@ impl Display for Page<'_> {
         writeln!(
             f,
             "A thread takes about {} registers, and a block {} bytes of shared memory.\n",
-            occupancy.registers, occupancy.shared_bytes
+            occupancy.block.registers, occupancy.block.shared_bytes
         )?;
 
         if let Some(warning) = self.unused_input() {

@@ -8,8 +8,8 @@ pub enum Error {
     #[error(transparent)]
     Simulator(#[from] simulator::Error),
     /// The text is not that of a card's file, or a constant in it makes no sense.
-    #[error("{0}; `episodes calibrate` writes a card's file")]
-    BadCard(String),
+    #[error(transparent)]
+    BadCard(#[from] card::Error),
     /// Not even one block fits on an SM of the card.
     #[error("{0}")]
     DoesNotFit(String),

@@ -23,7 +23,6 @@
 #![forbid(unsafe_code)]
 
 mod advice;
-mod card;
 mod caveat;
 mod code;
 mod demand;
@@ -37,11 +36,11 @@ mod time;
 use simulator::{Kernel, Launch, Memory};
 
 pub use advice::Advice;
-pub use card::{Card, Hardware, Measured};
+pub use card::{Cap, Card, Hardware, Measured, Occupancy};
 pub use caveat::{Cause, Caveat};
 pub use error::Error;
 pub use limit::{Limit, Limits};
-pub use occupancy::{Cap, Occupancy, Parallelism};
+pub use occupancy::Parallelism;
 pub use report::{Estimate, KNOWN_ERROR, KnownError, Microseconds};
 
 /// Estimates one launch, as if the same launch had just run and left the caches warm.
@@ -58,7 +57,7 @@ pub fn estimate(
     let code = code::Code::of(kernel);
     let subject = sample::Subject { kernel, code: &code, launch, memory };
     let sample = sample::Sample::of(subject)?;
-    let occupancy = Occupancy::of(subject, card)?;
+    let occupancy = occupancy::of(subject, card)?;
     let demand = demand::Demand::of(subject, &sample, card, &occupancy);
     let time = time::Time::of(subject, card, &occupancy, &demand);
 

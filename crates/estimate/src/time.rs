@@ -5,7 +5,7 @@
 
 use simulator::cost::SECTOR_BYTES;
 
-use crate::demand::Demand;
+use crate::demand::{Demand, share_missing_l2};
 use crate::report::rounded;
 use crate::sample::{LANES, LINE_BYTES, Subject};
 use crate::{Card, Limit, Limits, Occupancy};
@@ -152,7 +152,7 @@ fn together(lifetime: f64, work: [f64; 4]) -> f64 {
 /// The nanoseconds of a copy that reads half of `bytes` and writes the other half.
 fn perfect_copy(card: &Card, bytes: f64) -> f64 {
     let measured = &card.measured;
-    let dram = bytes * card.share_missing_l2(bytes) / measured.dram_gbs;
+    let dram = bytes * share_missing_l2(card, bytes) / measured.dram_gbs;
     let stored_sectors = bytes / 2.0 / SECTOR_BYTES as f64;
     let loaded_lines = bytes / 2.0 / LINE_BYTES as f64;
     let l2 =

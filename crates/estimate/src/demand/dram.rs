@@ -10,6 +10,16 @@ use crate::{Card, Measured};
 /// A buffer counts as written whole if this share of the bytes in its bursts are.
 const NEARLY_ALL: f64 = 0.9;
 
+/// L2 starts to miss when the data reaches the first of these shares of `l2_keeps_bytes`, and
+/// always misses from the second.
+const L2_MISSES_BETWEEN: (f64, f64) = (0.7, 1.15);
+
+/// The share of a launch's data that L2 no longer has when the next launch wants it.
+pub(crate) fn share_missing_l2(card: &Card, bytes: f64) -> f64 {
+    let (none, all) = L2_MISSES_BETWEEN;
+    ((bytes / card.measured.l2_keeps_bytes - none) / (all - none)).clamp(0.0, 1.0)
+}
+
 /// The footprint of the block before or after the sampled one, along one axis of the grid.
 pub(super) struct Beside {
     pub axis: usize,
@@ -104,7 +114,7 @@ impl Dram {
             let buffer = in_use.entry(start).or_default();
             *buffer = buffer.max(touched);
         }
-        let missed = card.share_missing_l2(in_use.values().sum());
+        let missed = share_missing_l2(card, in_use.values().sum());
         Self {
             moved: dram.moved.map(|bytes| bytes * missed),
             jumps: dram.jumps.map(|jumps| jumps.times(missed)),

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use block::{Block, Unit};
 use caches::{READ, Room, Traffic, bytes_touched, footprint_of};
+pub(crate) use dram::share_missing_l2;
 use dram::{Beside, Dram};
 use lifetime::Lifetime;
 pub(crate) use tally::Tally;
@@ -39,8 +40,8 @@ impl Demand {
         let sms = f64::from(card.hardware.multiprocessors);
         let at_once = blocks.min(sms * f64::from(occupancy.blocks_per_sm));
         let on_an_sm = (at_once / sms).ceil();
-        let unused_shared =
-            f64::from(card.hardware.shared_bytes_per_sm) - on_an_sm * occupancy.shared_bytes as f64;
+        let unused_shared = f64::from(card.hardware.sm.shared_bytes)
+            - on_an_sm * occupancy.block.shared_bytes as f64;
         let room = Room {
             l1_bytes: (LEAST_L1_BYTES + unused_shared) / on_an_sm,
             l2_bytes: card.measured.l2_keeps_bytes / at_once,
