@@ -2,4 +2,3 @@
 
 pub mod exercise;
 pub mod launch;
-pub mod stored;

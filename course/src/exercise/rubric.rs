@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use compiler::source::{self, SOURCE_BYTES};
 use serde::Deserialize;
+use stored::Versioned;
 
 use super::Exercise;
-use crate::stored::Versioned;
 
 /// The text of the rubric that is used when none is given.
 pub const BUILT_IN: &str = include_str!("../../exercises/rubric.toml");

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use common::source::{SOURCE_BYTES, read_text};
-use course::stored::{self, Versioned};
 use serde::{Deserialize, Serialize};
+use stored::Versioned;
 
 const FILE: &str = ".progress.json";
 const VERSION: u64 = 1;

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use compiler::source::{SOURCE_BYTES, read_text};
 use course::exercise::Rubric;
-use course::stored;
 use rayon::prelude::*;
 use terminal::{BOLD, paint, printable};
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::{env, fs};
 
-use compiler::Architecture;
 use course::exercise::{Exercise, Rubric, Set};
 
 use crate::class::fixture;
@@ -29,7 +28,10 @@ fn snapshot() -> String {
         let code: String = lines.flat_map(|line| [line, "\n"]).collect();
         text += &format!("\n[\"{kernel}\"]\nlaunch = \"{}\"\n", variant.geometry());
         text.extend(
-            Architecture::on_launch_line(source).map(|it| format!("arch = \" --arch {it}\"\n")),
+            launch::Launch::in_file(source)
+                .unwrap()
+                .arch
+                .map(|it| format!("arch = \" --arch {it}\"\n")),
         );
         text += &format!("code = '''\n{code}'''\n");
     }

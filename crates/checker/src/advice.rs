@@ -173,7 +173,7 @@ impl Setting<'_> {
 
     /// Whether an `if` with a comparison stands on the access's line, or opens just above it.
     fn is_guarded(&self, fault: &Fault) -> bool {
-        let Some(line) = self.listing.line_of(fault.by.location) else { return false };
+        let Some(line) = crate::line_of(self.listing, fault.by.location) else { return false };
         let code =
             self.listing.text.lines().take(line as usize).flat_map(|line| line.split("//").next());
         let code: Vec<_> = code.map(str::trim).collect();

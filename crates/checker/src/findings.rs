@@ -122,7 +122,7 @@ pub(super) fn of_simulation(
     };
     if let Some((message, help)) = wrong.filter(|_| findings.is_empty()) {
         let store = outcome.sites_of(Space::Global, Access::Write).next();
-        let line = store.and_then(|site| listing.line_of(site.location));
+        let line = store.and_then(|site| crate::line_of(listing, site.location));
         let mut finding = Finding::new(Verdict::Wrong, line, message, Some(help));
         finding.labels[0] = "the result is stored here".into();
         findings.push(finding);
@@ -168,7 +168,7 @@ pub(super) fn of_faults(setting: &Setting, has_gaps: bool) -> Vec<Finding> {
 
 fn of_fault(fault: &Fault, setting: &Setting) -> Finding {
     let (kind, labels, help) = setting.on_fault(fault);
-    let line = setting.listing.line_of(fault.by.location);
-    let other_line = fault.other.and_then(|other| setting.listing.line_of(other.location));
+    let line = crate::line_of(setting.listing, fault.by.location);
+    let other_line = fault.other.and_then(|other| crate::line_of(setting.listing, other.location));
     Finding { other_line, labels, ..Finding::new(kind, line, fault.to_string(), Some(help)) }
 }

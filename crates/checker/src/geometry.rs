@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::shape::parse_sides;
 use crate::validate::Operation;
 use crate::{ELEMENT_BYTES, Shape, TmaBox};
+use launch::parse_sides;
 
 /// A kernel's block, the part of the input that one block covers, and what it should do to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

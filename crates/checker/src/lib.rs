@@ -11,28 +11,29 @@ mod check;
 mod expect;
 mod findings;
 mod geometry;
-mod listing;
 mod plan;
 mod program;
 mod report;
 mod request;
-mod shape;
 mod tensor_map;
 pub mod validate;
-mod verdict;
 mod warnings;
 
 pub use bind::Item;
 pub use check::{Checked, Hardware, Subject};
+pub use diagnostic::{Listing, Verdict};
 pub use expect::{Reference, Simulation};
 pub use findings::Finding;
 pub use geometry::Geometry;
-pub use listing::Listing;
+pub use launch::{ELEMENT_BYTES, Shape};
 pub use plan::{Argument, Plan, Role, Value};
 pub use program::Program;
 pub use report::{KernelReport, Line};
 pub use request::{Expect, Request};
-pub use shape::{ELEMENT_BYTES, Shape};
 pub use tensor_map::{MapLayout, TmaBox};
-pub use verdict::Verdict;
 pub use warnings::Warning;
+
+/// The line of a listing that an instruction came from.
+pub fn line_of(listing: &Listing, location: simulator::Location) -> Option<u32> {
+    if listing.is_ptx { Some(location.ptx_line) } else { location.source_line }
+}

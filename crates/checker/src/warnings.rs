@@ -69,7 +69,7 @@ pub(crate) fn of_build(build: &Build, architecture: &str) -> Vec<Warning> {
 pub(crate) fn of_outcome(outcome: &Outcome, listing: &Listing) -> Vec<Warning> {
     let around_a_barrier = outcome.early_exit.iter().map(|exit| {
         let help = "this works on current GPUs because those threads do nothing more, but it is easily broken: let every thread reach the barrier, and put the `if` around the loads and stores";
-        Warning::new("barrier", exit.to_string(), Some(help.into())).at(listing.line_of(exit.by.location))
+        Warning::new("barrier", exit.to_string(), Some(help.into())).at(crate::line_of(listing, exit.by.location))
     });
     around_a_barrier.chain(nearly_serial(outcome).or_else(|| idle_lanes(outcome))).collect()
 }

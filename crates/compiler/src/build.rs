@@ -1,69 +1,18 @@
 //! From a file as people write it to its kernels: host code, templates and missing headers and all.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use launch::{Build, Call, Formula, Parameter, Rejection};
 
-use crate::diagnostics::{self, Diagnostic, Rejection};
-use crate::signature::{self, Parameter, base_name};
+use crate::diagnostics;
+use crate::signature::{self, base_name};
 use crate::source::{Definition, WrittenLaunch, without_comments};
 use crate::{Compiler, Source};
-
-/// What a compiler made of a file.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Build {
-    /// The code.
-    pub ptx: String,
-    /// The compiler's warnings.
-    pub warnings: Vec<Diagnostic>,
-    /// The kernel to look for in the PTX: the one that was asked for, less its template arguments
-    /// if it was instantiated here, since the PTX may spell those another way.
-    pub kernel: Option<String>,
-    /// Templates that nothing instantiates, so that they are not in the PTX.
-    pub templates: Vec<String>,
-    /// Kernels that were taken out, because they may need a header that is missing.
-    pub left_out: Vec<String>,
-    /// Whether some code is compiled only for some architectures.
-    pub depends_on_architecture: bool,
-    signatures: Vec<(String, Vec<Parameter>)>,
-    /// Each launch in the host's code, with its kernel, or with `None` if it goes through a pointer.
-    launches: Vec<(Option<String>, Option<WrittenLaunch>)>,
-}
 
 /// A source that compiled.
 pub(crate) struct Success {
     source: Source,
     pub ptx: String,
     log: String,
-}
-
-impl Build {
-    /// PTX from elsewhere, of which nothing more is known.
-    pub fn of_ptx(ptx: &str, kernel: Option<&str>) -> Self {
-        Self { ptx: ptx.into(), kernel: kernel.map(String::from), ..Self::default() }
-    }
-
-    /// The parameters of the kernel with this symbol, if the compiler could tell them.
-    pub fn parameters(&self, symbol: &str) -> Option<&[Parameter]> {
-        self.signatures.iter().find(|(own, _)| own == symbol).map(|(_, parameters)| &parameters[..])
-    }
-
-    /// How the file itself launches a kernel, if that can be read and is always the same.
-    pub fn launch(&self, symbol: &str) -> Option<WrittenLaunch> {
-        let mut launches = self.launches_of(symbol);
-        launches.next().filter(|&first| launches.all(|other| other == first))?
-    }
-
-    /// Whether the file itself launches a kernel, or may do so through a pointer.
-    pub fn is_launched(&self, symbol: &str) -> bool {
-        self.launches_of(symbol).next().is_some()
-    }
-
-    fn launches_of(&self, symbol: &str) -> impl Iterator<Item = Option<WrittenLaunch>> {
-        let is_named = |name: &String| self.launches.iter().any(|it| it.0.as_ref() == Some(name));
-        let kernel = Some(base_name(symbol)).filter(is_named);
-        self.launches.iter().filter(move |launch| launch.0 == kernel).map(|launch| launch.1)
-    }
 }
 
 impl Compiler {
@@ -110,12 +59,11 @@ impl Compiler {
             depends_on_architecture: (source.own_files())
                 .any(|code| without_comments(code).contains("__CUDA_ARCH__")),
             signatures: self.signatures(&success.source, &symbols, &definitions)?,
-            launches: (source.launches().into_iter())
-                .map(|(name, launch)| {
-                    (
-                        Some(name).filter(|name| definitions.iter().any(|it| it.name == *name)),
-                        launch,
-                    )
+            calls: (source.launches().into_iter())
+                .filter_map(|(name, launch)| {
+                    let symbol = symbols.iter().find(|symbol| base_name(symbol) == name).cloned();
+                    let is_kernel = definitions.iter().any(|it| it.name == name);
+                    (symbol.is_some() || !is_kernel).then(|| call(symbol, launch))
                 })
                 .collect(),
             ptx: success.ptx,
@@ -133,7 +81,7 @@ impl Compiler {
         let mut result = self.run(source, instance)?;
         let alone = only.filter(|_| source.lacks_a_header());
         for only in std::iter::once(None).chain(alone.map(Some)) {
-            if result.as_ref().is_err_and(|rejection| !rejection.is_exhausted())
+            if result.as_ref().is_err_and(|rejection| !diagnostics::is_exhausted(rejection))
                 && let Some(device_code) = source.device_code(only)
             {
                 result = self.run(&device_code, instance)?;
@@ -145,7 +93,7 @@ impl Compiler {
     fn run(&self, source: &Source, instance: Option<&str>) -> Result<Result<Success, Rejection>> {
         Ok(match self.invoke(source, instance)? {
             (Some(ptx), log) => Ok(Success { source: source.clone(), ptx, log }),
-            (None, log) => Err(Rejection::from_log(&log, source)),
+            (None, log) => Err(diagnostics::rejection(&log, source)),
         })
     }
 
@@ -163,6 +111,20 @@ impl Compiler {
         probe.code += &format!("\n{}", signature::probe(symbols));
         let (ptx, _) = self.invoke(&probe, None)?;
         Ok(signature::read(&ptx.unwrap_or_default(), symbols, definitions))
+    }
+}
+
+fn call(symbol: Option<String>, launch: Option<WrittenLaunch>) -> Call {
+    let unread = || "it takes more than arithmetic on constants".to_string();
+    let bytes = launch.and_then(|it| it.shared_bytes).map(|bytes| Formula::Number(bytes as i64));
+    Call {
+        symbol,
+        line: None,
+        grid: Err(unread()),
+        block: launch.map(|it| it.block.map(|side| Formula::Number(side.into()))).ok_or(unread()),
+        shared_bytes: bytes.ok_or(unread()),
+        arguments: Vec::new(),
+        sizes: Vec::new(),
     }
 }
 

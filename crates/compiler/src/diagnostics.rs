@@ -1,10 +1,9 @@
 //! Picks the errors and warnings out of a compiler's log.
 
-use std::fmt::{self, Display, Formatter};
-
+use diagnostic::{Diagnostic, Verdict};
+use launch::Rejection;
 use once_cell::sync::Lazy;
 use regex_lite::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::{COMPILE_BYTES, COMPILE_SECONDS};
 use crate::source::{MISSING_HEADER, Source, pattern};
@@ -19,62 +18,41 @@ static MESSAGE: Lazy<Regex> = Lazy::new(|| {
     )
 });
 
-/// Why a source did not compile.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Rejection {
-    /// The first few errors; never empty.
-    pub errors: Vec<Diagnostic>,
+pub(crate) fn exhausted() -> Rejection {
+    because(format!(
+        "the compiler crashed or passed its limit of {COMPILE_SECONDS} seconds and {} MiB; \
+         look for runaway templates, macros or unrolling",
+        COMPILE_BYTES >> 20
+    ))
 }
 
-/// One error or warning in the compiler's own words.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Diagnostic {
-    /// The line of the kernel's own file, if it is there.
-    pub line: Option<u32>,
-    /// What the compiler said.
-    pub message: String,
+pub(crate) fn is_exhausted(rejection: &Rejection) -> bool {
+    rejection.errors == exhausted().errors
 }
 
-impl Rejection {
-    pub(super) fn exhausted() -> Self {
-        Self::because(format!(
-            "the compiler crashed or passed its limit of {COMPILE_SECONDS} seconds and {} MiB; \
-             look for runaway templates, macros or unrolling",
-            COMPILE_BYTES >> 20
-        ))
-    }
+fn because(message: String) -> Rejection {
+    Rejection { errors: vec![Diagnostic::fault(Verdict::CompileError, message)] }
+}
 
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.errors == Self::exhausted().errors
+/// The errors of a compilation that failed.
+pub(crate) fn rejection(log: &str, source: &Source) -> Rejection {
+    let died = ["out of memory", "unable to execute command", "Stack dump:"];
+    if log.trim().is_empty() || died.iter().any(|sign| log.contains(sign)) {
+        return exhausted();
     }
-
-    fn because(message: String) -> Self {
-        Self { errors: vec![Diagnostic { line: None, message }] }
+    let errors = messages(log, "error").take(MOST_ERRORS);
+    let mut rejection = Rejection { errors: errors.map(|it| explained(it, source)).collect() };
+    if rejection.errors.is_empty() {
+        let summary =
+            log.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or(log.trim());
+        rejection = because(format!("the compiler stopped: {}", shorten(summary)));
     }
-
-    pub(super) fn from_log(log: &str, source: &Source) -> Self {
-        let died = ["out of memory", "unable to execute command", "Stack dump:"];
-        if log.trim().is_empty() || died.iter().any(|sign| log.contains(sign)) {
-            return Self::exhausted();
-        }
-        let errors = messages(log, "error").take(MOST_ERRORS);
-        let mut rejection = Self { errors: errors.map(|error| explained(error, source)).collect() };
-        if rejection.errors.is_empty() {
-            let summary = log
-                .lines()
-                .find(|line| line.to_lowercase().contains("error"))
-                .unwrap_or(log.trim());
-            rejection = Self::because(format!("the compiler stopped: {}", shorten(summary)));
-        }
-        let missing = messages(log, "warning").filter(|it| it.message.contains(MISSING_HEADER));
-        rejection.errors.extend(missing.take(MOST_ERRORS).map(|missing| Diagnostic {
-            message: format!("this may be the cause: {}", missing.message),
-            ..missing
-        }));
-        rejection
-    }
+    let missing = messages(log, "warning").filter(|it| it.message.contains(MISSING_HEADER));
+    rejection.errors.extend(missing.take(MOST_ERRORS).map(|missing| {
+        let message = format!("this may be the cause: {}", missing.message);
+        Diagnostic::fault(Verdict::CompileError, message).at(missing.line)
+    }));
+    rejection
 }
 
 /// The warnings of a compilation that succeeded.
@@ -92,20 +70,19 @@ pub(crate) fn warnings(log: &str, source: &Source) -> Vec<Diagnostic> {
 fn messages<'a>(log: &'a str, level: &'a str) -> impl Iterator<Item = Diagnostic> + 'a {
     let wanted =
         MESSAGE.captures_iter(log).filter(move |found| found[4].eq_ignore_ascii_case(level));
-    wanted.map(|found| {
+    wanted.map(move |found| {
         let line = found.get(2).or(found.get(3)).and_then(|line| line.as_str().parse().ok());
         let file = found[1].rsplit('/').next().unwrap_or_default();
         let message = found[5].split_once(" directive: ").map_or(&found[5], |(_, own)| own);
         let message = shorten(message.trim_end_matches("[-W#warnings]"));
-        match file.split_once('-').map_or(file, |(_, header)| header) {
-            "kernel.cu" => Diagnostic { line, message },
-            "__nv_name_map" => {
-                Diagnostic { line: None, message: format!("in --kernel: {message}") }
-            }
-            header => Diagnostic {
-                line: None,
-                message: format!("{header}, line {}: {message}", line.unwrap_or(0)),
-            },
+        let (line, message) = match file.split_once('-').map_or(file, |(_, header)| header) {
+            "kernel.cu" => (line, message),
+            "__nv_name_map" => (None, format!("in --kernel: {message}")),
+            header => (None, format!("{header}, line {}: {message}", line.unwrap_or(0))),
+        };
+        match level {
+            "error" => Diagnostic::fault(Verdict::CompileError, message).at(line),
+            _ => Diagnostic::warning("compiler", message).at(line),
         }
     })
 }
@@ -136,18 +113,6 @@ fn shorten(message: &str) -> String {
     message.trim().chars().take(LONGEST_MESSAGE).collect()
 }
 
-impl Display for Rejection {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let describe = |error: &Diagnostic| match error.line {
-            Some(line) => format!("line {line}: {}", error.message),
-            None => error.message.clone(),
-        };
-        f.write_str(&self.errors.iter().map(describe).collect::<Vec<_>>().join("\n"))
-    }
-}
-
-impl std::error::Error for Rejection {}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -157,7 +122,7 @@ mod tests {
     fn both_compilers_errors_land_on_the_users_line() {
         let log = "/kernel.cu(3): warning #177-D: unused\n/kernel.cu(7): error: identifier \"x\" is undefined\n    x;\n\
             kernel.cu:9:3: error: expected ';'\n./0-tile.cuh:2:1: fatal error: no\n";
-        let rejection = Rejection::from_log(log, &Source::new(String::new(), Includes::None));
+        let rejection = rejection(log, &Source::new(String::new(), Includes::None));
         assert_eq!(
             rejection.to_string(),
             "line 7: identifier \"x\" is undefined\nline 9: expected ';'\ntile.cuh, line 2: no"

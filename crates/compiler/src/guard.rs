@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::worker::{answer_as_worker, ask_worker, ensure_no_tighter_limit};
-use crate::{Build, Compiled, Compiler, Rejection, Source};
+use crate::{Build, Compiled, Compiler, Rejection, Source, diagnostics};
 
 /// The processor time that one compilation may take.
 pub const COMPILE_SECONDS: u64 = 8;
@@ -46,8 +46,8 @@ impl Compiler {
     ) -> Result<Result<T, Rejection>> {
         let question = (self, source, task);
         let answer = ask_worker(worker, &question, COMPILE_SECONDS).context("cannot compile")?;
-        let answer = answer.unwrap_or_else(|| Err(Rejection::exhausted()));
-        if answer.as_ref().is_err_and(Rejection::is_exhausted) {
+        let answer = answer.unwrap_or_else(|| Err(diagnostics::exhausted()));
+        if answer.as_ref().is_err_and(diagnostics::is_exhausted) {
             ensure_no_tighter_limit(COMPILE_SECONDS).context("cannot compile")?;
         }
         Ok(answer)

@@ -1,6 +1,5 @@
 //! From CUDA C++ to PTX, with NVRTC or clang. Neither needs a GPU or a toolkit.
 
-mod architecture;
 mod build;
 mod clang;
 mod diagnostics;
@@ -22,11 +21,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
-pub use architecture::Architecture;
-pub use build::Build;
-pub use diagnostics::{Diagnostic, Rejection};
 pub use guard::{COMPILE_BYTES, COMPILE_SECONDS, serve};
-pub use signature::{Element, Kind, Parameter};
+pub use launch::{Architecture, Build, Element, Kind, Parameter, Rejection};
 pub use source::Source;
 pub use wheels::Wheels;
 pub use worker::{answer_as_worker, ask_worker, limit_this_process};

@@ -2,9 +2,9 @@
 //! that stores a description of each in a variable, and the names come from the text.
 
 use cpp_demangle::{DemangleOptions, Symbol};
+use launch::{Element, Kind, Parameter};
 use once_cell::sync::Lazy;
 use regex_lite::Regex;
-use serde::{Deserialize, Serialize};
 
 use crate::source::{Definition, bare, pattern, words};
 
@@ -13,71 +13,6 @@ const PROBE: &str = include_str!("signature.cuh");
 static ENTRY: Lazy<Regex> = Lazy::new(|| pattern(r"(?m)^[ \t.\w]*\.entry\s+([\w$]+)"));
 static DESCRIPTION: Lazy<Regex> =
     Lazy::new(|| pattern(r"episodes_signature_(\d+)\[\d+\] = \{([\d, ]*)\}"));
-
-/// One parameter of a kernel.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Parameter {
-    /// Its name, if the source gives one.
-    pub name: Option<String>,
-    /// Whether it is a pointer.
-    pub is_pointer: bool,
-    /// Whether it points to `const`.
-    pub is_const: bool,
-    /// Its type, or for a pointer, the type that it points to.
-    pub element: Element,
-}
-
-/// A type of value.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Element {
-    /// What each of its lanes is.
-    pub kind: Kind,
-    /// Its size, or 255 for anything larger.
-    pub bytes: usize,
-    /// The size of one lane. A `float4` has four lanes, and a `float` has one.
-    pub lane_bytes: usize,
-}
-
-/// How the bits of a value are read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Kind {
-    /// `half`, `float` or `double`.
-    Float,
-    /// `__nv_bfloat16`.
-    Bfloat,
-    /// A signed integer.
-    Signed,
-    /// An unsigned integer.
-    Unsigned,
-    /// `bool`.
-    Bool,
-    /// A pointer.
-    Pointer,
-    /// `void`.
-    Void,
-    /// A struct.
-    Struct,
-}
-
-impl Element {
-    /// `float`.
-    pub const FLOAT: Self = Self::scalar(Kind::Float, 4);
-
-    /// A type with one lane.
-    pub const fn scalar(kind: Kind, bytes: usize) -> Self {
-        Self { kind, bytes, lane_bytes: bytes }
-    }
-}
-
-impl Parameter {
-    /// A parameter that is not `const` and has no name.
-    pub fn new(is_pointer: bool, element: Element) -> Self {
-        Self { name: None, is_pointer, is_const: false, element }
-    }
-}
 
 /// The symbols of the kernels in some PTX.
 pub(crate) fn symbols(ptx: &str) -> Vec<String> {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use course::stored;
 
 use super::{Report, Student};
 use crate::grade::as_file_name;

@@ -58,7 +58,7 @@ impl Subject {
                 checked.warnings.extend(search.ragged_shape(&plan));
             } else if let Some(options) = search.launch_that_works(&plan, checked.verdict) {
                 ensure!(
-                    !(request.block_is_default && build.is_launched(program.symbol())),
+                    !(request.block_is_default && !build.calls_of(program.symbol()).is_empty()),
                     "the file launches `{}` with a block that cannot be read without running it. It fails with the default, {}, and is sound with {options}.\n\
                      Give --block and --tile, or run the whole program with `episodes exec`",
                     program.name(),
@@ -103,14 +103,20 @@ impl Subject {
 /// The request with the block of the file's own launch, unless it has a block of its own.
 fn with_written_launch(request: &Request, build: &Build, program: &Program) -> Request {
     let mut request = request.clone();
-    if let Some(written) = build.launch(program.symbol()).filter(|_| request.block_is_default) {
-        (request.geometry.block, request.block_is_default) = (written.block, false);
+    let calls = build.calls_of(program.symbol());
+    let same = calls.first().filter(|first| calls.iter().all(|call| call == *first));
+    let number = |formula: &launch::Formula| formula.evaluate(&|_| None).unwrap_or(0);
+    let block = same.and_then(|call| call.block.as_ref().ok());
+    if let Some(block) = block.filter(|_| request.block_is_default) {
+        let block = block.each_ref().map(|side| number(side) as u32);
+        (request.geometry.block, request.block_is_default) = (block, false);
         if request.geometry.shared_bytes == 0 {
-            request.geometry.shared_bytes = written.shared_bytes.unwrap_or(0);
+            request.geometry.shared_bytes =
+                calls[0].shared_bytes.as_ref().map_or(0, number) as usize;
         }
         // With nothing to judge the output by, no trial can find the tile. A square block most
         // often has one thread for each cell.
-        let [x, y, _] = written.block;
+        let [x, y, _] = block;
         if request.tile_is_default && matches!(request.expect, Expect::Nothing) && x == y {
             request.geometry.tile = Shape::square(x as usize);
         }

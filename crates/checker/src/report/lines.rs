@@ -30,7 +30,7 @@ pub struct Line {
 pub(crate) fn of(outcome: &Outcome, listing: &Listing) -> Vec<Line> {
     let mut lines = BTreeMap::new();
     for site in &outcome.sites {
-        let line = listing.line_of(site.location);
+        let line = crate::line_of(listing, site.location);
         let total = lines.entry((line, site.access, site.space)).or_insert_with(|| Line {
             line,
             space: site.space.to_string(),

@@ -127,8 +127,11 @@ impl View<'_> {
             return "No access costs more than its ideal.".into();
         };
         let sites = self.outcome.sites.iter().rev().filter(|site| {
-            (self.listing.line_of(site.location), lines::name(site.access), site.space.to_string())
-                == (worst.line, worst.access, worst.space.clone())
+            (
+                crate::line_of(self.listing, site.location),
+                lines::name(site.access),
+                site.space.to_string(),
+            ) == (worst.line, worst.access, worst.space.clone())
         });
         let place = worst.line.map_or("in a header".into(), |line| format!("on line {line}"));
         let picture =

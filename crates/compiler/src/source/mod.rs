@@ -76,7 +76,8 @@ impl Source {
 
     /// The same source, for the architecture that its launch line names, and for any driver.
     pub fn for_its_launch_line(self) -> Self {
-        let architecture = Architecture::on_launch_line(&self.text).unwrap_or_default();
+        let architecture =
+            launch::Launch::in_file(&self.text).ok().and_then(|it| it.arch).unwrap_or_default();
         // CUDA 12.0 knows nothing later than Hopper.
         let is_portable = architecture.number() <= 90;
         Self { is_portable, ..self.compiled_for(architecture) }

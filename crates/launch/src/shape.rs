@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// The series moves 4-byte floats.
 pub const ELEMENT_BYTES: usize = 4;
 
+/// What people write between the sides of `32x8`.
+pub(crate) const SEPARATORS: [char; 3] = ['x', 'X', '×'];
+
 /// Rows by columns.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Shape {
@@ -72,10 +75,10 @@ impl FromStr for Shape {
 }
 
 /// The numbers of `32x8`. One too large to hold saturates, so that it is refused for its size.
-pub(crate) fn parse_sides(text: &str) -> Option<Vec<usize>> {
+pub fn parse_sides(text: &str) -> Option<Vec<usize>> {
     let side = |text: &str| {
         let is_number = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
         is_number.then(|| text.parse().unwrap_or(usize::MAX))
     };
-    text.split(['x', 'X', '×']).map(str::trim).map(side).collect()
+    text.split(SEPARATORS).map(str::trim).map(side).collect()
 }

@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::source::pattern;
-
 /// A compute capability, such as `sm_80`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Architecture(String);
@@ -20,11 +18,6 @@ impl Architecture {
     /// `90` for `sm_90`, and for `sm_90a`.
     pub fn number(&self) -> u32 {
         self.0.trim_end_matches(['a', 'f']).parse().unwrap_or(0)
-    }
-
-    /// The one that a file asks for in a comment, as in `// launch: --arch sm_80`.
-    pub fn on_launch_line(text: &str) -> Option<Self> {
-        pattern(r"(?im)^\s*//\s*launch\s*:.*--arch[ =]+(\S+)").captures(text)?[1].parse().ok()
     }
 
     /// The name of the one that some PTX was compiled for.
