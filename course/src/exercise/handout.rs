@@ -1,5 +1,7 @@
 //! From an instructor's rubric to the one that a student gets.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use toml_edit::ser::ValueSerializer;
@@ -20,6 +22,12 @@ impl Rubric {
     /// What the unpublished sizes are drawn from.
     pub fn seed(&self) -> &str {
         self.seed.as_deref().unwrap_or_default()
+    }
+
+    /// The instructor's files that no student may see.
+    pub fn answers(&self) -> Vec<PathBuf> {
+        let solutions = self.exercises.iter().filter_map(|exercise| exercise.solution.as_ref());
+        solutions.map(|path| self.folder.join(path)).collect()
     }
 
     /// Whether each student gets variants of their own.

@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use zip::ZipArchive;
 
 use super::hand_in::is_litter;
+use super::interrupt;
 
 /// A student's zip, as it is packed.
 const ZIP_BYTES: u64 = 64 << 20;
@@ -76,6 +77,7 @@ pub fn unpack(path: &Path, allowance: &mut Allowance) -> Result<Result<Unpacked>
     };
     let mut unpacked = Unpacked { folder: temporary_folder()?, notes: Vec::new() };
     for index in 0..zip.len() {
+        interrupt::check()?;
         let mut bytes = Vec::new();
         let name = entry(&mut zip, index, &mut bytes);
         // An entry that turns out to be damaged has taken its time too.

@@ -1,6 +1,6 @@
 //! The options that choose a rubric.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use course::exercise::{Rubric, Set};
@@ -25,6 +25,10 @@ impl RubricChoice {
             None => Rubric::of_set(self.set.unwrap_or_default()),
         };
         self.seed.as_ref().map_or(Ok(rubric.clone()), |seed| rubric.with_seed(seed))
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.rubric.as_deref()
     }
 
     /// Whether a file or a set was named.

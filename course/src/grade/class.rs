@@ -1,15 +1,15 @@
 //! Sorts a class's folder or zip into one entry for each student.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
+use walkdir::WalkDir;
 
 use super::archive::{self, Allowance, is_zip};
 use super::hand_in::{Part, is_litter};
-use super::platform::{self, Owner};
+use super::platform::{self, Exported, Owner};
 use super::{name_of, one_line};
 
 /// Everything that each student handed in.
@@ -56,17 +56,23 @@ impl Class {
 
 fn students_in(folder: &Path, folder_name: &str) -> Result<BTreeMap<Owner, Vec<Part>>> {
     let (mut students, mut strays) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for path in entries(folder)? {
+    let entries = entries(folder)?;
+    let prefix = platform::repository_prefix(folder_name, &entries);
+    for path in entries {
         let name = name_of(&path);
         let (owner, part) = match platform::exported(&name, path.is_dir()) {
-            Some((owner, _)) if path.is_dir() => (owner, Part::Folder(path)),
-            Some((owner, own_name)) => (owner, Part::File(path, own_name.unwrap_or(name))),
+            Some(Exported { owner, .. }) if path.is_dir() => (owner, Part::Folder(path)),
+            Some(Exported { owner, file, .. }) => (owner, Part::File(path, file.unwrap_or(name))),
             None if path.is_dir() || path.is_symlink() => {
-                let prefix = platform::repository_prefix(folder_name);
-                let user = prefix.and_then(|prefix| name.strip_prefix(prefix)).unwrap_or_default();
-                (Owner { id: user.into(), ..Owner::named(&name) }, Part::Folder(path))
+                let user = prefix.as_ref().and_then(|prefix| name.strip_prefix(prefix));
+                (
+                    Owner { id: user.unwrap_or_default().into(), ..Owner::named(&name) },
+                    Part::Folder(path),
+                )
             }
             None if is_zip(&path) => (Owner::named(&stem_of(&path)), Part::File(path, name)),
+            // Classroom 50 writes this beside the clones.
+            None if prefix.is_some() && name == "scores.csv" => continue,
             None => {
                 strays.push(name);
                 continue;
@@ -89,18 +95,15 @@ fn is_a_class(folder: &Path, was_packed: bool) -> Result<bool> {
     let is_exported = |path: &PathBuf| platform::exported(&name_of(path), path.is_dir()).is_some();
     let hand_ins = entries.iter().filter(|path| path.is_dir() || is_zip(path)).count();
     let has_work = entries.iter().any(|path| name_of(path).to_lowercase().ends_with(".cu"));
-    Ok(platform::repository_prefix(&name_of(folder)).is_some()
+    Ok(platform::repository_prefix(&name_of(folder), &entries).is_some()
         || entries.iter().any(is_exported)
         || was_packed && hand_ins > 1 && !has_work)
 }
 
 fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
-        .with_context(|| format!("cannot list {}", folder.display()))?;
-    paths.retain(|path| !is_litter(path));
-    paths.sort();
-    Ok(paths)
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name().into_iter();
+    let paths = walk.filter_entry(|entry| !is_litter(entry.path())).map(|it| Ok(it?.into_path()));
+    paths.collect::<Result<_>>().with_context(|| format!("cannot list {}", folder.display()))
 }
 
 fn is_folder(path: &Path) -> bool {

@@ -20,6 +20,7 @@ const MOST_NAMED: usize = 5;
 const OTHER_ARCHIVES: [&str; 6] = ["tar", "gz", "tgz", "xz", "7z", "rar"];
 /// Headers, the rubric and a README belong in a hand-in, though they are no exercise.
 const EXPECTED: [&str; 5] = ["cuh", "h", "hpp", "toml", "md"];
+const FROM_CLASSROOM_50: [&str; 2] = ["result.json", "results.json"];
 
 /// One thing that a student handed in.
 pub enum Part {
@@ -154,6 +155,7 @@ impl HandIn {
     pub fn notes(&self, exercises: &[Exercise]) -> Vec<String> {
         let is_stray = |file: &&File| {
             !file.is_one_of(&EXPECTED)
+                && !FROM_CLASSROOM_50.iter().any(|name| file.path == Path::new(name))
                 && exercises.iter().all(|exercise| likeness(&file.path, exercise).is_none())
         };
         let strays = list(self.files.iter().filter(is_stray));

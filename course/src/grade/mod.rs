@@ -5,12 +5,16 @@ mod archive;
 pub mod autograder;
 mod choice;
 mod class;
+mod feedback;
+pub mod gradebook;
 pub mod hand_in;
+mod interrupt;
 pub mod mark;
 mod platform;
 pub mod prove;
 mod report;
 pub mod sandbox;
+pub mod sheet;
 
 use std::path::{Path, PathBuf};
 
@@ -21,6 +25,8 @@ use rayon::prelude::*;
 use alike::Outline;
 pub use choice::RubricChoice;
 use class::Class;
+use feedback::Feedback;
+use gradebook::Gradebook;
 use hand_in::{HandIn, Part};
 use mark::Mark;
 use platform::Owner;
@@ -31,14 +37,23 @@ pub struct Options {
     /// One student's folder or zip, or with --class a folder or zip of them
     dir: PathBuf,
     /// Grade a class, in parallel: a folder or zip for each student, or what Canvas, Moodle or
-    /// GitHub Classroom exports
+    /// Classroom 50 exports
     #[arg(long)]
     class: bool,
     /// The report's form; it goes to standard output
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Also write a text file for each student into this folder
-    #[arg(long, value_name = "DIR")]
+    /// Instead of a report, fill in this export of Canvas's gradebook or Moodle's grading worksheet
+    #[arg(long, value_name = "FILE", requires = "class", conflicts_with = "format")]
+    gradebook: Option<PathBuf>,
+    /// The gradebook's column for these grades, if it has several assignments
+    #[arg(long, value_name = "HEADING", requires = "gradebook")]
+    column: Option<String>,
+    /// Convert the grades to the points that the assignment has in the gradebook
+    #[arg(long, requires = "gradebook")]
+    scale: bool,
+    /// Also write a text for each student: into a folder, or a zip for Canvas or Moodle
+    #[arg(long, value_name = "DIR|FILE.zip")]
     feedback: Option<PathBuf>,
     #[command(flatten)]
     rubric: RubricChoice,
@@ -59,28 +74,25 @@ pub fn run(options: &Options) -> Result<()> {
         "{} is not a folder or a zip; give the one that holds the work",
         dir.display()
     );
-    let class = class.then(|| Class::open(dir)).transpose()?;
-    let alone = one_student(options)?;
-    let hand_ins: Vec<_> = match &class {
-        Some(class) => class.students.iter().collect(),
-        None => vec![(&alone.0, &alone.1)],
-    };
+    let gradebook = options.gradebook.as_ref().map(|path| {
+        let gradebook = Gradebook::open(path, options.column.as_deref())?;
+        let most = mark::total(rubric.exercises.iter().map(worth));
+        anyhow::Ok((gradebook.factor(most, options.scale)?, gradebook))
+    });
+    let gradebook = gradebook.transpose()?;
     sandbox::try_compiler()?;
+    let report =
+        interrupt::held_back(|| grade_all(options, &rubric, gradebook.as_ref().map(|it| &it.1)))?;
 
-    let progress = terminal::progress(hand_ins.len() * rubric.exercises.len());
-    let grade = |&(owner, parts): &(&Owner, &Vec<Part>)| {
-        progress.set_message(owner.title());
-        grade(&rubric, owner, &HandIn::open(parts)?, || progress.inc(1))
-    };
-    let students = hand_ins.par_iter().with_max_len(1).map(grade).collect::<Result<Vec<_>>>()?;
-    drop(progress);
-
-    let alike = alike::groups(&students, &rubric);
-    let report = Report { students, alike, is_class: class.is_some() };
-    if let Some(folder) = &options.feedback {
-        report.write_feedback(folder)?;
+    if let Some((factor, gradebook)) = gradebook {
+        let (owners, grades): (Vec<_>, Vec<_>) =
+            report.students.iter().map(|it| (&it.owner, it.score() * factor)).unzip();
+        let (filled, notes) = gradebook.filled(&owners, &grades)?;
+        terminal::print(filled.trim_end())?;
+        notes.iter().for_each(terminal::note);
+    } else {
+        terminal::print(report.render(*format)?.trim_end())?;
     }
-    terminal::print(report.render(*format)?.trim_end())?;
     if !options.rubric.is_made() && report.students.iter().any(|it| it.has_other_rubric) {
         let own = Some(dir.join("rubric.toml")).filter(|own| own.is_file());
         terminal::note(format_args!(
@@ -90,6 +102,35 @@ pub fn run(options: &Options) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// Grades everybody and writes their feedback. What can be refused is refused before the long part.
+fn grade_all(options: &Options, rubric: &Rubric, gradebook: Option<&Gradebook>) -> Result<Report> {
+    let class = options.class.then(|| Class::open(&options.dir)).transpose()?;
+    let alone = one_student(options)?;
+    let hand_ins: Vec<_> = match &class {
+        Some(class) => class.students.iter().collect(),
+        None => vec![(&alone.0, &alone.1)],
+    };
+    if let Some(gradebook) = gradebook {
+        gradebook.pair_with(&hand_ins.iter().map(|(owner, _)| *owner).collect::<Vec<_>>())?;
+    }
+    let feedback = options.feedback.as_ref().map(|path| Feedback::plan(path, &hand_ins));
+    let feedback = feedback.transpose()?;
+
+    let progress = terminal::progress(hand_ins.len() * rubric.exercises.len());
+    let grade = |&(owner, parts): &(&Owner, &Vec<Part>)| {
+        progress.set_message(owner.title());
+        grade(rubric, owner, &HandIn::open(parts)?, || progress.inc(1))
+    };
+    let students = hand_ins.par_iter().with_max_len(1).map(grade).collect::<Result<Vec<_>>>()?;
+    drop(progress);
+
+    if let Some(feedback) = feedback {
+        feedback.write(students.iter().map(Student::feedback))?;
+    }
+    let alike = alike::groups(&students, rubric);
+    Ok(Report { students, alike, is_class: class.is_some() })
 }
 
 fn one_student(options: &Options) -> Result<(Owner, Vec<Part>)> {
@@ -110,6 +151,7 @@ fn grade(rubric: &Rubric, owner: &Owner, hand_in: &HandIn, step: impl Fn()) -> R
     let rubric = rubric.for_student(Some(id))?;
     let (mut marks, mut outlines) = (Vec::new(), Vec::new());
     for exercise in &rubric.exercises {
+        interrupt::check()?;
         let (headers, mut notes) = (rubric.headers(exercise)?, Vec::new());
         let source = hand_in.find(exercise).and_then(|found| {
             notes.extend(found.note);
@@ -136,8 +178,12 @@ fn grade(rubric: &Rubric, owner: &Owner, hand_in: &HandIn, step: impl Fn()) -> R
 }
 
 fn has_same_points(a: &Rubric, b: &Rubric) -> bool {
-    let worth = |it: &Exercise| (it.name.clone(), mark::total(it.goals.iter().map(|it| it.points)));
-    a.exercises.iter().map(worth).eq(b.exercises.iter().map(worth))
+    let named = |exercise: &Exercise| (exercise.name.clone(), worth(exercise));
+    a.exercises.iter().map(named).eq(b.exercises.iter().map(named))
+}
+
+fn worth(exercise: &Exercise) -> f64 {
+    mark::total(exercise.goals.iter().map(|goal| goal.points))
 }
 
 fn name_of(path: &Path) -> String {

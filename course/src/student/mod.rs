@@ -4,6 +4,7 @@ mod folder;
 pub mod hint;
 pub mod list;
 mod progress;
+mod roster;
 mod saves;
 pub mod start;
 pub mod watch;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use compiler::source::{SOURCE_BYTES, read_text};
 use course::exercise::Rubric;
 use rayon::prelude::*;
 use terminal::{BOLD, paint, printable};
 
 use super::folder::RUBRIC;
+use super::roster;
 use crate::grade::{RubricChoice, as_file_name, prove, sandbox};
 
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Options {
     /// Whose variants to write, if each student has their own
     #[arg(long, value_name = "ID")]
     student: Option<String>,
-    /// A file with an ID on each line; each student gets a folder in DIR
+    /// A list of IDs, or an exported gradebook; each student gets a folder in DIR
     #[arg(long, value_name = "FILE", conflicts_with = "student")]
     students: Option<PathBuf>,
     /// Write each exercise's solution in place of its starter
@@ -34,6 +34,7 @@ pub fn run(options: &Options) -> Result<()> {
         return for_each_student(options, list);
     }
     let (dir, student) = (&options.dir, options.student.as_deref());
+    ensure_no_secret_in(dir, options)?;
     let own = dir.join(RUBRIC);
     let own = own.symlink_metadata().is_ok().then(|| Rubric::load(Some(&own))).transpose()?;
     let rubric = match own {
@@ -67,14 +68,8 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn for_each_student(options: &Options, list: &Path) -> Result<()> {
-    let (rubric, text) = (options.rubric.load()?, read_text(list, SOURCE_BYTES)?);
-    let mut handouts = BTreeMap::new();
-    for id in text.lines().map(str::trim).filter(|id| !id.is_empty()) {
-        ensure!(
-            !id.contains([',', ';', '\t']),
-            "{} must have one ID on each line and nothing else, but has `{id}`",
-            list.display()
-        );
+    let (rubric, mut handouts) = (options.rubric.load()?, BTreeMap::new());
+    for id in &roster::read(list)? {
         let folder = as_file_name(&id.to_lowercase());
         let is_new = !folder.is_empty() && !handouts.contains_key(&folder);
         ensure!(
@@ -84,7 +79,9 @@ fn for_each_student(options: &Options, list: &Path) -> Result<()> {
         );
         handouts.insert(folder, rubric.for_student(Some(id))?);
     }
-    ensure!(!handouts.is_empty(), "{} is empty; put an ID on each line", list.display());
+    for folder in handouts.keys() {
+        ensure_no_secret_in(&options.dir.join(folder), options)?;
+    }
     prove_variants(&handouts.values().collect::<Vec<_>>())?;
     for (folder, handout) in &handouts {
         write(&options.dir.join(folder), handout, options.solutions)?;
@@ -94,6 +91,32 @@ fn for_each_student(options: &Options, list: &Path) -> Result<()> {
         "Wrote a folder for each of {} students in {dir}.",
         handouts.len()
     ))
+}
+
+/// A handout must not hold a rubric with the seed, nor the solutions that one names.
+fn ensure_no_secret_in(dir: &Path, options: &Options) -> Result<()> {
+    let (Ok(inside), false) = (dir.canonicalize(), options.solutions) else { return Ok(()) };
+    let own = dir.join(RUBRIC);
+    for path in options.rubric.file().into_iter().chain([&*own]).filter(|path| path.is_file()) {
+        let rubric = Rubric::load(Some(path))?;
+        // A student who restores a starter can do nothing about what they were given.
+        let has_work = rubric.exercises.iter().any(|it| dir.join(it.file_name()).exists());
+        if has_work && !options.rubric.is_made() {
+            continue;
+        }
+        let with_seed = (!rubric.seed().is_empty()).then(|| (path.into(), "holds the seed"));
+        let answers = rubric.answers().into_iter().map(|path| (path, "is an answer"));
+        for (secret, what) in with_seed.into_iter().chain(answers) {
+            ensure!(
+                !secret.canonicalize().is_ok_and(|secret| secret.starts_with(&inside)),
+                "{} {what}, and students would get it with {}; move it out of there, or start \
+                 in another folder",
+                secret.display(),
+                dir.display()
+            );
+        }
+    }
+    Ok(())
 }
 
 /// No variant is handed out before it has been solved, and the book's kernels have failed it.

@@ -15,7 +15,7 @@ use crate::support::{assert_says, episodes};
 type Files<'a> = [(&'a str, &'a [u8])];
 type Row = BTreeMap<String, String>;
 
-fn zip(files: &Files) -> Vec<u8> {
+pub fn zip(files: &Files) -> Vec<u8> {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in files {
         zip.start_file(*name, SimpleFileOptions::default()).unwrap();
@@ -83,15 +83,28 @@ fn moodle_gives_folders_or_flat_files() {
 
 #[test]
 #[ignore = "needs a CUDA compiler"]
-fn github_classroom_gives_a_clone_for_each_student() {
+fn classroom_50_gives_a_clone_for_each_student() {
     let copy = solution("copy").into_bytes();
-    let files: &Files = &[
-        ("week-1-a-user/copy.cu", &copy),
-        ("week-1-other/.git/copy.cu", &copy),
-        ("week-1-other/README.md", b""),
+    let mut files: Vec<(&str, &[u8])> = vec![
+        ("gpu-week-1-a-user/copy.cu", &copy),
+        ("gpu-week-1-a-user/result.json", b"{}"),
+        ("gpu-week-1-other/.git/copy.cu", &copy),
+        ("gpu-week-1-other/README.md", b""),
+        ("scores.csv", b"username"),
     ];
-    let rows = export("week-1-submissions", files);
-    assert_eq!(summary(&rows), ["week-1-a-user|a-user||10", "week-1-other|other||0"]);
+    let expected = ["gpu-week-1-a-user|a-user||10", "gpu-week-1-other|other||0"];
+    let graded = export("gpu-week-1_submissions_2026_10_05_T_09_14_00", &files);
+    assert_eq!(summary(&graded), expected);
+    assert!(!graded[0]["remarks"].contains("result.json"));
+
+    // With `--dir`, the folder's name says nothing.
+    let home = tempdir().unwrap();
+    files.push((
+        "gpu-week-1-other/.classroom50.yaml",
+        b"classroom: \"gpu\"\nassignment: \"week-1\"",
+    ));
+    files.iter().for_each(|(path, bytes)| write(&home.path().join("mine"), path, bytes));
+    assert_eq!(summary(&rows(home.path(), "mine")), expected);
 }
 
 #[test]

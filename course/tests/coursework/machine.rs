@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -70,6 +71,28 @@ fn a_worker_that_is_killed_is_started_again() {
     }
     assert_eq!(spared, [""; 0]);
     assert_says(&String::from_utf8_lossy(&grader.wait_with_output().unwrap().stdout), ",10,95,");
+}
+
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn ctrl_c_leaves_no_hand_in_behind() {
+    let (home, temporary, tile) = (tempdir().unwrap(), tempdir().unwrap(), solution("tile"));
+    let names: Vec<_> = (0..200).map(|student| format!("{student}/tile.cu")).collect();
+    let files: Vec<_> = names.iter().map(|name| (&**name, tile.as_bytes())).collect();
+    write(home.path(), "class.zip", crate::exports::zip(&files));
+    let mut grade = command(home.path(), "grade class.zip --class");
+    let grader = grade.env("TMPDIR", temporary.path()).stdout(Stdio::piped()).spawn().unwrap();
+    let unpacked = || {
+        let entries = fs::read_dir(&temporary).unwrap().flatten();
+        entries.filter(|entry| entry.path().join("0/tile.cu").exists()).count()
+    };
+    while unpacked() == 0 {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", grader.id())]).status().unwrap();
+    let output = grader.wait_with_output().unwrap();
+    assert_eq!((output.status.signal(), &*output.stdout), (Some(2), &[][..]));
+    assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
 }
 
 #[test]

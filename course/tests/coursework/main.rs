@@ -5,6 +5,7 @@ mod class;
 mod exercises;
 mod exports;
 mod grade;
+mod gradebook;
 mod machine;
 mod modern;
 mod new_episode;

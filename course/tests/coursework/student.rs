@@ -84,6 +84,25 @@ fn an_instructors_own_exercise_comes_with_its_header_and_can_be_restored() {
 }
 
 #[test]
+fn a_handout_never_holds_the_seed_or_a_solution() {
+    let home = tempdir().unwrap();
+    let home = home.path();
+    write(home, "h/rubric.toml", episodes(home, "rubric --seed secret"));
+    write(home, "mine.toml", episodes(home, "rubric") + "solution = 'work/solved.cu'");
+    write(home, "work/solved.cu", "");
+    for (arguments, secret) in [
+        ("start h --rubric h/rubric.toml", "holds the seed"),
+        ("start . --rubric h/rubric.toml", "holds the seed"),
+        ("start h --set beyond", "holds the seed"),
+        ("start h", "holds the seed"),
+        ("start work --rubric mine.toml", "solved.cu is an answer"),
+    ] {
+        assert_says(&refusal(home, arguments), secret);
+    }
+    assert_eq!(fs::read_dir(home.join("h")).unwrap().count(), 1);
+}
+
+#[test]
 fn several_starts_at_once_leave_whole_files() {
     let (alone, together) = (started(), tempdir().unwrap());
     thread::scope(|scope| {

@@ -46,3 +46,11 @@ pub fn result_of<'a>(results: &'a Value, exercise: &str) -> (f64, &'a str) {
 pub fn assert_says(text: &str, words: &str) {
     assert!(text.contains(words), "no {words:?} in:\n{text}");
 }
+
+/// Compares a whole report with `tests/coursework/reports/NAME.txt`. SNAPSHOTS=overwrite renews it.
+#[track_caller]
+pub fn assert_snapshot(name: &str, report: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/coursework/reports").join(name);
+    let stored = snapbox::Data::read_from(&path.with_extension("txt"), None);
+    snapbox::assert_data_eq!(report, stored.raw());
+}

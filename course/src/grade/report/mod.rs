@@ -64,7 +64,7 @@ impl Report {
 }
 
 impl Student {
-    fn score(&self) -> f64 {
+    pub fn score(&self) -> f64 {
         total(self.marks.iter().map(Mark::score))
     }
 
