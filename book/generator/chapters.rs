@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path};
 
 use anyhow::{Context, Result, ensure};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::evidence::Evidence;
 use crate::html::regex;
@@ -106,19 +107,13 @@ fn tidy(page: &str) -> String {
 /// The paths of the files in a folder and below it, from that folder, with `/` on every system.
 /// Hidden files belong to editors and file managers.
 pub(crate) fn files_under(folder: &Path) -> Result<Vec<String>> {
+    let is_shown = |entry: &DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
     let mut names = Vec::new();
-    let mut folders = vec![(PathBuf::from(folder), String::new())];
-    while let Some((folder, prefix)) = folders.pop() {
-        let entries = fs::read_dir(&folder);
-        for entry in entries.with_context(|| format!("cannot read {}", folder.display()))? {
-            let entry = entry?;
-            match entry.file_name().to_string_lossy() {
-                name if name.starts_with('.') => {}
-                name if entry.file_type()?.is_dir() => {
-                    folders.push((entry.path(), format!("{prefix}{name}/")));
-                }
-                name => names.push(format!("{prefix}{name}")),
-            }
+    for entry in WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_shown) {
+        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
+        if !entry.file_type().is_dir() {
+            let name = entry.path().strip_prefix(folder)?.to_string_lossy();
+            names.push(name.replace(MAIN_SEPARATOR, "/"));
         }
     }
     names.sort();

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use regex::Regex;
 
+use crate::chapters::files_under;
+
 /// A link that leads nowhere.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Broken {
@@ -47,8 +49,7 @@ fn line_of(link: &str, page: &str) -> Option<usize> {
 
 fn find(site: &Path) -> Result<BTreeSet<Broken>> {
     let site = site.canonicalize()?;
-    let mut pages = BTreeMap::new();
-    read_pages(&site, &mut pages)?;
+    let pages = read_pages(&site)?;
     // The pages are mdBook's own output, so every attribute is in double quotes.
     let link = Regex::new(r#"<\w[^<>]* (?:href|src)="([^"]*)""#)?;
     // `https:`, `mailto:` and the like.
@@ -76,14 +77,7 @@ fn find(site: &Path) -> Result<BTreeSet<Broken>> {
     Ok(broken)
 }
 
-fn read_pages(folder: &Path, pages: &mut BTreeMap<PathBuf, String>) -> Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            read_pages(&path, pages)?;
-        } else if path.extension().is_some_and(|extension| extension == "html") {
-            pages.insert(path.clone(), fs::read_to_string(path)?);
-        }
-    }
-    Ok(())
+fn read_pages(site: &Path) -> Result<BTreeMap<PathBuf, String>> {
+    let names = files_under(site)?.into_iter().filter(|name| name.ends_with(".html"));
+    names.map(|name| site.join(name)).map(|page| Ok((page.clone(), fs::read_to_string(page)?))).collect()
 }

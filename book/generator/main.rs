@@ -9,7 +9,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use book::Chapters;
 use clap::{Parser, Subcommand};
-use common::terminal;
 
 /// Builds the book, serves it on this machine, and builds it again at every save.
 #[derive(Parser)]
@@ -44,23 +43,24 @@ fn main() -> ExitCode {
 }
 
 fn execute(command: Option<Command>, port: u16, root: &Path) -> Result<bool> {
-    let site = std::path::absolute(root)?.join("book").join("book");
-    let build = || {
+    let root = &std::path::absolute(root)?;
+    let build = |site: &Path| {
         terminal::note("running the kernels on the simulator and building the book");
-        let warnings = book::build_from(root, &site)?;
+        let warnings = book::build_from(root, site)?;
         warnings.iter().for_each(terminal::note);
         Ok(warnings.is_empty())
     };
     match command {
         Some(Command::Build) => {
-            let sound = build()?;
+            let site = root.join("book").join("book");
+            let sound = build(&site)?;
             let verdict = if sound { "" } else { ", but the notes above need fixing" };
             terminal::print(format_args!("Built in {}{verdict}", site.display()))?;
             Ok(sound)
         }
         Some(Command::Write { check }) => write(root, check),
         // A reader who has edited a kernel still gets a book.
-        None => serve::run(root, &site, port, || build().map(drop)).map(|()| true),
+        None => serve::run(root, port, |site| build(site).map(drop)).map(|()| true),
     }
 }
 

@@ -1,118 +1,103 @@
-//! Serves the built book to this machine only, and builds it again when a file is saved.
+//! Serves the book to this machine only, and builds it again when a file is saved.
 
-use std::fs;
-use std::io::Cursor;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
 
-use anyhow::{Result, anyhow};
-use common::terminal;
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::CACHE_CONTROL;
+use axum::response::IntoResponse;
+use axum::routing::get;
 use serde::Serialize;
-use tiny_http::{Header, Response, Server};
+use tower_http::services::{ServeDir, ServeFile};
+use walkdir::WalkDir;
 
-use crate::watch::Snapshot;
+use crate::watch::Saves;
 
-const LOOK_EVERY: Duration = Duration::from_millis(300);
 /// Where `reload.js` asks for the [`Status`].
 const STATUS_URL: &str = "/.build";
 
 #[derive(Default, Serialize)]
 struct Status {
-    /// How many have succeeded since the first.
+    /// How many have succeeded.
     builds: u32,
     /// Why the last one failed.
     error: Option<String>,
+    /// The folder of the last one that succeeded.
+    #[serde(skip)]
+    site: PathBuf,
 }
 
-/// Takes the port first, so that a busy one shows before the build and not after.
-pub fn run(root: &Path, site: &Path, port: u16, build: impl Fn() -> Result<()>) -> Result<()> {
-    let server = Server::http(("127.0.0.1", port)).map_err(|error| {
-        anyhow!("cannot serve on port {port}: {error}; pick another with --port")
-    })?;
-    let mut built = Snapshot::of(root);
-    build()?;
-    terminal::print(format_args!(
-        "The book is at http://{}/ (Ctrl-C stops)",
-        server.server_addr()
-    ))?;
-    let (mut status, mut looked) = (Status::default(), Instant::now());
-    // One thread does both jobs, so no request sees a book that is half written.
-    loop {
-        if let Some(request) = server.recv_timeout(LOOK_EVERY)? {
-            let response = respond(site, request.url(), &status);
-            // A browser that has moved on is no error.
-            request.respond(response).ok();
-        }
-        if looked.elapsed() < LOOK_EVERY {
-            continue;
-        }
-        let now = Snapshot::of(root);
-        if now != built {
-            if let Some(path) = now.changed_rust(&built) {
-                let path = path.display();
-                terminal::note(format_args!("to run the new {path}, start the book again"));
-            }
-            built = now;
-            status.error = build().err().map(|error| format!("{error:#}"));
-            match &status.error {
-                Some(error) => terminal::note(format_args!("the book stays as it was: {error}")),
-                None => status.builds += 1,
-            }
-        }
-        looked = Instant::now();
-    }
-}
+type Shared = Arc<Mutex<Status>>;
 
-fn respond(site: &Path, url: &str, status: &Status) -> Response<Cursor<Vec<u8>>> {
-    let read = |path: PathBuf| Some((content_type(&path), fs::read(path).ok()?));
-    let (code, (kind, mut body)) = match locate(site, url).and_then(read) {
-        Some(file) => (200, file),
-        None if url == STATUS_URL => {
-            (200, ("application/json", serde_json::to_vec(status).unwrap_or_default()))
-        }
-        None => (404, read(site.join("404.html")).unwrap_or(("text/plain", Vec::new()))),
+/// `build` writes the book into a folder.
+pub fn run(root: &Path, port: u16, build: impl Fn(&Path) -> Result<()>) -> Result<()> {
+    // The port is taken first, so that a busy one shows before the build and not after.
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .with_context(|| format!("cannot serve on port {port}; pick another with --port"))?;
+    let address = listener.local_addr()?;
+    let status = Shared::default();
+    let build_next = || {
+        let number = status.lock().unwrap().builds + 1;
+        // Two folders take turns, so a build that is unfinished or has failed is never served.
+        let site = root.join(format!("book/.served/{}", number % 2));
+        build(&site)?;
+        add_reload_script(&site, number)?;
+        *status.lock().unwrap() = Status { builds: number, error: None, site };
+        anyhow::Ok(())
     };
-    if kind.starts_with("text/html") {
-        let script = include_str!("reload.js").replace("SERVED_BUILD", &status.builds.to_string());
-        body.extend(format!("<script>{script}</script>").bytes());
-    }
-    let headers = [("Content-Type", kind), ("Cache-Control", "no-cache")];
-    let headers = headers.into_iter().flat_map(|(name, value)| Header::from_bytes(name, value));
-    headers.fold(Response::from_data(body).with_status_code(code), Response::with_header)
-}
 
-/// The file that a URL names, if it lies inside the site.
-fn locate(site: &Path, url: &str) -> Option<PathBuf> {
-    let path = site.join(url.split('?').next()?.trim_start_matches('/'));
-    let path = if path.is_dir() { path.join("index.html") } else { path }.canonicalize().ok()?;
-    path.starts_with(site.canonicalize().ok()?).then_some(path)
-}
-
-fn content_type(path: &Path) -> &'static str {
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("html") => "text/html; charset=utf-8",
-        Some("txt") => "text/plain; charset=utf-8",
-        Some("css") => "text/css",
-        Some("js") => "text/javascript",
-        Some("svg") => "image/svg+xml",
-        Some("png") => "image/png",
-        _ => "application/octet-stream",
+    let mut saves = Saves::under(root)?;
+    build_next()?;
+    let _server = start(listener, status.clone())?;
+    terminal::print(format_args!("The book is at http://{address}/ (Ctrl-C stops)"))?;
+    loop {
+        let saved = saves.wait()?;
+        if let Some(rust) = saved.iter().find(|path| path.extension() == Some("rs".as_ref())) {
+            terminal::note(format_args!("to run the new {}, start the book again", rust.display()));
+        }
+        if let Err(error) = build_next() {
+            terminal::note(format_args!("the book stays as it was: {error:#}"));
+            status.lock().unwrap().error = Some(format!("{error:#}"));
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::locate;
+/// Answers requests on another thread, until the result is dropped.
+fn start(listener: TcpListener, status: Shared) -> Result<tokio::runtime::Runtime> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let _inside = runtime.enter();
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let routes = Router::new().route(STATUS_URL, get(report)).fallback(file).with_state(status);
+    runtime.spawn(axum::serve(listener, routes).into_future());
+    Ok(runtime)
+}
 
-    #[test]
-    fn only_files_inside_the_site_are_served() {
-        let folder = tempfile::tempdir().unwrap();
-        let site = folder.path().join("site");
-        std::fs::create_dir(&site).unwrap();
-        std::fs::write(site.join("index.html"), "").unwrap();
-        std::fs::write(folder.path().join("private"), "").unwrap();
-        assert!(locate(&site, "/?search=bank").unwrap().ends_with("index.html"));
-        assert_eq!(locate(&site, "/../private"), None);
-        assert_eq!(locate(&site, "/missing.html"), None);
+async fn report(State(status): State<Shared>) -> String {
+    serde_json::to_string(&*status.lock().unwrap()).expect("it holds only a number and a text")
+}
+
+async fn file(State(status): State<Shared>, request: Request) -> impl IntoResponse {
+    let site = status.lock().unwrap().site.clone();
+    let mut files = ServeDir::new(&site).not_found_service(ServeFile::new(site.join("404.html")));
+    let response = files.try_call(request).await.map_err(|error| error.to_string());
+    ([(CACHE_CONTROL, "no-store")], response)
+}
+
+/// Makes each page load itself again when there is a later build than this one.
+fn add_reload_script(site: &Path, build: u32) -> Result<()> {
+    let script = include_str!("reload.js").replace("SERVED_BUILD", &build.to_string());
+    for entry in WalkDir::new(site) {
+        let path = entry?.into_path();
+        if path.extension() == Some("html".as_ref()) {
+            write!(OpenOptions::new().append(true).open(path)?, "<script>{script}</script>")?;
+        }
     }
+    Ok(())
 }

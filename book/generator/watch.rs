@@ -1,49 +1,86 @@
-//! Notices a save. It compares times and sizes instead of waiting for events, which works under
-//! WSL, on network drives, and with editors that save by renaming.
+//! Notices a save. It looks at the files again and again instead of waiting for the system's
+//! events, which works under WSL, on network drives, and with editors that save by renaming.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
+use anyhow::Result;
+use notify::{Config, Event, PollWatcher, RecursiveMode, Watcher};
+use walkdir::{DirEntry, WalkDir};
+
+const LOOK_EVERY: Duration = Duration::from_millis(300);
 /// Folders that builds write, and that the book is not made from.
-const OUTPUTS: [&str; 3] = ["target", "book/book", "book/src"];
+const OUTPUTS: [&str; 4] = ["target", "node_modules", "book/book", "book/src"];
+/// What a page can be made from. A log of this very program, say, must not start a build.
+const SOURCES: [&str; 13] =
+    ["css", "csv", "cu", "cuh", "html", "jinja", "js", "json", "md", "py", "rs", "sh", "toml"];
 
-/// The files of a workspace at one moment.
-#[derive(PartialEq)]
-pub struct Snapshot(BTreeMap<PathBuf, (Option<SystemTime>, u64)>);
+/// The saves in a workspace. A page can quote any file, so all of them count.
+pub struct Saves {
+    root: PathBuf,
+    /// Compares the text of each source, since two saves in one second have the same time.
+    files: PollWatcher,
+    /// Notices what is new in each folder.
+    folders: PollWatcher,
+    watched: BTreeSet<PathBuf>,
+    events: Receiver<notify::Result<Event>>,
+}
 
-impl Snapshot {
-    /// A page can quote any file, so this looks at all of them.
-    pub fn of(root: &Path) -> Self {
-        let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_path_buf()]);
-        while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                let (path, name) = (entry.path(), entry.file_name());
-                let is_skipped = name.as_encoded_bytes().starts_with(b".")
-                    || name == "node_modules"
-                    || OUTPUTS.iter().any(|output| path.ends_with(output));
-                match entry.metadata() {
-                    Ok(file) if !is_skipped && file.is_dir() => folders.push(path),
-                    Ok(file) if !is_skipped && is_source(&path) => {
-                        files.insert(path, (file.modified().ok(), file.len()));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Self(files)
+impl Saves {
+    pub fn under(root: &Path) -> Result<Self> {
+        let (sender, events) = channel();
+        let config = Config::default().with_poll_interval(LOOK_EVERY);
+        let mut saves = Self {
+            root: root.into(),
+            files: PollWatcher::new(sender.clone(), config.with_compare_contents(true))?,
+            folders: PollWatcher::new(sender, config)?,
+            watched: BTreeSet::new(),
+            events,
+        };
+        saves.watch_what_is_new()?;
+        Ok(saves)
     }
 
-    /// A Rust file that is new or has changed since `earlier`.
-    pub fn changed_rust(&self, earlier: &Self) -> Option<&Path> {
-        let changed = self.0.iter().filter(|(path, now)| earlier.0.get(*path) != Some(now));
-        changed.map(|(path, _)| path.as_path()).find(|path| path.extension() == Some("rs".as_ref()))
+    /// Waits until sources are saved, added or removed, and returns their paths.
+    pub fn wait(&mut self) -> Result<BTreeSet<PathBuf>> {
+        loop {
+            let first = self.events.recv()?;
+            // An error is about a file that vanished while it was read. Its removal is an event.
+            let events = [first].into_iter().chain(self.events.try_iter()).flatten();
+            let mut saved: BTreeSet<_> = events.flat_map(|event| event.paths).collect();
+            saved.extend(self.watch_what_is_new()?);
+            saved.retain(|path| is_source(path) && self.watched.contains(path));
+            if !saved.is_empty() {
+                return Ok(saved);
+            }
+        }
+    }
+
+    fn watch_what_is_new(&mut self) -> Result<Vec<PathBuf>> {
+        let mut new = Vec::new();
+        for entry in WalkDir::new(&self.root).into_iter().filter_entry(is_input).flatten() {
+            let watcher = match entry.path() {
+                _ if entry.file_type().is_dir() => &mut self.folders,
+                path if is_source(path) => &mut self.files,
+                _ => continue,
+            };
+            if self.watched.insert(entry.path().into()) {
+                watcher.watch(entry.path(), RecursiveMode::NonRecursive)?;
+                new.push(entry.into_path());
+            }
+        }
+        Ok(new)
     }
 }
 
-/// A log of this very program, say, must not start a build.
+fn is_input(entry: &DirEntry) -> bool {
+    let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_output = OUTPUTS.iter().any(|output| entry.path().ends_with(output));
+    entry.depth() == 0 || !(is_hidden || is_output)
+}
+
 fn is_source(path: &Path) -> bool {
-    let kinds = "css csv cu cuh html jinja js json md ptx py rs sh toml";
-    path.extension().is_some_and(|own| kinds.split(' ').any(|kind| own == kind))
+    path.extension().is_some_and(|own| SOURCES.iter().any(|kind| own == *kind))
 }

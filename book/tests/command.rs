@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 const PAGE: &str = "book/templates/page.md";
+const PATIENCE: Duration = Duration::from_secs(120);
 
 struct Workspace(TempDir);
 
@@ -73,7 +74,7 @@ impl Server {
     fn wait_for(&self, url: &str, words: &str) {
         let start = Instant::now();
         while !self.get(url).contains(words) {
-            assert!(start.elapsed() < Duration::from_secs(120), "{url} never showed `{words}`");
+            assert!(start.elapsed() < PATIENCE, "{url} never showed `{words}`");
             std::thread::sleep(Duration::from_millis(50));
         }
     }
@@ -100,9 +101,39 @@ fn a_save_shows_and_a_mistake_keeps_the_last_book() {
     workspace.save(PAGE, "# Page\n\nMended.");
     server.wait_for("/page.html", "Mended.");
 
+    // This time it is mdBook that fails, after it has emptied the folder that it builds in.
+    workspace.save("book/book.toml", "[output.html]\nadditional-css = [\"gone.css\"]\n");
+    server.wait_for("/.build", "gone.css");
+    assert!(server.get("/page.html").contains("Mended."));
+
     let missing = server.get("/no/such.html");
     assert!(missing.starts_with("HTTP/1.0 404") && missing.contains("Page not found - Small"));
     assert!(!workspace.0.path().join("book/src").exists());
+}
+
+#[test]
+fn a_file_that_was_missing_is_noticed_in_a_new_folder() {
+    let workspace = Workspace::with_page("# Page");
+    let server = Server::start(&workspace);
+    workspace.save(PAGE, "# Page\n\n{{ listing('new/kernel.cu') }}");
+    server.wait_for("/.build", "cannot include new/kernel.cu");
+    workspace.save("new/kernel.cu", "int late;\n");
+    server.wait_for("/page.html", "int late;");
+}
+
+/// A browser opens six, and keeps each open after its answer.
+#[test]
+fn six_connections_are_answered_at_once_with_only_the_books_files() {
+    let workspace = Workspace::with_page("# Page");
+    let server = Server::start(&workspace);
+    let connections = [(); 6].map(|()| TcpStream::connect(&server.address).unwrap());
+    for mut connection in connections.iter().rev() {
+        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        write!(connection, "GET /?search=page HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        let status = BufReader::new(connection).lines().next();
+        assert_eq!(status.unwrap().unwrap(), "HTTP/1.1 200 OK");
+    }
+    assert!(server.get("/../../book.toml").starts_with("HTTP/1.0 404"));
 }
 
 #[test]

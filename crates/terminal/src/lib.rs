@@ -49,9 +49,6 @@ pub fn printable(text: &str) -> String {
     text.replace(is_command, "\u{fffd}")
 }
 
-#[doc(hidden)]
-pub use printable as harmless;
-
 /// Prints a line on standard output. A reader that has left, as `head` does, is no error.
 pub fn print(text: impl Display) -> Result<()> {
     match BARS.suspend(|| writeln!(anstream::stdout(), "{text}")) {
@@ -87,7 +84,7 @@ fn show(bar: ProgressBar, template: &str) -> ProgressBar {
     bar
 }
 
-/// Ends a command: 0 if all passed, 1 if a kernel did not, and 2, with the error, if it could not run.
+/// Ends a command: 0 if all passed, 1 if a kernel did not, and 2 with the error if it could not run.
 pub fn exit(passed: Result<bool>) -> ExitCode {
     match passed {
         Ok(passed) => ExitCode::from(u8::from(!passed)),

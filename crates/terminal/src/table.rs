@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::{BOLD, paint};
 
 /// Columns two spaces apart.
@@ -40,8 +42,9 @@ impl Table {
     }
 }
 
+/// The columns that a terminal gives it: two for `漢`, and none for an accent or a colour.
 fn width(cell: &str) -> usize {
-    anstream::adapter::strip_str(cell).map(|text| text.chars().count()).sum()
+    anstream::adapter::strip_str(cell).map(UnicodeWidthStr::width).sum()
 }
 
 impl Display for Table {
@@ -82,13 +85,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn colour_takes_no_room() {
+    fn colours_and_accents_take_no_room_and_wide_letters_take_two() {
         let mut table = Table::new("<>");
         table.header(["name", "n"]);
         table.row(["█", "100"]);
+        table.row(["李明", "2"]);
+        table.row(["Zoe\u{301}", "3"]);
         assert_eq!(
             anstream::adapter::strip_str(&table.to_string()).to_string(),
-            "name    n\n█     100"
+            "name    n\n█     100\n李明    2\nZoe\u{301}     3"
         );
     }
 }
