@@ -61,5 +61,5 @@ pub use memory::{Buffer, Memory};
 pub use module::{Module, Variable};
 pub use outcome::{Activity, Counters, Footprint, Outcome, Site, Span, Timeout};
 pub use progress::Progress;
-pub use syntax::demangle;
+pub use syntax::{demangle, essence};
 pub use tensor_map::TensorMap;

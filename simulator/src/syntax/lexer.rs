@@ -9,30 +9,9 @@ pub(super) struct Tokens<'a> {
 }
 
 impl<'a> Tokens<'a> {
-    pub fn new(mut text: &'a str) -> Result<Self> {
-        let mut tokens = Vec::new();
-        let mut line = 1;
-        while let Some(start) = text.chars().next() {
-            let (length, keep) = match start {
-                '/' if text.starts_with("//") => (text.find('\n').unwrap_or(text.len()), false),
-                '/' if text.starts_with("/*") => {
-                    let end = text[2..].find("*/");
-                    (end.ok_or_else(|| invalid(line, "this comment never ends"))? + 4, false)
-                }
-                '"' => {
-                    let end = text[1..].find(['"', '\n']);
-                    (end.ok_or_else(|| invalid(line, "this string never ends"))? + 2, true)
-                }
-                _ if is_word(start) => (word_length(text), true),
-                _ => (start.len_utf8(), !start.is_whitespace()),
-            };
-            let (token, rest) = text.split_at(length);
-            if keep {
-                tokens.push((token, line));
-            }
-            line += token.bytes().filter(|&byte| byte == b'\n').count() as u32;
-            text = rest;
-        }
+    pub fn new(text: &'a str) -> Result<Self> {
+        let mut tokens = split(text)?;
+        tokens.retain(|(token, _)| !token.starts_with("/*"));
         Ok(Self { tokens, next: 0 })
     }
 
@@ -100,6 +79,34 @@ impl<'a> Tokens<'a> {
         };
         invalid(self.line(), format!("expected {what}, found {found}"))
     }
+}
+
+/// Each token with its line. A `/* comment */` is one token, and a `// comment` is none.
+pub(super) fn split(mut text: &str) -> Result<Vec<(&str, u32)>> {
+    let mut tokens = Vec::new();
+    let mut line = 1;
+    while let Some(start) = text.chars().next() {
+        let (length, keep) = match start {
+            '/' if text.starts_with("//") => (text.find('\n').unwrap_or(text.len()), false),
+            '/' if text.starts_with("/*") => {
+                let end = text[2..].find("*/");
+                (end.ok_or_else(|| invalid(line, "this comment never ends"))? + 4, true)
+            }
+            '"' => {
+                let end = text[1..].find(['"', '\n']);
+                (end.ok_or_else(|| invalid(line, "this string never ends"))? + 2, true)
+            }
+            _ if is_word(start) => (word_length(text), true),
+            _ => (start.len_utf8(), !start.is_whitespace()),
+        };
+        let (token, rest) = text.split_at(length);
+        if keep {
+            tokens.push((token, line));
+        }
+        line += token.bytes().filter(|&byte| byte == b'\n').count() as u32;
+        text = rest;
+    }
+    Ok(tokens)
 }
 
 fn is_word(character: char) -> bool {

@@ -1,11 +1,13 @@
 //! PTX text as a tree. Nothing here knows what an instruction means.
 
 mod declarations;
+mod essence;
 mod lexer;
 mod lines;
 mod names;
 mod statements;
 
+pub use essence::essence;
 pub use names::demangle;
 pub(crate) use names::variable_name;
 use rustc_hash::FxHashMap;
