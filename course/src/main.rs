@@ -5,9 +5,7 @@ mod check;
 mod doctor;
 mod estimate;
 mod grade;
-mod new;
 mod profile;
-mod ptx;
 mod request;
 mod student;
 mod workspace;
@@ -62,13 +60,23 @@ enum Command {
     /// Write the autograder zip for Gradescope
     Autograder(grade::autograder::Options),
     /// Add the next episode to the workspace, starting from the last one's kernel
-    New(new::Options),
+    New {
+        /// A word or two for the change, as in `prefetch`; the next number is put before it
+        name: String,
+        /// The number of the episode whose kernel it starts from [default: the last]
+        #[arg(long, value_name = "NUMBER")]
+        from: Option<u32>,
+    },
     /// Set Nsight Compute's counters for an episode beside the simulator's
     Profile(profile::Options),
     /// Say which driver, card, compiler and profiler were found
     Doctor,
     /// Regenerate the workspace's checked-in PTX
-    Ptx(ptx::Options),
+    Ptx {
+        /// Write nothing, and fail if any file would change
+        #[arg(long)]
+        check: bool,
+    },
     #[command(name = check::WORKER, hide = true)]
     CompileWorker,
     #[command(name = grade::sandbox::WORKER, hide = true)]
@@ -100,10 +108,12 @@ fn execute(command: Command) -> Result<bool> {
         Command::Grade(options) => grade::run(&options).map(|()| true),
         Command::Rubric(options) => grade::prove::run(&options),
         Command::Autograder(options) => grade::autograder::run(&options).map(|()| true),
-        Command::New(options) => new::run(&options).map(|()| true),
+        Command::New { name, from } => {
+            terminal::print(series::new::add(&workspace::root()?, &name, from)?).map(|()| true)
+        }
         Command::Profile(options) => profile::run(&options).map(|()| true),
         Command::Doctor => doctor::run().map(|()| true),
-        Command::Ptx(options) => ptx::run(&options),
+        Command::Ptx { check } => compiler::checked_in::renew(&workspace::root()?, check),
         Command::CompileWorker => common::compiler::serve().map(|()| true),
         Command::JudgeWorker => grade::sandbox::serve().map(|()| true),
         Command::ProfileWorker(launches) => launches.run().map(|()| true),

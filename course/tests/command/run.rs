@@ -117,6 +117,7 @@ fn bad_calls_are_refused_with_the_fix() {
         ("run 99", "episode03-shared"),
         ("run 3 --experiment nothing", "no-barrier, banks"),
         ("run 1 --device gpu", "--device sim"),
+        ("new next", "run it inside one"),
     ] {
         let finished = finish(&mut episodes(words));
         finished.assert_says(2, &[fix]);

@@ -8,7 +8,6 @@ mod grade;
 mod gradebook;
 mod machine;
 mod modern;
-mod new_episode;
 mod operations;
 mod released;
 mod snapshot;

@@ -1,6 +1,7 @@
 //! From CUDA C++ to PTX, with NVRTC or clang. Neither needs a GPU or a toolkit.
 
 mod build;
+pub mod checked_in;
 mod clang;
 mod diagnostics;
 mod guard;

@@ -1,4 +1,4 @@
-//! Adds an episode to the `series` crate, below the one before it.
+//! Adds an episode to this crate's own list and manifest, below the one before it.
 
 use anyhow::{Context, Result};
 use syn::spanned::Spanned;
@@ -10,8 +10,7 @@ pub fn add_dependency(manifest: &str, folder: &str) -> Result<String> {
     let mut manifest: DocumentMut = manifest.parse()?;
     let dependencies = manifest.get_mut("dependencies").and_then(|table| table.as_table_like_mut());
     let dependencies = dependencies.context("it has no [dependencies]")?;
-    dependencies
-        .insert(folder, value(InlineTable::from_iter([("path", format!("../../{folder}"))])));
+    dependencies.insert(folder, value(InlineTable::from_iter([("path", format!("../{folder}"))])));
     dependencies.sort_values();
     Ok(manifest.to_string())
 }
@@ -27,7 +26,10 @@ pub fn add_to_list(code: &str, previous_module: &str, module: &str) -> Result<St
         },
         _ => None,
     });
-    let is_previous = |episode: &&Expr| matches!(behind_reference(episode), Expr::Path(path) if path.path.segments[0].ident == previous_module);
+    let is_previous = |episode: &&Expr| match behind_reference(episode) {
+        Expr::Path(path) => path.path.segments[0].ident == previous_module,
+        _ => false,
+    };
     let previous = list.into_iter().flatten().find(is_previous);
     let previous =
         previous.with_context(|| format!("its `SERIES` does not list {previous_module}"))?;

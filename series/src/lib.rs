@@ -1,5 +1,7 @@
 //! The series as a whole: its episodes, and how their results and profiles are stored.
 
+#[cfg(feature = "new")]
+pub mod new;
 pub mod profile;
 pub mod store;
 

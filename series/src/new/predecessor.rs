@@ -4,11 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use common::source::{SOURCE_BYTES, read_text};
+use compiler::source::{SOURCE_BYTES, read_text};
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprLit, Item, ItemStatic, Lit, LitStr, Token, Visibility};
 
-use super::series::behind_reference;
+use super::list::behind_reference;
 
 /// An episode's folder: `episode03-shared` has the number 3 and the name `shared`.
 pub struct Numbered {

@@ -1,15 +1,14 @@
 //! `episodes new`: adds the next episode, starting from an earlier one's kernel.
 
+mod list;
 mod predecessor;
-mod series;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use common::terminal::{self, BOLD, paint};
+use terminal::{BOLD, paint};
 
-use crate::workspace;
 use predecessor::{LastVariant, Numbered};
 
 const LONGEST_NAME: usize = 24;
@@ -22,15 +21,6 @@ const CRATE: [(&str, &str); 5] = [
 ];
 const CHAPTER: &str = include_str!("templates/chapter.md");
 const SUMMARY: &str = "book/templates/SUMMARY.md";
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// A word or two for the change, as in `prefetch`; the next number is put before it
-    name: String,
-    /// The number of the episode whose kernel it starts from [default: the last]
-    #[arg(long, value_name = "NUMBER")]
-    from: Option<u32>,
-}
 
 /// An episode that is about to be added.
 struct Plan<'a> {
@@ -46,7 +36,9 @@ struct Plan<'a> {
 /// A path from the root, and what the file is to hold.
 type File = (PathBuf, Vec<u8>);
 
-pub fn run(Options { name, from }: &Options) -> Result<()> {
+/// Adds an episode to the checkout at `root`. It starts from the episode with the number `from`, or
+/// else from the last. Returns what to tell the reader.
+pub fn add(root: &Path, name: &str, from: Option<u32>) -> Result<String> {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'))
     };
@@ -57,9 +49,8 @@ pub fn run(Options { name, from }: &Options) -> Result<()> {
         "`{name}` cannot name a crate; give up to {LONGEST_NAME} lower-case letters, digits and \
          hyphens, with no number in front, as in `two-tiles`"
     );
-    let root = workspace::root()?;
-    let episodes = predecessor::episodes(&root)?;
-    if let Some(taken) = episodes.iter().find(|episode| episode.name == *name) {
+    let episodes = predecessor::episodes(root)?;
+    if let Some(taken) = episodes.iter().find(|episode| episode.name == name) {
         bail!("{} exists already; choose another name", taken.folder);
     }
     let last = episodes.last().context("this checkout has no episode to start from")?;
@@ -70,8 +61,8 @@ pub fn run(Options { name, from }: &Options) -> Result<()> {
         })?;
     let number = last.number.saturating_add(1);
     let plan = Plan {
-        root: &root,
-        new: Numbered { number, name: name.clone(), folder: format!("episode{number:02}-{name}") },
+        root,
+        new: Numbered { number, name: name.into(), folder: format!("episode{number:02}-{name}") },
         last,
         previous,
         variant: predecessor::last_variant(&root.join(&previous.folder))?,
@@ -87,7 +78,7 @@ pub fn run(Options { name, from }: &Options) -> Result<()> {
     let folder = &plan.new.folder;
     let commands =
         ["run --release", "test", "bench"].map(|verb| format!("  cargo {verb} -p {folder}"));
-    terminal::print(format_args!(
+    Ok(format!(
         "Added {folder}, starting from {}/{}.cu, and its chapter book/templates/{}.\n\
          Edit {folder}/{}.cu, then compare the two:\n\n{}",
         previous.folder,
@@ -129,9 +120,9 @@ impl Plan<'_> {
     fn series(&self) -> Result<Vec<File>> {
         let (last, new) = (&self.last.folder, &self.new.folder);
         Ok(vec![
-            self.edit("crates/series/Cargo.toml", |text| series::add_dependency(text, new))?,
-            self.edit("crates/series/src/lib.rs", |text| {
-                series::add_to_list(text, &identifier(last), &identifier(new))
+            self.edit("series/Cargo.toml", |text| list::add_dependency(text, new))?,
+            self.edit("series/src/lib.rs", |text| {
+                list::add_to_list(text, &identifier(last), &identifier(new))
             })?,
         ])
     }

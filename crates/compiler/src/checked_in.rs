@@ -4,38 +4,30 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use common::compiler::Compiler;
-use common::{Source, kernel, terminal};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::workspace;
+use crate::{Compiler, Source, stamp};
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// Write nothing, and fail if any file would change
-    #[arg(long)]
-    check: bool,
-}
-
-pub fn run(options: &Options) -> Result<bool> {
-    let root = workspace::root()?;
+/// Compiles each `.cu` under `root` that has a `.ptx`, and writes those that have changed. With
+/// `only_check` it writes nothing. Tells whether all are current afterwards.
+pub fn renew(root: &Path, only_check: bool) -> Result<bool> {
     let compiler = Compiler::pinned_nvrtc()
         .context("checked-in PTX comes from the pinned NVRTC, so that it is the same everywhere")?;
-    let sources = sources(&root)?;
+    let sources = sources(root)?;
     let mut stale = 0;
     for path in &sources {
         let (source, target) = (Source::read(path)?, path.with_extension("ptx"));
-        let name = target.strip_prefix(&root)?.display();
+        let name = target.strip_prefix(root)?.display();
         let ptx = compiler
             .compile(&source)?
             .with_context(|| format!("{} does not compile", path.display()))?;
-        let ptx = kernel::stamped(&ptx, &source);
+        let ptx = stamp::stamped(&ptx, &source);
         let is_current =
-            |old: String| kernel::is_current(&old, &source) && code(&old).eq(code(&ptx));
+            |old: String| stamp::is_current(&old, &source) && code(&old).eq(code(&ptx));
         if fs::read_to_string(&target).is_ok_and(is_current) {
             continue;
         }
-        if options.check {
+        if only_check {
             stale += 1;
             terminal::print(format_args!("{name} is stale; run `cargo run --release -- ptx`"))?;
         } else {
@@ -51,7 +43,7 @@ pub fn run(options: &Options) -> Result<bool> {
     Ok(stale == 0)
 }
 
-/// The lines below the stamp, which has had more than one form.
+/// The lines below the stamp.
 fn code(ptx: &str) -> impl Iterator<Item = &str> {
     ptx.lines().skip_while(|line| line.starts_with("//"))
 }
