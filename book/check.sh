@@ -1,7 +1,7 @@
 #!/bin/sh
-# Builds the book and fails on a broken include, link or anchor, a stale figure or page, a claim that
-# the figures do not bear out, or a failing test in `browser/`. Needs Rust and Node 20; as root on Debian
-# it installs Chromium if there is none.
+# Builds the book and fails on a broken include, link or anchor, a stale page, a claim that the
+# figures do not bear out, or a failing test in `browser/`. Needs Rust and Node 20; as root on
+# Debian it installs Chromium if there is none.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -19,13 +19,10 @@ if ! has_chromium >/dev/null; then
 fi
 
 node book/figures/stills.mjs --check
-# BOOK can name a generator that is built already.
-book=${BOOK:-cargo run --locked -p book --}
-$book write --check
-$book build
-
-# For the tests that follow the chapters' instructions.
-cargo build --locked --release -p course
+# These are the programs of `cargo test --workspace`, so after that nothing is built again.
+cargo build --workspace --locked --bins --tests
+target/debug/book write --check
+target/debug/book build
 
 cd book/browser
 npm ci --no-audit --no-fund

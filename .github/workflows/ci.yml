@@ -16,9 +16,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-        with:
-          # .ci/released needs the released commit.
-          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: 20

@@ -10,6 +10,14 @@ permissions:
   contents: read
 
 jobs:
+  # Elsewhere a figure of older code is only marked as such.
+  recordings:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: .ci/run release
+
   build:
     strategy:
       fail-fast: false
@@ -61,7 +69,7 @@ jobs:
 
   publish:
     if: github.ref_type == 'tag'
-    needs: build
+    needs: [build, recordings]
     runs-on: ubuntu-latest
     permissions:
       contents: write

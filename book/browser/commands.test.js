@@ -2,7 +2,7 @@
 // with what they promise. EPISODES names the program.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("../../", import.meta.url));
-const EPISODES = process.env.EPISODES ?? join(ROOT, "target/release/episodes");
+const EPISODES = process.env.EPISODES ?? join(ROOT, "target/debug/episodes");
 // The least and the most that the estimated time is multiplied by.
 const EFFECTS = { "much faster": [0, 0.5], faster: [0.5, 0.95], level: [0.95, 1.05], slower: [1.05, 2], "much slower": [2, Infinity] };
 
@@ -42,7 +42,6 @@ function makeEdit(section) {
 test("both of chapter 0's programs run with no GPU", () => {
   const both = commands(read("book/src/episodes/00-launch.md").split("## An edit to try")[0]);
   assert.equal(both.length, 2);
-  execFileSync("cargo", ["build", "--locked", "-p", "first-launch", "--target-dir", "target"], { cwd: ROOT });
   for (const command of both) {
     const { status, stdout, all } = run(command);
     assert.deepEqual([status, stdout], [0, "All 65536 floats are right.\n"], all);
