@@ -32,6 +32,16 @@ for (const path of chapters()) {
     );
     assert.deepEqual([...page.problems, ...tooWide, ...(await page.evaluate(unreadable, SMALLEST_LETTERING))], []);
 
+    const misleading = await page.evaluate(async () => {
+      await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+      const all = (selector) => [...document.querySelectorAll(selector)];
+      const scrolls = (box) => box.scrollWidth > box.clientWidth + 1 && getComputedStyle(box).overflowX === "auto";
+      const saysSo = (box) => (box.closest("pre") ?? box).previousElementSibling?.matches(".scrolls:not([hidden])");
+      const isBroken = (word) => word.textContent.length < 20 && word.offsetHeight > 2 * parseFloat(getComputedStyle(word).fontSize);
+      return [...all("main *").filter((box) => scrolls(box) && !saysSo(box)), ...all(".word").filter(isBroken)].map((it) => it.textContent.slice(0, 80));
+    });
+    assert.deepEqual(misleading, []);
+
     // An image is opened by itself, at the width that the page gave it.
     const images = await page.locator("figure:not(.printout) img").evaluateAll((images) =>
       images.map((image) => ({ url: image.src, width: Math.min(image.width, image.closest("figure").clientWidth), isDrawn: image.naturalHeight > 0 })),
@@ -127,4 +137,33 @@ test("a double click on the button changes no answer", async () => {
   await button.dblclick();
   assert.equal(await page.locator(":checked[data-right=true]").count(), total);
   assert.equal(await page.locator(".quiz output").textContent(), `${total} of ${total} right.`);
+});
+
+test("a quiz keeps its answers and marks after Reload and after Back", async () => {
+  const { page, total, answer, button } = await quiz();
+  await answer(0, true);
+  await answer(1, false);
+  await button.press("Enter");
+  const leaveAndReturn = () => page.goto(new URL("01-copy.html", page.url()).href).then(() => page.goBack());
+  for (const comeBack of [() => page.reload(), leaveAndReturn]) {
+    await comeBack();
+    assert.equal(await page.locator(".quiz :checked").count(), 2);
+    assert.deepEqual(await page.locator(".why:visible strong").allTextContents(), ["Right.", "Not quite."]);
+    assert.equal(await page.locator(".quiz output").textContent(), `1 of ${total} right, ${total - 2} unanswered.`);
+  }
+});
+
+test("the answers come in the order of the chapters", async () => {
+  const page = await open("episodes/answers.html");
+  const titles = await page.locator("main h2").allTextContents();
+  assert.ok(titles[titles.findIndex((title) => title.startsWith("03")) + 1].startsWith("Banks"), titles.join());
+});
+
+test("the repository's README opens as a page, whose links lead back into the book", async () => {
+  const page = await open("getting-started.html");
+  await page.getByRole("link", { name: "this repository" }).click();
+  await page.getByRole("heading", { name: "Why GPU kernels are fast" }).waitFor();
+  await page.getByRole("link", { name: "your first launch" }).click();
+  await page.waitForURL(/episodes\/00-launch.html/);
+  assert.deepEqual(page.problems, []);
 });

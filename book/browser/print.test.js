@@ -22,10 +22,11 @@ test("nothing is cut off, folded or pale", async () => {
     return {
       cut: all("pre > code, .table-wrapper, .panels", (element) => element.scrollWidth > element.clientWidth + 1),
       folded: all("figure img, .listing", (element) => !element.checkVisibility()),
+      sliced: all("figure img", (image) => image.height > 940),
       pale: all("main :is(p, li, td, th, h1, h2, code, code *, figcaption, legend)", isPale),
     };
   });
-  assert.deepEqual(faults, { cut: [], folded: [], pale: [] });
+  assert.deepEqual(faults, { cut: [], folded: [], sliced: [], pale: [] });
   assert.equal(await page.getByText("Each row starts two banks further on").filter({ visible: true }).count(), 1);
 });
 

@@ -14,11 +14,9 @@ async function search(words) {
 
 const hits = (page) => page.locator("#mdbook-searchresults li > a");
 
-test("a word's definition comes first, and no exercise comes before it", async () => {
-  for (const word of ["Warp", "Sector", "Wavefront", "Occupancy", "Bank conflict"]) {
-    const titles = await hits(await search(word.toLowerCase())).allTextContents();
-    const rank = titles.indexOf(`Glossary » ${word}`);
-    assert.ok(rank >= 0 && rank < 2 && !titles.slice(0, rank).join().includes("Exercise"), titles.join("\n"));
+test("a word's definition comes first", async () => {
+  for (const [words, entry] of [["race", "Race"], ["warps", "Warp"], ["bank conflict", "Bank conflict"], ["host", "Device, host"]]) {
+    assert.equal(await hits(await search(words)).first().textContent(), `Glossary » ${entry}`);
   }
 });
 

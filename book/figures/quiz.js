@@ -1,7 +1,7 @@
 // Turns each quiz from a list into a form, and marks it. An unanswered question keeps its
 // explanation to itself.
 
-for (const quiz of document.querySelectorAll("form.quiz")) {
+for (const [place, quiz] of document.querySelectorAll("form.quiz").entries()) {
   // The second click of a double click comes within this many milliseconds.
   const DOUBLE_CLICK = 500;
 
@@ -26,10 +26,10 @@ for (const quiz of document.querySelectorAll("form.quiz")) {
 
   const questions = [...quiz.querySelectorAll("fieldset")];
   const score = quiz.querySelector("output");
+  const choices = [...quiz.querySelectorAll("input")];
 
-  quiz.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const marks = questions.map((question) => {
+  const markEach = (wanted) =>
+    wanted.map((question) => {
       const chosen = question.querySelector("input:checked");
       const mark = chosen ? (chosen.dataset.right === "true" ? "right" : "wrong") : "";
       question.className = mark;
@@ -38,6 +38,26 @@ for (const quiz of document.querySelectorAll("form.quiz")) {
       question.querySelector(".correction").hidden = mark === "right";
       return mark;
     });
+
+  const remember = () =>
+    Visit.remember(`quiz ${place}`, {
+      chosen: choices.map((choice) => choice.checked),
+      marked: questions.map((question) => question.className !== ""),
+      score: score.textContent,
+    });
+  // The browser's own memory of a form would bring back the answers without their marks.
+  quiz.autocomplete = "off";
+  const earlier = Visit.recall(`quiz ${place}`);
+  if (earlier?.chosen.length === choices.length) {
+    choices.forEach((choice, index) => (choice.checked = earlier.chosen[index]));
+    markEach(questions.filter((_, index) => earlier.marked[index]));
+    score.textContent = earlier.score;
+  }
+  addEventListener("pagehide", remember);
+
+  quiz.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const marks = markEach(questions);
     const count = (wanted) => marks.filter((mark) => mark === wanted).length;
     const open = count("") ? `, ${count("")} unanswered` : "";
     score.textContent = `${count("right")} of ${marks.length} right${open}.`;

@@ -10,6 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::evidence::Evidence;
 use crate::html::regex;
+use crate::order::ReadingOrder;
 use crate::{Pages, TEMPLATES, listing, quiz};
 
 /// It lists the pages, and is not one.
@@ -32,8 +33,10 @@ impl Chapters {
         let pages = Pages::of(Evidence::load(root, true)?)?;
         let mut names = files_under(&root.join(TEMPLATES))?;
         names.retain(|name| name.ends_with(".md"));
-        // The answers are gathered from the other pages.
-        names.sort_by_key(|name| name == quiz::ANSWERS);
+        let summary = listing::read(root, &format!("{TEMPLATES}/{SUMMARY}"))?;
+        let order = ReadingOrder::of(&summary);
+        // The answers are gathered from the other pages, in the order that those are filled in.
+        names.sort_by_key(|name| (name == quiz::ANSWERS, order.position(name)));
         let mut files = BTreeMap::new();
         for name in names {
             let template = listing::read(root, &format!("{TEMPLATES}/{name}"))?;
@@ -49,6 +52,13 @@ impl Chapters {
         }
         files.extend(pages.images());
         Ok(Self { files, warnings: pages.warnings() })
+    }
+
+    /// Ends each chapter with links to the one before it and the one after it.
+    pub fn link_in_order(&mut self) {
+        let summary = self.files[SUMMARY].clone();
+        let order = ReadingOrder::of(&summary);
+        self.files.iter_mut().for_each(|(name, page)| page.extend(order.links_around(name)));
     }
 
     /// Claims that the figures do not bear out, and figures recorded from other code.

@@ -8,6 +8,8 @@ const BAR_ROW: usize = 40;
 const ONE_LINE: usize = 47;
 /// In percent of the ceiling.
 const FAR_PAST_CEILING: f64 = 105.0;
+/// A chart of bars goes on in another drawing below this height, so that each fits a printed page.
+const MOST_HEIGHT: usize = 860;
 const TEXT_LINE: usize = 17;
 const PLOT_HEIGHT: f64 = 240.0;
 /// Where a plot starts and ends, in percent of the width. The rest is for its axis's labels.
@@ -35,9 +37,16 @@ pub struct Doubling<'a> {
 
 /// Bars against a dashed line at the ceiling.
 pub fn bars(ceiling: &str, bars: &[Bar]) -> String {
-    let told: Vec<_> = bars.iter().map(|bar| format!("{}: {}", bar.label, bar.value)).collect();
     let lengths = bars.iter().flat_map(|bar| &bar.lengths);
     let longest = lengths.fold(100.0, |longest, (length, _)| length.max(longest));
+    let drawings = bars.len().div_ceil(MOST_HEIGHT / (BAR_ROW + TEXT_LINE)).max(1);
+    let groups = bars.chunks(bars.len().div_ceil(drawings).max(1));
+    groups.map(|group| draw_bars(ceiling, group, longest)).collect::<Vec<_>>().join("\n")
+}
+
+/// A bar of the length `longest` takes the whole width.
+fn draw_bars(ceiling: &str, bars: &[Bar], longest: f64) -> String {
+    let told: Vec<_> = bars.iter().map(|bar| format!("{}: {}", bar.label, bar.value)).collect();
     let across = |percent: f64| format!("{:.2}%", 99.5 * percent / longest);
     let limit = across(100.0);
     // Values end at the ceiling. But where a bar goes far past it, they need the whole width, and

@@ -12,6 +12,7 @@ mod images;
 mod kernels;
 pub mod links;
 mod listing;
+mod order;
 mod printout;
 mod quiz;
 mod repository;
@@ -48,7 +49,7 @@ pub fn build(site: &Path) -> Result<Vec<String>> {
 /// and recordings change no file that is checked in.
 pub fn build_from(root: &Path, site: &Path) -> Result<Vec<String>> {
     let mut chapters = Chapters::generate(root)?;
-    repository::copy_linked_files(&mut chapters, root)?;
+    repository::copy_linked_files(&mut chapters, root);
     let source = tempfile::tempdir()?;
     chapters.write(source.path())?;
 

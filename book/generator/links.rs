@@ -79,5 +79,8 @@ fn find(site: &Path) -> Result<BTreeSet<Broken>> {
 
 fn read_pages(site: &Path) -> Result<BTreeMap<PathBuf, String>> {
     let names = files_under(site)?.into_iter().filter(|name| name.ends_with(".html"));
-    names.map(|name| site.join(name)).map(|page| Ok((page.clone(), fs::read_to_string(page)?))).collect()
+    names
+        .map(|name| site.join(name))
+        .map(|page| Ok((page.clone(), fs::read_to_string(page)?)))
+        .collect()
 }

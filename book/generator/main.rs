@@ -65,7 +65,8 @@ fn execute(command: Option<Command>, port: u16, root: &Path) -> Result<bool> {
 }
 
 fn write(root: &Path, only_check: bool) -> Result<bool> {
-    let (chapters, folder) = (Chapters::generate(root)?, root.join("book").join("src"));
+    let (mut chapters, folder) = (Chapters::generate(root)?, root.join("book").join("src"));
+    chapters.link_in_order();
     chapters.warnings().iter().for_each(terminal::note);
     let stale = if only_check { chapters.stale_in(&folder)? } else { chapters.write(&folder)? };
     let names = stale.join(", ");

@@ -159,6 +159,16 @@ fn stale_missing_and_stray_files_fail_the_check_until_they_are_written() {
 }
 
 #[test]
+fn on_a_code_host_a_chapter_leads_to_the_next() {
+    let workspace = Workspace::with_page("# Page");
+    workspace.save("book/templates/SUMMARY.md", "[Page](page.md)\n- [Later](a/later.md)\n");
+    workspace.save("book/templates/a/later.md", "# Later");
+    workspace.run("write");
+    assert!(workspace.read("book/src/page.md").contains("\n[Next: Later](a/later.md)\n"));
+    assert!(workspace.read("book/src/a/later.md").contains("\n[Previous: Page](../page.md)\n"));
+}
+
+#[test]
 fn a_chapter_that_was_written_among_the_generated_ones_is_not_lost() {
     let workspace = Workspace::with_page("# Page");
     workspace.save("book/src/mine.md", "# Mine");
