@@ -33,6 +33,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod action;
 mod arithmetic;
 pub mod cost;
 mod error;

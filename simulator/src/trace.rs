@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use crate::action::Action;
 use crate::error::{Error, Result};
 pub use crate::machine::Executed;
 use crate::program::{self, Op, Operand, Source, Special};
@@ -13,6 +14,8 @@ use crate::{Fault, Kernel, Launch, Location, Memory, machine};
 pub struct Instruction {
     /// As it was written, with its modifiers: `ld.global.f32`.
     pub opcode: String,
+    /// What it does.
+    pub action: Action,
     /// Where it came from.
     pub location: Location,
     /// The function that holds it; 0 is the kernel. Each function numbers its own registers.
@@ -46,6 +49,8 @@ pub enum Input {
     OfBlock,
     /// A part of `threadIdx`, or the lane's number.
     OfThread,
+    /// The time.
+    Clock,
 }
 
 /// One phase of one mbarrier. It links an asynchronous copy to the waits for it.
@@ -63,6 +68,16 @@ impl Kernel {
     pub fn listing(&self) -> Vec<Instruction> {
         let listed = |(pc, instruction)| list(instruction, self.0.function_at(pc));
         self.0.code.iter().enumerate().map(listed).collect()
+    }
+
+    /// The blocks that its `__launch_bounds__` ask to fit on an SM, if they name a number.
+    pub fn min_blocks(&self) -> Option<u32> {
+        self.0.min_blocks
+    }
+
+    /// The most registers that its `__maxnreg__` allows a thread, if it has one.
+    pub fn max_registers(&self) -> Option<u32> {
+        self.0.max_registers
     }
 
     /// Runs only the block with this index (x varies fastest), and calls `observer` after each
@@ -100,6 +115,7 @@ fn list(instruction: &program::Instruction, function: usize) -> Instruction {
     };
     Instruction {
         opcode: instruction.opcode.clone(),
+        action: Action::of(instruction),
         location: instruction.location,
         function,
         guard,
@@ -116,9 +132,10 @@ fn input(source: &Source) -> Input {
         Operand::Register(register) => Input::Register(register),
         Operand::Constant(value) => Input::Constant(value),
         Operand::Special(Special::Block(_)) => Input::OfBlock,
-        Operand::Special(
-            Special::Thread(_) | Special::OfLane(_) | Special::Warp | Special::Clock,
-        ) => Input::OfThread,
+        Operand::Special(Special::Thread(_) | Special::OfLane(_) | Special::Warp) => {
+            Input::OfThread
+        }
+        Operand::Special(Special::Clock) => Input::Clock,
         Operand::Special(_) | Operand::Slot(..) => Input::OfLaunch,
     }
 }

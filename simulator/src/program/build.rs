@@ -68,6 +68,8 @@ impl Program {
                 parameter_offsets: packed_offsets(&kernel.parameters),
                 source_file: kernel.file.and_then(|file| module.files.get(&file).cloned()),
                 max_threads: kernel.max_block.map(launch::volume),
+                min_blocks: kernel.min_blocks,
+                max_registers: kernel.max_registers,
                 required_block: kernel.required_block,
                 ..Self::default()
             },

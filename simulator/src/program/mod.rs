@@ -48,6 +48,8 @@ pub(crate) struct Program {
     pub uses_dynamic_shared: bool,
     pub local_bytes: usize,
     pub max_threads: Option<u64>,
+    pub min_blocks: Option<u32>,
+    pub max_registers: Option<u32>,
     pub required_block: Option<[u32; 3]>,
     pub source_file: Option<String>,
     pub synchronization: Synchronization,

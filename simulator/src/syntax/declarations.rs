@@ -68,10 +68,13 @@ impl Parser<'_> {
         let name = self.tokens.name()?;
         let parameters = self.parameters()?;
         let (mut max_block, mut required_block) = (None, None);
+        let (mut min_blocks, mut max_registers) = (None, None);
         while self.tokens.peek().starts_with('.') {
             match self.tokens.take() {
                 ".maxntid" => max_block = Some(self.extent()?),
                 ".reqntid" => required_block = Some(self.extent()?),
+                ".minnctapersm" => min_blocks = Some(self.extent()?[0]),
+                ".maxnreg" => max_registers = Some(self.extent()?[0]),
                 ".pragma" => self.tokens.skip_past(";")?,
                 // The rest are hints to the assembler.
                 _ => drop(self.extent()?),
@@ -90,6 +93,8 @@ impl Parser<'_> {
             is_kernel,
             results,
             parameters,
+            min_blocks,
+            max_registers,
             max_block,
             required_block,
             body,

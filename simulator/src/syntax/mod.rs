@@ -53,6 +53,8 @@ pub(crate) struct Function {
     pub is_kernel: bool,
     pub results: Vec<Variable>,
     pub parameters: Vec<Variable>,
+    pub min_blocks: Option<u32>,
+    pub max_registers: Option<u32>,
     pub max_block: Option<[u32; 3]>,
     pub required_block: Option<[u32; 3]>,
     pub body: Vec<Statement>,
