@@ -51,14 +51,19 @@ impl std::ops::AddAssign for Cost {
 }
 
 impl Request {
-    /// Each lane moves `bytes` (1, 2, 4, 8 or 16) at its aligned address; `None` is an idle lane.
+    /// Each lane moves `bytes` (1, 2, 4, 8, 16 or 32) at its aligned address; `None` is an idle lane.
     pub fn new(access: Access, bytes: usize, address: impl Fn(usize) -> Option<u64>) -> Self {
         Self {
             access,
-            bytes: bytes.clamp(1, 16),
+            bytes: bytes.clamp(1, 32),
             active: lanes_where(|lane| address(lane).is_some()),
             addresses: std::array::from_fn(|lane| address(lane).unwrap_or(0)),
         }
+    }
+
+    /// Whether it loads, stores or updates.
+    pub fn access(&self) -> Access {
+        self.access
     }
 
     /// The bytes that each lane moves.

@@ -1,6 +1,7 @@
 //! What can go wrong while a kernel runs.
 
 use std::fmt::{self, Display, Formatter};
+use std::ops::RangeInclusive;
 
 /// One kind of mistake at one instruction, shown by the first thread that made it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +15,37 @@ pub struct Fault {
     pub other: Option<Actor>,
     /// The memory concerned.
     pub place: Option<Place>,
+    /// What lies behind it, where the simulator can tell.
+    pub cause: Option<Cause>,
+    /// For an early exit, the source lines that hold the thread's `return`, if it has one.
+    pub(crate) lines_of_return: Option<RangeInclusive<u32>>,
+}
+
+/// What lies behind a fault. In a race, the writer of a flag is [`Fault::other`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// No fence lies between the other thread's access and the flag that it then sets.
+    NoFenceBeforeFlag,
+    /// No fence lies between the flag that this thread saw and its access.
+    NoFenceAfterFlag,
+    /// The fence before the flag reaches only its own block.
+    BlockFenceBeforeFlag,
+    /// The fence after the flag reaches only its own block.
+    BlockFenceAfterFlag,
+    /// Two blocks meet at an access that is atomic only within one.
+    BlockScopedAtomic,
+    /// Both write the same value, but only by the luck of this input.
+    SameValue,
+    /// The other access is a `cp.async`. A barrier came before the wait for it, and none after.
+    BarrierBeforeWait,
+    /// The array is too long for a 32-bit index, and the address is where one would wrap to.
+    IndexOverflow,
+    /// The instruction takes a shared address and was given a generic one, or the other way round.
+    GenericAddress,
+    /// The lane's address is not used, but before `sm_80` `ldmatrix` needs it to be valid.
+    UnusedLane,
+    /// The offset into the array is aligned, but the array's start is not.
+    ArrayAlignment,
 }
 
 /// The kinds of fault.
@@ -51,8 +83,7 @@ pub enum Problem {
     UnfinishedCopy,
     /// A tensor copy's tile in shared memory is not sure to start on a multiple of this many bytes.
     MisalignedTile(usize),
-    /// A block spins on a flag in global memory that no earlier block has set. A later block might
-    /// set it on a card, but the simulator runs such blocks one after another.
+    /// Every block that a card can hold at once waits for a flag, so the later ones never start.
     WaitsForLaterBlock,
     /// Every thread waits, and an mbarrier's phase can never end.
     StuckBarrier {
@@ -94,7 +125,7 @@ pub enum Divergence {
     Skipped,
     /// The other thread waits somewhere else.
     WaitsElsewhere,
-    /// The other thread returned first. See [`Outcome::early_exit`](crate::Outcome::early_exit).
+    /// The other thread returned first. See [`Outcome::early_exits`](crate::Outcome::early_exits).
     Exited,
     /// A lane is missing from the mask that it passed to a warp operation.
     NotInMask,
@@ -159,6 +190,19 @@ pub struct Place {
 }
 
 impl Fault {
+    pub(crate) fn new(problem: Problem, by: Actor, other: Option<Actor>) -> Self {
+        Self { problem, by, other, place: None, cause: None, lines_of_return: None }
+    }
+
+    /// The fault that an [early exit](crate::Outcome::early_exits) is, unless the thread returned.
+    ///
+    /// A thread may return before a barrier, but may not go around one. Both compile to the same
+    /// PTX, so `has_return` must say whether these lines of the source hold a `return`.
+    pub fn went_around(&self, has_return: impl Fn(RangeInclusive<u32>) -> bool) -> Option<Self> {
+        let problem = Problem::BarrierDivergence(Divergence::Skipped);
+        (!has_return(self.lines_of_return.clone()?)).then(|| Self { problem, ..self.clone() })
+    }
+
     /// Whether both are the same mistake, perhaps by other threads.
     pub(crate) fn repeats(&self, earlier: &Self) -> bool {
         let lines = |fault: &Self| (fault.by.location, fault.other.map(|other| other.location));
@@ -190,13 +234,24 @@ impl Display for Fault {
                 }
             }
             Problem::Misaligned(access, bytes) => {
-                write!(
-                    f,
-                    "{by} {access} {bytes} bytes at {place}, which is not a multiple of {bytes}"
-                )
+                let what = match self.cause {
+                    Some(Cause::ArrayAlignment) => "and that array does not start on",
+                    _ => "which is not",
+                };
+                write!(f, "{by} {access} {bytes} bytes at {place}, {what} a multiple of {bytes}")
             }
             Problem::Race(access, others) => {
-                write!(f, "{by} {access} {place} and {other} {others} it, with no barrier between")
+                let why = match self.cause {
+                    Some(Cause::NoFenceBeforeFlag) => "with no fence before the flag between them",
+                    Some(Cause::NoFenceAfterFlag) => "with no fence after the flag between them",
+                    Some(Cause::BlockFenceBeforeFlag | Cause::BlockFenceAfterFlag) => {
+                        "with a fence between that reaches only one block"
+                    }
+                    Some(Cause::BlockScopedAtomic) => "with an atomic that reaches only one block",
+                    Some(Cause::BarrierBeforeWait) => "with no barrier after the wait for the copy",
+                    _ => "with no barrier between",
+                };
+                write!(f, "{by} {access} {place} and {other} {others} it, {why}")
             }
             Problem::Uninitialized(usage) => {
                 let effect = match usage {
@@ -238,7 +293,7 @@ impl Display for Fault {
                 write!(f, "{by} {access} {place} while a copy by {other} may still be using it")
             }
             Problem::WaitsForLaterBlock => {
-                write!(f, "{by} waits for a flag that no earlier block has set")
+                write!(f, "{by} waits for a block that cannot start until another has ended")
             }
             Problem::MissingProxyFence => {
                 write!(

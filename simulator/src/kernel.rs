@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::error::Result;
-use crate::program::{Op, Program};
+use crate::program::{Op, Operand, Program, Special};
 use crate::progress::Monitor;
 use crate::{Launch, Location, Memory, Outcome, Progress, machine};
 
@@ -37,6 +37,22 @@ impl Kernel {
         words.any(|word| word == "sys")
     }
 
+    /// Whether it reads this part of its place in the launch: `tid.x`, `ntid.y`, `ctaid.z` or
+    /// `nctaid.x`, say.
+    pub fn reads(&self, name: &str) -> bool {
+        let mut sources = self.0.code.iter().flat_map(|instruction| instruction.op.sources());
+        sources.any(|source| {
+            let (register, axis) = match source.operand {
+                Operand::Special(Special::Thread(axis)) => ("tid", axis),
+                Operand::Special(Special::BlockSize(axis)) => ("ntid", axis),
+                Operand::Special(Special::Block(axis)) => ("ctaid", axis),
+                Operand::Special(Special::GridSize(axis)) => ("nctaid", axis),
+                _ => return false,
+            };
+            name.split_once('.') == Some((register, ["x", "y", "z"][axis]))
+        })
+    }
+
     /// The file that it was written in, which [`Location::source_line`](crate::Location) refers to.
     pub fn source_file(&self) -> Option<&str> {
         self.0.source_file.as_deref()
@@ -68,6 +84,9 @@ impl Kernel {
 
     /// Runs the kernel over `memory`. `__device__` variables start afresh on each run, unless the
     /// module was [loaded](crate::Module::load).
+    ///
+    /// If threads communicate and the launch names no [`Order`](crate::Order), several are tried.
+    /// `memory` is left as the first one leaves it.
     pub fn run(&self, launch: &Launch, memory: &mut Memory) -> Result<Outcome> {
         launch.check(&self.0)?;
         Ok(machine::run(&self.0, launch, memory, None))
@@ -82,6 +101,11 @@ impl Kernel {
         listener: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
     ) -> Result<Outcome> {
         launch.check(&self.0)?;
-        Ok(machine::run(&self.0, launch, memory, Some(&Monitor::new(listener, launch.blocks()))))
+        Ok(machine::run(
+            &self.0,
+            launch,
+            memory,
+            Some(&Monitor::new(listener, launch.blocks_to_run())),
+        ))
     }
 }

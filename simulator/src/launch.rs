@@ -2,8 +2,9 @@
 
 use crate::error::{Error, Result, within};
 use crate::lanes::WARP;
-use crate::limits;
+use crate::memory::Scramble;
 use crate::program::Program;
+use crate::{Order, limits};
 
 const MAX_THREADS: u64 = 1024;
 const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
@@ -22,6 +23,12 @@ pub struct Launch {
     /// What each byte of unwritten memory holds.
     pub(crate) junk: u8,
     pub(crate) workers: usize,
+    pub(crate) order: Option<Order>,
+    pub(crate) is_cooperative: bool,
+    pub(crate) has_exact_spans: bool,
+    /// Sorted. `None` stands for the whole grid.
+    pub(crate) only_blocks: Option<Vec<u32>>,
+    pub(crate) scramble: Option<Scramble>,
 }
 
 impl Launch {
@@ -37,6 +44,11 @@ impl Launch {
             printed_bytes: limits::PRINTED_BYTES,
             junk: u8::MAX,
             workers: std::thread::available_parallelism().map_or(1, usize::from),
+            order: None,
+            is_cooperative: true,
+            has_exact_spans: false,
+            only_blocks: None,
+            scramble: None,
         }
     }
 
@@ -88,6 +100,28 @@ impl Launch {
         Self { workers: workers.max(1), ..self }
     }
 
+    /// Runs in this order and in no other.
+    pub fn order(self, order: Order) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// Sets whether cooperative groups may wait for the whole grid. By default they may.
+    pub fn cooperative(self, is_cooperative: bool) -> Self {
+        Self { is_cooperative, ..self }
+    }
+
+    /// Makes the outcome's spans list each run of bytes that was touched. That is slower.
+    pub fn exact_spans(self) -> Self {
+        Self { has_exact_spans: true, ..self }
+    }
+
+    /// Runs only the blocks with these indices (x varies fastest). They still see the whole grid.
+    pub fn only_blocks(self, mut blocks: Vec<u32>) -> Self {
+        blocks.sort_unstable();
+        blocks.dedup();
+        Self { only_blocks: Some(blocks), ..self }
+    }
+
     /// The blocks along x, y and z.
     pub fn grid(&self) -> [u32; 3] {
         self.grid
@@ -118,6 +152,15 @@ impl Launch {
         volume(self.block) as usize
     }
 
+    pub(crate) fn blocks_to_run(&self) -> u64 {
+        self.only_blocks.as_ref().map_or(self.blocks(), |blocks| blocks.len() as u64)
+    }
+
+    /// The index of the `nth` of the blocks that run.
+    pub(crate) fn nth_block(&self, nth: u64) -> u32 {
+        self.only_blocks.as_ref().map_or(nth as u32, |blocks| blocks[nth as usize])
+    }
+
     /// The registers that one thread may hold in a block of this size.
     pub(crate) fn most_registers(&self) -> usize {
         limits::REGISTERS.min(limits::BLOCK_REGISTERS / self.threads().div_ceil(WARP))
@@ -143,7 +186,13 @@ impl Launch {
         if let Some(required) = program.required_block.filter(|&block| block != self.block) {
             return refuse(format!("this kernel requires a block of {required:?}"));
         }
-        within(self.blocks() as usize, u32::MAX as usize, "the number of blocks")?;
+        if self.blocks() > u32::MAX.into() {
+            return Err(Error::TooLarge { what: "the number of blocks", limit: u32::MAX as usize });
+        }
+        let last_chosen = self.only_blocks.iter().flatten().last();
+        if let Some(block) = last_chosen.filter(|&&block| u64::from(block) >= self.blocks()) {
+            return refuse(format!("the grid has no block {block}"));
+        }
         within(
             program.functions[0].registers,
             self.most_registers(),
@@ -184,4 +233,9 @@ pub(crate) fn volume(size: [u32; 3]) -> u64 {
 /// The coordinates of the `index`-th thread or block; x varies fastest.
 pub(crate) fn coordinates(index: u32, [x, y, _]: [u32; 3]) -> [u32; 3] {
     [index % x, index / x % y, index / x / y]
+}
+
+/// The other way round.
+pub(crate) fn index_at([x, y, z]: [u32; 3], size: [u32; 3]) -> u32 {
+    x + size[0] * (y + size[1] * z)
 }

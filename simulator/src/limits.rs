@@ -41,3 +41,18 @@ pub const FOOTPRINTS: usize = 64;
 pub const BLOCK_STEPS: u64 = 25_000_000;
 /// Steps that a whole launch may take by default.
 pub const LAUNCH_STEPS: u64 = 4_000_000_000;
+/// Bytes that the registers of all resident blocks may take in the simulator.
+pub const RESIDENT_REGISTER_BYTES: u64 = 4 << 30;
+
+/// How many blocks can wait for each other: as many as an H100 holds at once, if their registers
+/// allow it. Each has this many threads and this many bytes of shared memory.
+pub fn resident_blocks(threads: usize, shared_bytes: usize) -> usize {
+    const SMS: usize = 132;
+    const BLOCKS_OF_AN_SM: usize = 32;
+    const WARPS_OF_AN_SM: usize = 64;
+    const SHARED_BYTES_OF_AN_SM: usize = 228 << 10;
+    const RESERVED_BYTES_OF_A_BLOCK: usize = 1 << 10;
+    let by_warps = WARPS_OF_AN_SM / threads.div_ceil(crate::lanes::WARP).max(1);
+    let by_shared = SHARED_BYTES_OF_AN_SM / shared_bytes.saturating_add(RESERVED_BYTES_OF_A_BLOCK);
+    SMS * BLOCKS_OF_AN_SM.min(by_warps).min(by_shared)
+}

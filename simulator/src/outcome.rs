@@ -1,7 +1,7 @@
 //! What a launch did.
 
 use crate::cost::{Cost, Request};
-use crate::{Access, Buffer, Fault, Location, Place, Space};
+use crate::{Access, Buffer, Fault, Location, Order, Place, Space};
 
 /// The result of a launch that started.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -9,9 +9,20 @@ use crate::{Access, Buffer, Fault, Location, Place, Space};
 pub struct Outcome {
     /// Each different fault, in the order met. Empty means that none was found.
     pub faults: Vec<Fault>,
-    /// A thread that returned while others went on to a barrier. That is legal, so it is no
-    /// fault, but it is the likely cause if work was left undone.
+    /// The order in which `faults` were found. All else is of the first order that ran.
+    pub order: Order,
+    /// The other orders that were tried and left other bytes in memory.
+    pub orders_that_differ: Vec<Order>,
+    /// Threads that ended while others went on to a barrier, each with the branch at which it
+    /// turned away. That is legal if it returned: see [`Fault::went_around`]. It is still the likely
+    /// cause if work was left undone.
+    pub early_exits: Vec<Fault>,
+    /// The first of `early_exits`.
     pub early_exit: Option<Fault>,
+    /// The lines of the kernel's own file that have code, none of which ran in any order tried.
+    pub lines_never_run: Vec<u32>,
+    /// The accesses that ran and are in none of the `sites`.
+    pub uncounted: Vec<(Location, Uncounted)>,
     /// Why it timed out, if one of the faults is a timeout.
     pub timeout: Option<Timeout>,
     /// Every global and shared access that ran, in the order of the code.
@@ -38,6 +49,17 @@ pub struct Outcome {
     pub spans: Vec<Span>,
 }
 
+/// An access whose cost the simulator has no model of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Uncounted {
+    /// A load or store of `wmma`, which does not say which lane moves what.
+    Wmma,
+    /// A load from a `__constant__` variable.
+    Constant,
+    /// A copy by TMA.
+    BulkCopy,
+}
+
 /// The part of a buffer that a launch's loads, its stores or its atomics reached.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -46,7 +68,8 @@ pub struct Span {
     pub buffer: Buffer,
     /// The kind of access.
     pub access: Access,
-    /// From the lowest byte to the highest. Not every byte between them need have been touched.
+    /// From the lowest byte to the highest. Not every byte between them need have been touched,
+    /// unless the launch asked for [exact spans](crate::Launch::exact_spans).
     pub bytes: std::ops::Range<usize>,
 }
 

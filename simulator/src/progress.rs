@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 /// The caller hears from a launch about once in this many steps, which is a few milliseconds.
 const STEPS_BETWEEN_REPORTS: u64 = 200_000;
 
-/// How far a launch has come. The counts go back to zero if the simulator starts it again, which
-/// it does when it first sees a store to a buffer that it took for an input.
+/// How far a launch has come. The counts go back to zero if the simulator starts it again: in
+/// another order, or when it first sees a store to a buffer that it took for an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

@@ -109,7 +109,7 @@ fn stray_addresses_name_their_array() {
 fn threads_may_return_before_a_barrier_but_not_go_around_it() {
     let (outcome, _) =
         run(1, 64, &format!("setp.gt.u32 %p0, %thread, 9; @%p0 ret; {SYNC} {STORE}"));
-    assert!(outcome.faults.is_empty() && outcome.early_exit.is_some());
+    assert!(outcome.faults.is_empty() && outcome.early_exits.len() == 1);
     let around = format!("setp.gt.u32 %p0, %thread, 9; @%p0 bra PAST; {SYNC} PAST: {STORE}");
     assert_eq!(problems(1, 64, &around), [Problem::BarrierDivergence(Divergence::Skipped)]);
     assert_eq!(

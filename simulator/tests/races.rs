@@ -15,7 +15,6 @@ use simulator::Problem;
 
 const BLOCKS: usize = 2;
 const THREADS: usize = 64;
-const PROGRAMS: usize = 4000;
 
 /// One line of a program. Threads are numbered through the whole grid.
 #[derive(Clone, Debug)]
@@ -24,8 +23,29 @@ enum Line {
     SyncThreads,
     /// These lanes of every warp meet.
     SyncWarp(u32),
-    /// The first thread fences and sets a flag. The second waits until it sees the flag.
-    Signal(usize, usize),
+    /// One thread sets a flag of its own, and another waits until it sees that.
+    Signal {
+        from: usize,
+        to: usize,
+        release: Side,
+        acquire: Side,
+    },
+}
+
+/// What a thread does on its side of a flag.
+#[derive(Clone, Copy, Debug)]
+enum Side {
+    Relaxed,
+    /// A fence before the write, or after the read.
+    Fence(Scope),
+    /// The access itself is `.release` or `.acquire`.
+    Marked(Scope),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Scope {
+    Block,
+    Device,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +64,14 @@ enum Kind {
     AtomicRead,
     AtomicWrite,
     AtomicAdd,
+    /// An add that is atomic only within its block.
+    BlockAdd,
+}
+
+impl Kind {
+    fn is_atomic(self) -> bool {
+        !matches!(self, Self::Read | Self::Write(_))
+    }
 }
 
 /// One thread's part in an access.
@@ -52,29 +80,99 @@ struct Event<'a> {
     line: usize,
     access: &'a Access,
     /// The indices of the events that happen before this one.
-    after: BTreeSet<usize>,
+    after: Events,
+}
+
+type Events = BTreeSet<usize>;
+
+/// What one thread knows.
+#[derive(Clone, Default)]
+struct Known {
+    past: Events,
+    /// What its latest fence covered, and its latest one for the device.
+    fenced: Events,
+    fenced_for_device: Events,
+    /// What flags have offered it. Any fence takes the first; the second needs one for the device.
+    offered: Events,
+    offered_by_device: Events,
+}
+
+impl Known {
+    fn learn(&mut self, other: &Self) {
+        self.past.extend(&other.past);
+        self.fenced.extend(&other.fenced);
+        self.fenced_for_device.extend(&other.fenced_for_device);
+        self.offered.extend(&other.offered);
+        self.offered_by_device.extend(&other.offered_by_device);
+    }
+
+    fn fence(&mut self, scope: Scope) {
+        self.past.extend(&self.offered);
+        if scope == Scope::Device {
+            self.past.extend(&self.offered_by_device);
+            self.fenced_for_device = self.past.clone();
+        }
+        self.fenced = self.past.clone();
+    }
+
+    /// What a flag that it sets gives to its own block, and what to the device.
+    fn release(&mut self, side: Side) -> [Events; 2] {
+        if let Side::Fence(scope) = side {
+            self.fence(scope);
+        }
+        match side {
+            Side::Marked(Scope::Device) => [self.past.clone(), self.past.clone()],
+            Side::Marked(Scope::Block) => [self.past.clone(), Events::new()],
+            _ => [self.fenced.clone(), self.fenced_for_device.clone()],
+        }
+    }
+
+    fn acquire(&mut self, side: Side, [from_block, from_device]: [Events; 2]) {
+        if let Side::Marked(scope) = side {
+            self.past.extend(from_block);
+            self.past.extend(from_device.into_iter().filter(|_| scope == Scope::Device));
+            return;
+        }
+        self.offered.extend(from_block);
+        self.offered_by_device.extend(from_device);
+        if let Side::Fence(scope) = side {
+            self.fence(scope);
+        }
+    }
+}
+
+fn meet(threads: &mut [Known], lanes: u32) {
+    let meets = |thread: &usize| lanes >> (thread % 32) & 1 == 1;
+    let mut all = Known::default();
+    (0..threads.len()).filter(meets).for_each(|thread| all.learn(&threads[thread]));
+    (0..threads.len()).filter(meets).for_each(|thread| threads[thread] = all.clone());
 }
 
 fn events(program: &[Line]) -> Vec<Event<'_>> {
     let mut events = Vec::new();
-    let mut known = vec![BTreeSet::new(); BLOCKS * THREADS];
-    let meet = |known: &mut [BTreeSet<usize>], lanes: u32| {
-        let meets = |thread: usize| lanes >> (thread % 32) & 1 == 1;
-        let threads = || (0..known.len()).filter(|&thread| meets(thread));
-        let all: BTreeSet<_> = threads().flat_map(|thread| known[thread].clone()).collect();
-        threads().collect::<Vec<_>>().into_iter().for_each(|thread| known[thread] = all.clone());
-    };
+    let mut known = vec![Known::default(); BLOCKS * THREADS];
     for (line, statement) in program.iter().enumerate() {
         match *statement {
             Line::Access(ref access) => {
                 for thread in access.threads.clone() {
-                    events.push(Event { thread, line, access, after: known[thread].clone() });
-                    known[thread].insert(events.len() - 1);
+                    let known = &mut known[thread];
+                    let mut after = known.past.clone();
+                    if access.kind.is_atomic() {
+                        after.extend(known.offered.iter().chain(&known.offered_by_device));
+                    }
+                    known.past.insert(events.len());
+                    events.push(Event { thread, line, access, after });
                 }
             }
             Line::SyncThreads => known.chunks_mut(THREADS).for_each(|block| meet(block, u32::MAX)),
             Line::SyncWarp(lanes) => known.chunks_mut(32).for_each(|warp| meet(warp, lanes)),
-            Line::Signal(from, to) => known[to] = &known[to] | &known[from],
+            Line::Signal { from, to, release, acquire } => {
+                let mut released = known[from].release(release);
+                if from / THREADS != to / THREADS {
+                    released[0].clear();
+                }
+                known[to].acquire(acquire, released);
+            }
         }
     }
     events
@@ -91,13 +189,39 @@ fn unordered_pairs<'a>(events: &'a [Event]) -> impl Iterator<Item = [&'a Event<'
     })
 }
 
-fn conflict(first: Kind, second: Kind) -> bool {
+fn conflict([first, second]: [&Event; 2]) -> bool {
     use Kind::*;
-    match (first, second) {
+    let is_apart = first.thread / THREADS != second.thread / THREADS;
+    match (first.access.kind, second.access.kind) {
         (Read | AtomicRead, Read | AtomicRead) => false,
-        (AtomicRead | AtomicWrite | AtomicAdd, AtomicRead | AtomicWrite | AtomicAdd) => false,
         (Write(first), Write(second)) => first != second,
+        (first, second) if first.is_atomic() && second.is_atomic() => {
+            is_apart && (first == BlockAdd || second == BlockAdd)
+        }
         _ => true,
+    }
+}
+
+/// Whether one is an atomic write that the other's thread may have read first. They are then in
+/// order, but only if the write happened to run before that read.
+fn may_be_observed(events: &[Event], [first, second]: [&Event; 2]) -> bool {
+    let follows_read = |event: &Event| {
+        event.after.iter().any(|&earlier| events[earlier].access.kind == Kind::AtomicRead)
+    };
+    let is_atomic_write =
+        |event: &Event| event.access.kind.is_atomic() && event.access.kind != Kind::AtomicRead;
+    is_atomic_write(first) && follows_read(second) || is_atomic_write(second) && follows_read(first)
+}
+
+impl Side {
+    /// The modifiers of the flag's access, and the fence beside it.
+    fn ptx(self, marking: &str) -> (String, String) {
+        let name = |scope| if scope == Scope::Block { "cta" } else { "gpu" };
+        match self {
+            Self::Relaxed => ("relaxed.gpu".into(), String::new()),
+            Self::Fence(scope) => ("relaxed.gpu".into(), format!("fence.acq_rel.{};", name(scope))),
+            Self::Marked(scope) => (format!("{marking}.{}", name(scope)), String::new()),
+        }
     }
 }
 
@@ -117,6 +241,7 @@ fn ptx(program: &[Line]) -> String {
                 Kind::AtomicRead => format!("ld.relaxed.gpu.{ty} %rd1, {at}"),
                 Kind::AtomicWrite => format!("st.relaxed.gpu.{ty} {at}, 1"),
                 Kind::AtomicAdd => format!("red.add.{ty} {at}, 1"),
+                Kind::BlockAdd => format!("red.cta.add.{ty} {at}, 1"),
             };
             format!("{} @%p0 {instruction};", only(threads.clone()))
         }
@@ -125,14 +250,18 @@ fn ptx(program: &[Line]) -> String {
             "mov.u32 %r1, %lanemask_eq; and.b32 %r1, %r1, {lanes}; \
             setp.ne.u32 %p0, %r1, 0; @%p0 bar.warp.sync {lanes};"
         ),
-        &Line::Signal(from, to) => format!(
-            "{} @%p0 st.release.gpu.global.u32 [%rd0+{flag}], 0; {} @!%p0 bra PAST{index}; \
-            WAIT{index}: ld.acquire.gpu.global.u32 %r1, [%rd0+{flag}]; setp.ne.u32 %p0, %r1, 0; \
-            @%p0 bra WAIT{index}; PAST{index}:",
-            only(from..from + 1),
-            only(to..to + 1),
-            flag = 64 + 4 * index
-        ),
+        &Line::Signal { from, to, release, acquire } => {
+            let ((store, before), (load, after)) = (release.ptx("release"), acquire.ptx("acquire"));
+            format!(
+                "{} @!%p0 bra SENT{index}; {before} st.{store}.global.u32 [%rd0+{flag}], 0; \
+                SENT{index}: {} @!%p0 bra PAST{index}; \
+                WAIT{index}: ld.{load}.global.u32 %r1, [%rd0+{flag}]; setp.ne.u32 %p0, %r1, 0; \
+                @%p0 bra WAIT{index}; {after} PAST{index}:",
+                only(from..from + 1),
+                only(to..to + 1),
+                flag = 64 + 4 * index
+            )
+        }
     });
     let setup = format!("ld.param.u64 %rd0, [in]; mad.lo.u32 %r0, %block, {THREADS}, %thread;");
     [setup].into_iter().chain(lines).collect::<Vec<_>>().join("\n")
@@ -145,8 +274,10 @@ fn programs() -> impl Strategy<Value = Vec<Line>> {
         let thread = || prop::sample::select(&[0, 1, 33, 2, 64, 97][..thread_choices]);
         let threads = (thread(), prop_oneof![8 => Just(1), 1 => Just(3), 1 => Just(31)]);
         let kinds = [Kind::Read, Kind::Read, Kind::Write(1), Kind::Write(1), Kind::Write(2)];
-        let atomic_kinds = [Kind::AtomicRead, Kind::AtomicWrite, Kind::AtomicAdd];
-        let kinds = [&kinds[..], &atomic_kinds[..if has_atomics { 3 } else { 0 }]].concat();
+        // Beside a fence, an atomic read could make a flag that the slow detector knows nothing of.
+        let last = if has_signals { Kind::AtomicAdd } else { Kind::AtomicRead };
+        let atomic_kinds = [Kind::AtomicWrite, Kind::AtomicAdd, Kind::BlockAdd, last];
+        let kinds = [&kinds[..], if has_atomics { &atomic_kinds } else { &[] }].concat();
         let access = (
             threads,
             prop::sample::select(kinds),
@@ -154,7 +285,11 @@ fn programs() -> impl Strategy<Value = Vec<Line>> {
             0..8usize,
         )
             .prop_map(move |((first, count), kind, width, offset)| {
-                let width = if kind == Kind::AtomicAdd { width.max(4) } else { width };
+                let width = if matches!(kind, Kind::AtomicAdd | Kind::BlockAdd) {
+                    width.max(4)
+                } else {
+                    width
+                };
                 let start = offset / width * width;
                 Line::Access(Access {
                     threads: first..first + count,
@@ -163,11 +298,10 @@ fn programs() -> impl Strategy<Value = Vec<Line>> {
                     bytes: start..start + width,
                 })
             });
-        // A block can wait only for one that starts before it.
-        let signal = (thread(), thread()).prop_map(move |(from, to)| match has_signals {
-            true if from / THREADS <= to / THREADS => Line::Signal(from, to),
-            _ => Line::SyncThreads,
-        });
+        let signal =
+            (thread(), thread(), sides(), sides()).prop_map(move |(from, to, release, acquire)| {
+                if has_signals { signal(from, to, release, acquire) } else { Line::SyncThreads }
+            });
         let syncwarp =
             prop::sample::select(&[0b011, 0b110, 0b101, u32::MAX][..]).prop_map(Line::SyncWarp);
         let line =
@@ -176,27 +310,67 @@ fn programs() -> impl Strategy<Value = Vec<Line>> {
     })
 }
 
-/// The one place where the slow detector would be too strict: after a fence, any atomic is a flag.
-fn has_accidental_flags(program: &[Line]) -> bool {
-    let mut after_signal = program.iter().skip_while(|line| !matches!(line, Line::Signal(..)));
-    after_signal.any(|line| matches!(line, Line::Access(Access { kind: Kind::AtomicRead, .. })))
+fn sides() -> impl Strategy<Value = Side> {
+    let scope = || prop_oneof![Just(Scope::Block), Just(Scope::Device)];
+    prop_oneof![1 => Just(Side::Relaxed), 2 => scope().prop_map(Side::Fence), 2 => scope().prop_map(Side::Marked)]
+}
+
+/// A write, a chain of flags from its thread to another, and an access there. Whether they race
+/// depends on every link.
+fn chains() -> impl Strategy<Value = Vec<Line>> {
+    let threads = prop::collection::vec(prop::sample::select(&[0, 1, 33, 64, 97][..]), 2..5);
+    let links = prop::collection::vec((sides(), sides()), 3);
+    let kinds = prop::sample::select(&[Kind::Read, Kind::Write(2), Kind::AtomicAdd][..]);
+    (threads, links, kinds).prop_map(|(threads, links, kind)| {
+        let access = |thread, kind| {
+            Line::Access(Access {
+                threads: thread..thread + 1,
+                kind,
+                is_shared: false,
+                bytes: 0..4,
+            })
+        };
+        let signals = threads
+            .windows(2)
+            .zip(links)
+            .map(|(pair, (release, acquire))| signal(pair[0], pair[1], release, acquire));
+        let last = access(threads[threads.len() - 1], kind);
+        [access(threads[0], Kind::Write(1))].into_iter().chain(signals).chain([last]).collect()
+    })
+}
+
+fn signal(from: usize, to: usize, release: Side, acquire: Side) -> Line {
+    // The flag itself must reach both threads, or it would race.
+    let [release, acquire] = [release, acquire].map(|side| match side {
+        Side::Marked(_) if from / THREADS != to / THREADS => Side::Marked(Scope::Device),
+        side => side,
+    });
+    Line::Signal { from, to, release, acquire }
 }
 
 #[test]
 fn both_detectors_agree_on_random_programs() {
+    compare_detectors(programs(), 4000);
+}
+
+#[test]
+fn both_detectors_agree_on_chains_of_flags() {
+    compare_detectors(chains(), 1000);
+}
+
+fn compare_detectors(programs: impl Strategy<Value = Vec<Line>>, count: usize) {
     let first_line =
         harness::wrap("MARK").lines().position(|line| line.contains("MARK")).unwrap() + 2;
     let (mut runner, mut racy, mut sound) = (TestRunner::deterministic(), 0, 0);
-    for _ in 0..PROGRAMS {
-        let program = programs().new_tree(&mut runner).unwrap().current();
-        if has_accidental_flags(&program) {
-            continue;
-        }
+    for _ in 0..count {
+        let program = programs.new_tree(&mut runner).unwrap().current();
         let events = events(&program);
-        let races = unordered_pairs(&events).any(|[a, b]| conflict(a.access.kind, b.access.kind));
+        let conflicts: Vec<_> = unordered_pairs(&events).filter(|&pair| conflict(pair)).collect();
+        let races = conflicts.iter().any(|&pair| !may_be_observed(&events, pair));
         let mut faults = harness::run(BLOCKS as u32, THREADS as u32, &ptx(&program)).0.faults;
         faults.retain(|fault| !matches!(fault.problem, Problem::Uninitialized(_)));
-        assert_eq!(!faults.is_empty(), races, "{program:#?}\n{faults:#?}");
+        let agrees = if faults.is_empty() { !races } else { !conflicts.is_empty() };
+        assert!(agrees, "{program:#?}\n{faults:#?}");
 
         if let Some(fault) = faults.first() {
             let mut blamed = [fault.by, fault.other.unwrap()].map(|actor| {
@@ -210,5 +384,5 @@ fn both_detectors_agree_on_random_programs() {
         }
         *(if races { &mut racy } else { &mut sound }) += 1;
     }
-    assert!(racy > PROGRAMS / 4 && sound > PROGRAMS / 4, "{racy} with a race, {sound} without");
+    assert!(racy > count / 4 && sound > count / 4, "{racy} with a race, {sound} without");
 }

@@ -4,7 +4,7 @@ mod harness;
 
 use harness::run;
 use simulator::Access::{Atomic, Read, Write};
-use simulator::{Divergence, Problem};
+use simulator::{Cause, Divergence, Problem};
 
 fn problems(blocks: u32, threads: u32, body: &str) -> Vec<Problem> {
     run(blocks, threads, body).0.faults.into_iter().map(|fault| fault.problem).collect()
@@ -17,7 +17,7 @@ fn last_block_reads(before_ticket: &str) -> String {
         ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %thread, 0;
         @%p0 atom.global.inc.u32 %r0, [%rd0], 100; @%p0 st.shared.u32 [tile], %r0;
         bar.sync 0; ld.shared.u32 %r0, [tile]; setp.ne.u32 %p1, %r0, 3; @%p1 ret;
-        ld.global.u32 %r1, [%out+-768];"
+        ld.param.u64 %rd0, [out]; mad.wide.u32 %rd0, %thread, 4, %rd0; ld.global.u32 %r1, [%rd0];"
     )
 }
 
@@ -41,7 +41,7 @@ fn every_lane_can_take_a_lock_in_turn() {
         format!(
             "ld.param.u64 %rd0, [in];
             LOCK: atom.global.cas.b32 %r0, [%rd0], 0, 1; setp.ne.u32 %p0, %r0, 0; @%p0 bra LOCK;
-            ld.global.u32 %r1, [%rd0+4]; st.global.u32 [%out], %r1;
+            {fence} ld.global.u32 %r1, [%rd0+4]; st.global.u32 [%out], %r1;
             add.u32 %r1, %r1, 1; st.global.u32 [%rd0+4], %r1;
             {fence} atom.global.exch.b32 %r2, [%rd0], 0;"
         )
@@ -65,23 +65,111 @@ fn a_flag_needs_a_release_and_volatile_alone_is_none() {
         problems(1, 64, &body)
     };
     assert_eq!(message("st.release.cta", "ld.acquire.cta"), []);
-    assert_eq!(message("membar.cta; st.volatile", "ld.volatile"), []);
     assert_eq!(message("st.relaxed.cta", "ld.relaxed.cta"), [Problem::Race(Read, Write)]);
     assert!(message("st.volatile", "ld.volatile").contains(&Problem::Race(Write, Read)));
 }
 
+/// Block 0 writes a word and runs `send`. Block 1 waits with `poll`, and then runs `receive`.
+fn causes_of_message(send: &str, poll: &str, receive: &str) -> Vec<Option<Cause>> {
+    let body = format!(
+        "ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %block, 1; @%p0 bra WAIT;
+        st.global.u32 [%rd0+4], 9; {send}.global.u32 [%rd0], 1; ret;
+        WAIT: {poll}; setp.eq.u32 %p0, %r0, 0; @%p0 bra WAIT; {receive}.global.u32 %r1, [%rd0+4];"
+    );
+    run(2, 1, &body).0.faults.iter().map(|fault| fault.cause).collect()
+}
+
 #[test]
-fn a_barrier_across_blocks_is_not_blamed_on_an_endless_loop() {
-    let all_arrive = |expected: u32| {
-        format!(
-            "ld.param.u64 %rd0, [in]; red.global.add.u32 [%rd0], 1;
-            WAIT: ld.volatile.global.u32 %r0, [%rd0]; setp.lt.u32 %p0, %r0, {expected}; @%p0 bra WAIT;"
-        )
+fn a_race_over_a_flag_names_the_fence_that_is_missing() {
+    let poll = "atom.global.add.u32 %r0, [%rd0], 0";
+    for (send, receive, cause) in [
+        ("membar.gl; st.volatile", "membar.gl; ld", None),
+        ("membar.gl; st.volatile", "ld.volatile", None),
+        ("st.volatile", "membar.gl; ld", Some(Cause::NoFenceBeforeFlag)),
+        ("membar.gl; st.volatile", "ld", Some(Cause::NoFenceAfterFlag)),
+        ("membar.cta; st.volatile", "membar.gl; ld", Some(Cause::BlockFenceBeforeFlag)),
+        ("membar.gl; st.volatile", "membar.cta; ld", Some(Cause::BlockFenceAfterFlag)),
+    ] {
+        let expected = Vec::from_iter(cause.map(Some));
+        assert_eq!(causes_of_message(send, poll, receive), expected, "{send} ... {receive}");
+    }
+    let lock = "atom.global.cas.b32 %r0, [%rd0], 1, 2";
+    let unfenced = causes_of_message("membar.gl; st.volatile", lock, "ld.volatile");
+    assert_eq!(unfenced, [Some(Cause::NoFenceAfterFlag)]);
+}
+
+#[test]
+fn an_atomic_for_one_block_races_with_another_block() {
+    let body = "ld.param.u64 %rd0, [in]; red.cta.global.add.u32 [%rd0], 1;";
+    assert_eq!(problems(1, 64, body), []);
+    assert_eq!(run(2, 64, body).0.faults[0].cause, Some(Cause::BlockScopedAtomic));
+}
+
+#[test]
+fn the_thread_that_takes_the_last_ticket_may_reset_the_counter() {
+    let body = "ld.param.u64 %rd0, [in]; atom.global.add.u32 %r0, [%rd0], 1;
+        setp.eq.u32 %p0, %r0, LAST; @%p0 st.global.u32 [%rd0], 0;";
+    assert_eq!(problems(4, 64, &body.replace("LAST", "255")), []);
+    assert_ne!(problems(4, 64, &body.replace("LAST", "254")), []);
+}
+
+#[test]
+fn a_relaxed_arrival_releases_nothing() {
+    let message = |order: &str| {
+        let body = format!(
+            "setp.eq.u32 %p0, %thread, 0; @%p0 mbarrier.init.shared.b64 [tile], 1; bar.sync 0;
+            @%p0 st.shared.u32 [tile+8], 5; @%p0 mbarrier.arrive.{order}.cta.shared.b64 _, [tile];
+            WAIT: mbarrier.try_wait.parity.shared.b64 %p1, [tile], 0; @!%p1 bra WAIT;
+            ld.shared.u32 %r0, [tile+8];"
+        );
+        problems(1, 64, &body)
     };
-    assert_eq!(problems(2, 1, &all_arrive(2)), [Problem::WaitsForLaterBlock]);
-    assert!(matches!(problems(1, 1, &all_arrive(2))[..], [Problem::Timeout(_)]));
-    let nobody_arrives = all_arrive(u32::MAX).replace("red.global.add.u32 [%rd0], 1;", "");
-    assert!(matches!(problems(2, 1, &nobody_arrives)[..], [Problem::Timeout(_)]));
+    assert_eq!(message("release"), []);
+    assert_eq!(message("relaxed"), [Problem::Race(Read, Write)]);
+}
+
+#[test]
+fn equal_values_race_only_if_another_input_makes_them_differ() {
+    // The input's words are below 1024, so all that is left after the shift is zero.
+    let all_store = |blocks, threads, from: &str| {
+        let body = format!(
+            "ld.param.u64 %rd0, [in]; ld.param.u64 %rd1, [out];
+            ld.global.u32 %r0, [{from}]; shr.u32 %r0, %r0, 10; st.global.u32 [%rd1], %r0;"
+        );
+        run(blocks, threads, &body).0.faults.iter().map(|fault| fault.cause).collect::<Vec<_>>()
+    };
+    for (blocks, threads) in [(4, 1), (1, 64)] {
+        assert_eq!(all_store(blocks, threads, "%in"), [Some(Cause::SameValue)]);
+        assert_eq!(all_store(blocks, threads, "%rd0"), []);
+    }
+    assert_eq!(problems(4, 64, "ld.param.u64 %rd1, [out]; st.global.u32 [%rd1], 1;"), []);
+}
+
+#[test]
+fn a_barrier_for_some_warps_can_count_and_can_meet_one_for_all() {
+    let count = "setp.ge.u32 %p0, %thread, 64; @%p0 ret; setp.lt.u32 %p1, %thread, 42;
+        bar.red.popc.u32 %r0, 1, 64, %p1; st.global.u32 [%out], %r0;";
+    let (outcome, out) = run(1, 128, count);
+    assert_eq!((outcome.faults, out[63]), (vec![], 42));
+    let hand_over = "setp.lt.u32 %p0, %thread, 32; @%p0 st.shared.u32 [%cell], 7;
+        @%p0 bar.arrive 1, 96; @%p0 ret; bar.sync 1; ld.shared.u32 %r0, [tile];";
+    let (outcome, _) = run(1, 96, hand_over);
+    assert_eq!((outcome.faults, outcome.early_exits), (vec![], vec![]));
+}
+
+#[test]
+fn only_the_source_tells_a_return_from_going_around_a_barrier() {
+    let body = "\n.loc 1 4 1\n setp.ge.u32 %p0, %thread, 32; @%p0 bra END;
+        .loc 1 6 1\n bar.sync 0;\n.loc 1 9 1\n END: ret;";
+    let ptx = harness::wrap(body) + "\n.file 1 \"kernel.cu\"";
+    let (outcome, _) = harness::launch(&ptx, simulator::Launch::new([1; 3], [64, 1, 1])).unwrap();
+    let ([], [exit]) = (&outcome.faults[..], &outcome.early_exits[..]) else {
+        panic!("{outcome:?}")
+    };
+    let with_return_on =
+        |line| exit.went_around(|lines| lines.contains(&line)).map(|it| it.problem);
+    assert_eq!(with_return_on(5), None);
+    assert_eq!(with_return_on(8), Some(Problem::BarrierDivergence(Divergence::Skipped)));
 }
 
 #[test]
@@ -107,7 +195,8 @@ fn one_lane_can_acquire_for_its_warp_and_say_so_by_a_shuffle() {
         let body = format!(
             "ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %thread, 0; setp.eq.u32 %p1, %block, 1; @%p1 bra READ;
             @%p0 st.global.u32 [%rd0+4], 9; @%p0 st.release.gpu.global.u32 [%rd0], 1; ret;
-            READ: @%p0 ld.acquire.gpu.global.u32 %r0, [%rd0]; {tell} ld.global.u32 %r1, [%rd0+4];"
+            READ: mov.u32 %r0, 1; @%p0 ld.acquire.gpu.global.u32 %r0, [%rd0];
+            setp.eq.u32 %p1, %r0, 0; @%p1 bra READ; {tell} ld.global.u32 %r1, [%rd0+4];"
         );
         problems(2, 32, &body)
     };
@@ -217,7 +306,8 @@ fn an_asynchronous_copy_needs_a_wait_and_then_a_barrier() {
     assert_eq!(after_copy("st.shared.u32 [%cell], -1;"), [Problem::MissingWait(Write)]);
     assert_eq!(after_copy(&format!("bar.sync 0; {READ_OTHER}")), missing_wait);
     assert_eq!(after_copy(&format!("cp.async.wait_group 0; {READ_OWN}")), missing_wait);
-    assert!(!after_copy(&format!("bar.sync 0; cp.async.wait_all; {READ_OTHER}")).is_empty());
+    let (too_early, _) = run(1, 64, &format!("{COPY} bar.sync 0; cp.async.wait_all; {READ_OTHER}"));
+    assert!(too_early.faults.iter().any(|fault| fault.cause == Some(Cause::BarrierBeforeWait)));
 
     let (outcome, out) = run(1, 64, &format!("{COPY} cp.async.wait_all; bar.sync 0; {READ_OTHER}"));
     assert_eq!((&outcome.faults[..], out[0], out[33]), (&[][..], 32, 1));

@@ -1,17 +1,14 @@
-//! Loads, stores and atomics.
+//! Loads and stores.
 
 use super::block::Block;
-use super::locate::{Part, Storage, Transfer};
+use super::locate::{Part, Transfer};
 use super::undefined::Undefined;
 use crate::arithmetic::Type;
-use crate::lanes::{Lanes, WARP, first, members};
+use crate::lanes::{Lanes, WARP, members};
 use crate::memory::Datum;
-use crate::program::{Atomic, Semantics, Source, Target};
+use crate::program::{Semantics, Source, Target};
 use crate::race::Kind;
 use crate::{Space, Use};
-
-/// The most registers that one lane's load or store moves.
-const MOST_ELEMENTS: usize = 4;
 
 /// One register's worth of data for each lane.
 pub(super) struct Element {
@@ -34,7 +31,8 @@ impl Block<'_> {
         // One element is the usual case, and is worth a copy of the code that knows it.
         match to {
             [_] => self.load_elements::<1>(transfer, ty, to),
-            _ => self.load_elements::<MOST_ELEMENTS>(transfer, ty, to),
+            [_, _] | [_, _, _, _] => self.load_elements::<4>(transfer, ty, to),
+            _ => self.load_elements::<8>(transfer, ty, to),
         }
     }
 
@@ -50,33 +48,41 @@ impl Block<'_> {
     pub fn read_elements<const N: usize>(&mut self, transfer: Transfer, ty: Type) -> [Element; N] {
         let mut elements = [Element::ZERO; N];
         self.for_each_part(transfer, |block, part| {
-            let is_poll = transfer.at.semantics.is_strong();
-            if !is_poll && block.load_plainly(part, ty, &mut elements) {
-                return;
-            }
-            block.note_reads(part);
-            for lane in members(part.lanes) {
-                let datum = block.peek(part, lane, transfer.at.bytes);
-                for (shift, element) in (0..u128::BITS).step_by(ty.bits as usize).zip(&mut elements)
-                {
-                    element.values[lane] = ty.extend((datum.bits >> shift) as u64);
-                    if datum.undefined != 0 {
-                        let bits = ty.extend((datum.undefined >> shift) as u64);
-                        element.undefined.mark(lane, bits, part.origin(lane));
-                    }
-                }
-            }
-            if is_poll {
-                block.note_poll(part);
-            }
+            part.for_each_piece(|skipped, piece| {
+                block.read_piece(piece, ty, &mut elements[skipped / ty.bytes()..]);
+            });
         });
         elements
+    }
+
+    fn read_piece(&mut self, part: &Part, ty: Type, elements: &mut [Element]) {
+        let at = part.transfer.at;
+        if !at.semantics.is_strong() && self.load_plainly(part, ty, elements) {
+            return;
+        }
+        self.note_reads(part);
+        for lane in members(part.lanes) {
+            let datum = self.peek(part, lane, at.bytes);
+            for (shift, element) in (0..8 * at.bytes).step_by(ty.bits as usize).zip(&mut *elements)
+            {
+                element.values[lane] = ty.extend((datum.bits >> shift) as u64);
+                let undefined = ty.extend((datum.undefined >> shift) as u64);
+                if undefined != 0 {
+                    let origin = self.origin(part, lane, u128::from(undefined) << shift);
+                    element.undefined.mark(lane, undefined, origin);
+                }
+            }
+        }
+        if matches!(at.semantics, Semantics::Volatile | Semantics::Atomic) {
+            self.read_flags(part);
+        }
     }
 
     pub fn store(&mut self, transfer: Transfer, from: &[Source]) {
         match from {
             [_] => self.store_elements::<1>(transfer, from),
-            _ => self.store_elements::<MOST_ELEMENTS>(transfer, from),
+            [_, _] | [_, _, _, _] => self.store_elements::<4>(transfer, from),
+            _ => self.store_elements::<8>(transfer, from),
         }
     }
 
@@ -92,99 +98,44 @@ impl Block<'_> {
     /// Joins elements of type `ty` into each lane's bytes.
     #[inline(always)]
     pub fn write_elements(&mut self, transfer: Transfer, ty: Type, elements: &[Element]) {
-        let Transfer { at, path, global, .. } = transfer;
-        self.fence_if_releasing(transfer);
         self.for_each_part(transfer, |block, part| {
-            if block.store_plainly(part, ty, elements) {
-                return;
-            }
-            for lane in members(part.lanes) {
-                let mut datum = Datum::default();
-                for (index, element) in (0..).zip(elements) {
-                    let placed = |bits: u64| u128::from(bits & ty.mask()) << (index * ty.bits);
-                    datum.bits |= placed(element.values[lane]);
-                    if let Some((bits, origin)) = element.undefined.of(lane) {
-                        datum.undefined |= placed(bits);
-                        if part.space == Space::Global {
-                            block.report_undefined(Use::Stored, origin, path, lane, global);
-                        }
-                    }
-                }
-                // `volatile` alone cures no race. After a fence it is the usual way to set a flag.
-                let is_atomic = at.semantics == Semantics::Atomic
-                    || at.semantics == Semantics::Volatile
-                        && block.clock.has_fenced(path.thread(lane));
-                let kind = if is_atomic { Kind::AtomicWrite } else { Kind::Write };
-                block.write(part, lane, datum, block.stamp(part, lane, kind));
-            }
+            part.for_each_piece(|skipped, piece| {
+                let count = piece.transfer.at.bytes / ty.bytes();
+                block.write_piece(piece, ty, &elements[skipped / ty.bytes()..][..count]);
+            });
         });
     }
 
-    /// Lanes take turns, lowest first.
-    pub fn atomic(&mut self, transfer: Transfer, atomic: &Atomic) {
-        let Transfer { at, path, lanes, global, .. } = transfer;
-        let mut operands = [[0; WARP]; MOST_ELEMENTS];
-        for (operand, source) in operands.iter_mut().zip(&atomic.from) {
-            *operand = self.defined(source, Use::Stored, path, lanes, global).0;
+    fn write_piece(&mut self, part: &Part, ty: Type, elements: &[Element]) {
+        let Transfer { at, path, global, .. } = part.transfer;
+        if self.store_plainly(part, ty, elements) {
+            return;
         }
-        let ty = atomic.from[0].ty;
-        let mut olds = [Element::ZERO; MOST_ELEMENTS];
-        let olds = &mut olds[..at.bytes / ty.bytes()];
-        self.fence_if_releasing(transfer);
-        self.for_each_part(transfer, |block, part| {
-            let in_global = part.space == Space::Global;
-            for lane in members(part.lanes) {
-                if atomic.is_result_used {
-                    block.clock.acquire(path.thread(lane), part.flag(lane));
-                }
-                let (before, mut after) = (block.peek(part, lane, at.bytes), Datum::default());
-                for (index, old) in olds.iter_mut().enumerate() {
-                    let shift = index as u32 * ty.bits;
-                    let [bits, undefined] = [before.bits, before.undefined]
-                        .map(|all| (all >> shift) as u64 & ty.mask());
-                    let update = |old| {
-                        (atomic.update)(old, operands[index][lane], operands[1][lane], in_global)
-                    };
-                    // An exchange needs no defined old value, and an `and` may clear what is not.
-                    if undefined != 0 {
-                        let unsure = update(bits & !undefined) ^ update(bits | undefined);
-                        let unsure =
-                            if atomic.is_bitwise || unsure == 0 { unsure } else { ty.mask() };
-                        after.undefined |= u128::from(unsure) << shift;
+        let kind = match at.semantics {
+            Semantics::Atomic => Kind::AtomicWrite,
+            Semantics::Volatile => Kind::VolatileWrite,
+            _ => Kind::Write,
+        };
+        if kind.is_strong() {
+            self.clock.tick();
+        }
+        for lane in members(part.lanes) {
+            let mut datum = Datum::default();
+            for (index, element) in (0..).zip(elements) {
+                let placed = |bits: u64| u128::from(bits & ty.mask()) << (index * ty.bits);
+                datum.bits |= placed(element.values[lane]);
+                if let Some((bits, origin)) = element.undefined.of(lane) {
+                    datum.undefined |= placed(bits);
+                    self.keep_origin(part, lane, placed(bits), origin);
+                    if part.space == Space::Global {
+                        self.report_undefined(Use::Stored, origin, path, lane, global);
                     }
-                    after.bits |= u128::from(update(bits) & ty.mask()) << shift;
-                    old.values[lane] = bits;
-                    old.undefined.mark(lane, undefined, part.origin(lane));
                 }
-                if after.undefined != 0 && in_global {
-                    block.report_undefined(Use::Stored, part.origin(lane), path, lane, global);
-                }
-                block.record.steps += 2;
-                block.write(part, lane, after, block.stamp(part, lane, Kind::AtomicUpdate));
             }
-            block.note_poll(part);
-        });
-        for (&target, old) in atomic.to.iter().zip(&*olds) {
-            self.assign(target, path, lanes, &old.values, &old.undefined);
+            self.write(part, lane, datum, self.stamp(part, lane, kind));
         }
-    }
-
-    #[inline(always)]
-    fn fence_if_releasing(&mut self, Transfer { at, path, lanes, .. }: Transfer) {
-        if let Some(scope) = at.release {
-            self.fence(path, lanes, scope);
-        }
-    }
-
-    /// A warp that reads one address again and again, while nothing changes, waits for a flag.
-    fn note_poll(&mut self, part: &Part) {
-        if !matches!(part.storage, Storage::Local) {
-            let path = part.transfer.path;
-            let poll = (path.frame.pc, part.addresses[first(part.lanes)], self.memory_changes);
-            self.warps[path.warp].note_poll(poll);
-            if part.space == Space::Global {
-                self.global_poll = Some(path.at(first(part.lanes)));
-            }
+        if kind.is_strong() {
+            self.set_flags(part);
         }
     }
 }

@@ -6,18 +6,20 @@
 use super::Step;
 use super::block::Block;
 use super::locate::{Part, Transfer};
+use super::undefined::Origin;
 use super::warp::Path;
 use crate::arithmetic::Type;
 use crate::lanes::{Lanes, Mask, WARP, contains, lanes_where, members};
 use crate::memory::{Datum, Global};
 use crate::program::{AsyncCopy, Queue, WaitForCopies};
 use crate::race::{Kind, Stamp};
-use crate::{Access, Problem, Space, Use, limits};
+use crate::{Access, Problem, Use, limits};
 
 /// Bytes that a copy may still be reading or writing.
 pub(super) struct InFlight {
     pub stamp: Stamp,
-    pub is_shared: bool,
+    /// When it began.
+    started: u32,
     pub position: usize,
     pub bytes: usize,
 }
@@ -32,9 +34,10 @@ pub(super) struct CopyQueue {
 }
 
 impl InFlight {
+    /// `stamp` is of the moment at which the copy begins.
     pub fn new(part: &Part, lane: usize, stamp: Stamp) -> Self {
         let (position, bytes) = (part.positions[lane] as usize, part.transfer.bytes(lane));
-        Self { stamp, is_shared: part.space == Space::Shared, position, bytes }
+        Self { stamp: stamp.in_flight(), started: stamp.time(), position, bytes }
     }
 
     pub fn lane(&self) -> usize {
@@ -82,20 +85,26 @@ impl Block<'_> {
             return self.halt(Problem::Trap(message), path, too_long);
         }
 
-        let mut data = [Datum::default(); WARP];
+        let (mut data, mut origins) = ([Datum::default(); WARP], [Origin::NeverSet; WARP]);
         let reading = lanes & lanes_where(|lane| lengths[lane] > 0);
         let read = Transfer::new(&copy.from, Access::Read, path, reading, global);
         self.for_each_part(Transfer { lengths: Some(&lengths), ..read }, |block, part| {
             block.note_reads(part);
             for lane in members(part.lanes) {
                 data[lane] = block.peek(part, lane, lengths[lane] as usize);
+                if data[lane].undefined != 0 {
+                    origins[lane] = block.origin(part, lane, data[lane].undefined);
+                }
             }
         });
         let write = Transfer::new(&copy.to, Access::Write, path, lanes, global);
         self.for_each_part(write, |block, part| {
             for lane in members(part.lanes) {
-                let stamp = block.stamp(part, lane, Kind::Write).in_flight();
-                block.write(part, lane, data[lane], stamp);
+                let stamp = block.stamp(part, lane, Kind::Write);
+                block.write(part, lane, data[lane], stamp.in_flight());
+                if data[lane].undefined != 0 {
+                    block.keep_origin(part, lane, data[lane].undefined, origins[lane]);
+                }
                 block.warps[path.warp].queue(Queue::Plain).push(InFlight::new(part, lane, stamp));
             }
         });
@@ -113,6 +122,9 @@ impl Block<'_> {
                 && queue.committed[copy.lane()] - group > wait.left_running
                 && (!wait.only_reads || copy.stamp.kind() == Kind::Read);
             if is_due {
+                if copy.started < self.clock.last_barrier() && matches!(wait.queue, Queue::Plain) {
+                    self.waited_late.insert(copy.stamp.pc());
+                }
                 self.complete(copy, copy.stamp.thread());
             }
             !is_due
@@ -122,8 +134,9 @@ impl Block<'_> {
 
     /// From here on, the copy counts as an access that `thread` made just now.
     pub fn complete(&mut self, copy: &InFlight, thread: usize) {
-        let completed = Stamp::new(self.clock.now(), copy.stamp.pc(), thread, copy.stamp.kind());
-        let memory = if copy.is_shared { &mut self.shared } else { &mut self.overlay.memory };
+        let (by, in_shared) = ((thread, copy.stamp.pc()), copy.stamp.is_in_shared());
+        let completed = Stamp::new(self.clock.now(), by, copy.stamp.kind(), in_shared);
+        let memory = if in_shared { &mut self.shared } else { &mut self.overlay.memory };
         memory.complete(copy.position, copy.bytes, copy.stamp, completed);
     }
 }

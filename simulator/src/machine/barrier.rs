@@ -4,7 +4,7 @@ use super::block::Block;
 use super::record::ThreadAt;
 use super::undefined::Undefined;
 use super::warp::{Path, Position};
-use super::{Halt, Step};
+use super::{Halt, Step, keep_if_new};
 use crate::lanes::{WARP, contains, first, members};
 use crate::program::{Barrier, Op, Program, Reduction};
 use crate::{Divergence, Fault, Problem};
@@ -31,6 +31,11 @@ impl Block<'_> {
                 leader(&warp.at_collective[0]),
                 other,
             );
+        }
+        // The threads that one of these waited for may have exited since.
+        let named: Vec<_> = self.named_barriers.keys().copied().collect();
+        if named.into_iter().any(|id| self.open_named(id)) {
+            return Ok(());
         }
         let mut at_named = self.named_barriers.values().flat_map(|barrier| barrier.waiting.first());
         if let Some(by) = at_named.next().map(leader) {
@@ -79,32 +84,43 @@ impl Block<'_> {
     /// The card does not wait for threads that have exited. That is sound if they simply
     /// returned, but not if they first ran code that the barrier is there to guard.
     fn account_for_exits(&mut self, lead: &Path) -> Step {
+        let mut latest_turning = None;
         for warp in 0..self.warps.len() {
             for lane in members(self.warps[warp].exited) {
-                let thread = warp * WARP + lane;
-                let (exit, access) =
-                    (self.warps[warp].exit_pc[lane], self.warps[warp].last_access[lane]);
-                if contains(self.warps[warp].accessed, lane)
+                let (thread, state) = (warp * WARP + lane, &self.warps[warp]);
+                let (turning, exit) = (state.turning_pc[lane], state.exit_pc[lane]);
+                let access = state.last_access[lane];
+                // In a loop, what comes before the barrier also follows it.
+                if contains(state.accessed, lane)
                     && self.follows(lead.position(), access)
+                    && !self.follows(access, lead.position())
                 {
-                    return self.diverged(
-                        Divergence::Skipped,
-                        leader(lead),
-                        Some((thread, access.pc as usize)),
-                    );
+                    let other = (thread, access.pc as usize);
+                    return self.diverged(Divergence::Skipped, leader(lead), Some(other));
                 }
-                if self.record.early_exit.is_none() {
-                    let (by, other) = (self.actor(leader(lead)), Some(self.actor((thread, exit))));
-                    self.record.early_exit = Some(Fault {
-                        problem: Problem::BarrierDivergence(Divergence::Exited),
-                        by,
-                        other,
-                        place: None,
-                    });
+                if latest_turning.replace(turning) != Some(turning) {
+                    self.note_early_exit(lead, (thread, turning), exit);
                 }
             }
         }
         Ok(())
+    }
+
+    fn note_early_exit(&mut self, lead: &Path, turning: ThreadAt, exit: usize) {
+        let program = self.program;
+        let line = |pc: usize| program.code[pc].location.source_line.filter(|&line| line > 0);
+        let branch = Position { pc: turning.1 as u32, in_kernel: turning.1 as u32 };
+        let is_in_loop = self.follows(lead.position(), branch);
+        // A `return` lies after its branch. It lies before the barrier too, unless a loop or a
+        // function puts the lines in another order than the one in which they run.
+        let last = match (line(turning.1), line(lead.frame.pc)) {
+            (Some(first), Some(barrier)) if first <= barrier && !is_in_loop => barrier,
+            (first, _) => line(exit).filter(|&last| Some(last) > first).unwrap_or(u32::MAX),
+        };
+        let problem = Problem::BarrierDivergence(Divergence::Exited);
+        let mut fault = Fault::new(problem, self.actor(leader(lead)), Some(self.actor(turning)));
+        fault.lines_of_return = line(turning.1).map(|first| first..=last);
+        keep_if_new(&mut self.record.early_exits, fault);
     }
 
     fn follows(&mut self, barrier: Position, access: Position) -> bool {
@@ -129,10 +145,12 @@ impl Block<'_> {
     }
 
     /// `__syncthreads_count`, `_and` and `_or`.
-    fn reduce(&mut self, waiting: &[Path]) {
+    pub fn reduce(&mut self, waiting: &[Path]) {
         let program = self.program;
         let voters = || {
-            waiting.iter().filter_map(|path| Some((path, barrier_at(program, path)?.reduction?)))
+            waiting
+                .iter()
+                .filter_map(|path| Some((path, program.code[path.frame.pc].op.reduction()?)))
         };
         let (mut threads, mut true_votes) = (0, 0);
         let mut undefined = Undefined::NONE;

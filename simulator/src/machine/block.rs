@@ -1,32 +1,29 @@
-//! Runs one block from start to end, a warp at a time.
+//! One block: its state, its start and end, and one step of one of its warps.
 
 use std::collections::BTreeMap;
 use std::mem::Discriminant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Step;
 use super::count::LatestRequest;
+use super::coverage::Coverage;
 use super::locate::Transfer;
 use super::mbarrier::Mbarriers;
 use super::named_barrier::NamedBarrier;
 use super::record::{Record, ThreadAt};
 use super::timeout::CycleDetector;
-use super::undefined::Undefined;
+use super::turns::{State, Waits};
+use super::undefined::{Origin, Undefined};
 use super::warp::{Path, Warp};
-use super::{Halt, Step};
 use crate::cost::Request;
 use crate::lanes::{Mask, WARP, first, lanes_where};
 use crate::memory::{Global, Overlay};
+use crate::order::Choices;
 use crate::program::{Op, Operand, Program, Source};
 use crate::progress::Monitor;
-use crate::race::{Clock, Scope, Watched};
+use crate::race::{Clock, Timeline, Watched};
 use crate::{Access, Footprint, Launch, Problem, Space, Use, limits};
-
-/// Steps that a warp runs before the next gets a turn, so that one can wait on another.
-const TURN: u64 = 20_000;
-
-/// If every warp only waits for this many rounds, none will ever do more.
-const ROUNDS_OF_A_DEADLOCK: u64 = 32;
 
 /// The state of a block. One CPU thread reuses it for block after block.
 pub(super) struct Block<'a> {
@@ -48,12 +45,20 @@ pub(super) struct Block<'a> {
     pub after_barrier: FxHashMap<usize, FxHashSet<usize>>,
     /// Faults already met, so that a repeat costs no formatting.
     pub reported: FxHashSet<(usize, Option<usize>, Discriminant<Problem>)>,
+    /// The same for the pairs of instructions that wrote one value to one place.
+    pub same_values: FxHashSet<[usize; 2]>,
     /// The latest branch back to the top of a loop.
     pub latest_loop: ThreadAt,
     /// How many stores have changed a value.
     pub memory_changes: u64,
-    /// The latest atomic or volatile read of global memory since the block was last looked at.
-    pub global_poll: Option<ThreadAt>,
+    pub waits: Waits,
+    pub choices: Choices,
+    /// Whether the order ends the warp's turn after this instruction.
+    pub is_interrupted: bool,
+    /// Where the undefined values that were stored in shared memory came from, by granule.
+    pub shared_origins: FxHashMap<usize, Origin>,
+    /// The `cp.async` instructions whose copies were in flight across a barrier.
+    pub waited_late: FxHashSet<usize>,
     pub cycles: CycleDetector,
 }
 
@@ -67,7 +72,7 @@ impl<'a> Block<'a> {
             index: 0,
             warps: warps.collect(),
             shared: Watched::new(program.granule(Space::Shared)),
-            overlay: Overlay::new(Watched::new(program.granule(Space::Global))),
+            overlay: Overlay::new(program.granule(Space::Global), launch.scramble),
             clock: Clock::new(program.synchronization),
             mbarriers: Mbarriers::default(),
             named_barriers: BTreeMap::new(),
@@ -76,23 +81,22 @@ impl<'a> Block<'a> {
             latest_requests: FxHashMap::default(),
             after_barrier: FxHashMap::default(),
             reported: FxHashSet::default(),
+            same_values: FxHashSet::default(),
             latest_loop: (0, 0),
             memory_changes: 0,
-            global_poll: None,
+            waits: Waits::default(),
+            choices: Choices::default(),
+            is_interrupted: false,
+            shared_origins: FxHashMap::default(),
+            waited_late: FxHashSet::default(),
             cycles: CycleDetector::default(),
         }
     }
 
     /// Runs a block that sees nothing of the others, and lists what it did to global memory.
     pub fn run_alone(&mut self, index: u32, global: &Global) -> Record {
-        self.clock = Clock::new(self.program.synchronization);
-        let record = self.run_next(index, global);
+        let record = self.run_with(index, global, |block, path| block.step(path, global));
         Record { accesses: self.overlay.drain(), ..record }
-    }
-
-    /// Runs a block on the global memory that the last one left in the overlay.
-    pub fn run_next(&mut self, index: u32, global: &Global) -> Record {
-        self.run_with(index, global, |block, path| block.step(path, global))
     }
 
     /// Runs the block with `step` in place of [`Self::step`], so that a caller can watch.
@@ -102,12 +106,36 @@ impl<'a> Block<'a> {
         global: &Global,
         mut step: impl FnMut(&mut Self, &mut Path) -> Step,
     ) -> Record {
+        self.clock.timeline = Timeline::default();
+        self.start(index);
+        let halted = loop {
+            match self.run_round(&mut step) {
+                Ok(State::Running | State::Waiting) => {}
+                Ok(State::Stuck) => {
+                    let has_others = self.launch.blocks() > 1;
+                    self.report_endless_wait(has_others.then_some(Problem::WaitsForLaterBlock));
+                    break true;
+                }
+                end => break end.is_err(),
+            }
+        };
+        self.finish(halted, global)
+    }
+
+    pub fn start(&mut self, index: u32) {
+        let order = self.launch.order.filter(|_| self.program.threads_communicate);
+        self.choices = Choices::new(order.unwrap_or_default(), index.into());
+        self.record =
+            Record { block: index, coverage: Coverage::new(self.program), ..Record::default() };
+        (self.waits, self.is_interrupted, self.shared_origins, self.waited_late) =
+            Default::default();
         let shared_bytes = self.program.shared[0].offset + self.launch.shared_bytes;
         (self.index, self.latest_loop, self.cycles) = (index, (0, 0), CycleDetector::default());
         (self.mbarriers, self.named_barriers) = Default::default();
-        self.clock.start_block();
+        self.clock.start_block(index);
         self.shared.reset(shared_bytes, self.launch.junk);
         self.reported.clear();
+        self.same_values.clear();
         for (index, warp) in self.warps.iter_mut().enumerate() {
             warp.start(index, self.program, self.launch.junk);
         }
@@ -115,8 +143,10 @@ impl<'a> Block<'a> {
         let per_warp = 8 + kernel.registers / 32 + kernel.frame_bytes / 8;
         self.record.steps =
             (shared_bytes / self.shared.granule() / 16 + self.warps.len() * per_warp) as u64;
+    }
 
-        self.record.halted = self.run_to_end(&mut step).is_err();
+    pub fn finish(&mut self, halted: bool, global: &Global) -> Record {
+        self.record.halted = halted;
         self.record.footprint = self.leaves_footprint().then(|| self.footprint(global));
         self.record.activity.threads = self.launch.threads() as u64;
         self.record.activity.working_threads =
@@ -144,69 +174,6 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn run_to_end(&mut self, step: &mut impl FnMut(&mut Self, &mut Path) -> Step) -> Step {
-        let mut rounds_of_waiting = 0;
-        while self.warps.iter().any(|warp| warp.live != 0) {
-            let (steps_before, changes_before) = (self.record.steps, self.memory_changes);
-            self.mbarriers.failed_wait = None;
-            for warp in 0..self.warps.len() {
-                self.run_turn(warp, step)?;
-            }
-            let all_wait = self.memory_changes == changes_before
-                && self.warps.iter().all(|warp| warp.only_waits);
-            rounds_of_waiting = if all_wait { rounds_of_waiting + 1 } else { 0 };
-            if rounds_of_waiting > ROUNDS_OF_A_DEADLOCK {
-                self.report_stuck_mbarrier()?;
-            }
-            if self.record.wrote_unwatched {
-                return Err(Halt);
-            }
-            if self.record.steps == steps_before {
-                self.pass_barrier()?;
-                rounds_of_waiting = 0;
-            } else {
-                self.check_time()?;
-            }
-        }
-        self.check_unfinished_copies();
-        Ok(())
-    }
-
-    fn run_turn(
-        &mut self,
-        warp: usize,
-        step: &mut impl FnMut(&mut Self, &mut Path) -> Step,
-    ) -> Step {
-        let end = self.record.steps + TURN;
-        // Lanes that wait for a flag sit out the rest of the turn, so that others can set it.
-        let mut spinning = Vec::new();
-        while self.record.steps < end {
-            let Some(mut path) = self.warps[warp].next_path(self.program) else {
-                if self.release_collectives(warp) {
-                    continue;
-                }
-                break;
-            };
-            // With no other path to meet, there is no need to choose again after each step.
-            loop {
-                self.record.steps += 1 + self.warps[warp].ready.len() as u64 / 2;
-                step(self, &mut path)?;
-                self.record.steps += self.clock.take_steps();
-                let warp = &self.warps[warp];
-                let is_alone = warp.ready.is_empty() && !warp.is_spinning();
-                if path.lanes == 0 || !is_alone || self.record.steps >= end {
-                    break;
-                }
-            }
-            let warp = &mut self.warps[warp];
-            let paths = if warp.take_spinning() { &mut spinning } else { &mut warp.ready };
-            paths.extend((path.lanes != 0).then_some(path));
-        }
-        self.warps[warp].only_waits = self.record.steps < end;
-        self.warps[warp].ready.append(&mut spinning);
-        Ok(())
-    }
-
     /// Runs one instruction. Lanes that end, wait or go another way are taken out of `path`.
     pub fn step(&mut self, path: &mut Path, global: &Global) -> Step {
         let pc = path.frame.pc;
@@ -217,15 +184,25 @@ impl<'a> Block<'a> {
             Some(guard) => self.lanes_passing(guard, path, global),
             None => path.lanes,
         };
+        if lanes != 0 {
+            self.record.coverage.note(pc);
+        }
         let transfer = |at, access| Transfer::new(at, access, path, lanes, global);
         match &instruction.op {
+            Op::Branch(target) => {
+                self.branch(path, lanes, *target);
+                return Ok(());
+            }
             _ if lanes == 0 => {}
             Op::Nothing => {}
             Op::Compute { operation, from, to } => self.compute(operation, from, to, path, lanes),
             Op::Load { at, ty, to } => self.load(transfer(at, Access::Read), *ty, to),
             Op::Store { at, from } => self.store(transfer(at, Access::Write), from),
             Op::Atomic(atomic) => self.atomic(transfer(&atomic.at, Access::Atomic), atomic),
-            Op::Fence(scope) => self.fence(path, lanes, *scope),
+            Op::Fence(fence) => {
+                self.record.steps += 8 * u64::from(lanes.count_ones());
+                self.clock.fence(path.warp, lanes, *fence);
+            }
             Op::AsyncCopy(copy) => self.start_copy(copy, path, lanes, global)?,
             Op::BulkCopy(copy) => self.start_bulk_copy(copy, path, lanes, global)?,
             Op::CommitCopies(queue) => self.warps[path.warp].queue(*queue).commit_group(lanes),
@@ -238,10 +215,6 @@ impl<'a> Block<'a> {
             Op::Matrix(op) => self.matrix(op, path, lanes, global)?,
             Op::ActiveMask(to) => {
                 self.assign(*to, path, lanes, &[lanes.into(); WARP], &Undefined::NONE)
-            }
-            Op::Branch(target) => {
-                self.branch(path, lanes, *target);
-                return Ok(());
             }
             Op::Switch { index, targets } => self.switch(index, targets, path, lanes, global)?,
             Op::Call { callee, results, arguments } => {
@@ -266,11 +239,6 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
-    pub fn fence(&mut self, path: &Path, lanes: Mask, scope: Scope) {
-        self.record.steps += 8 * u64::from(lanes.count_ones());
-        self.clock.fence(path.warp, lanes, scope);
-    }
-
     fn lanes_passing(&mut self, predicate: &Source, path: &Path, global: &Global) -> Mask {
         if let Operand::Register(register) = predicate.operand
             && let Some(values) = self.warps[path.warp]
@@ -285,7 +253,18 @@ impl<'a> Block<'a> {
     }
 
     fn branch(&mut self, path: &mut Path, lanes: Mask, target: usize) {
-        if self.program.rank[target] <= self.program.rank[path.frame.pc] {
+        let (pc, leads_to_barrier) = (path.frame.pc, &self.program.leads_to_barrier);
+        if leads_to_barrier[pc] {
+            for (side, next) in [(lanes, target), (path.lanes & !lanes, pc + 1)] {
+                if !leads_to_barrier[next] {
+                    self.warps[path.warp].turn_away(side, pc);
+                }
+            }
+        }
+        if lanes == 0 {
+            return path.frame.pc += 1;
+        }
+        if self.program.rank[target] <= self.program.rank[pc] {
             self.latest_loop = path.at(first(lanes));
         }
         if lanes == path.lanes {

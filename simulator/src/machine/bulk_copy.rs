@@ -14,7 +14,7 @@ use crate::cost::Request;
 use crate::lanes::{Mask, WARP, members};
 use crate::memory::{Datum, Global, address};
 use crate::program::{Address, BulkCopy, Extent, Op, Queue, Source};
-use crate::race::{Kind, Stamp};
+use crate::race::{Conflict, Kind, Stamp};
 use crate::{Access, Problem, Space, TensorMap, Use, limits};
 
 /// TMA moves aligned pieces of this many bytes.
@@ -68,7 +68,9 @@ impl Block<'_> {
     /// When a block ends, its shared memory goes to another block. No copy may still be reading it.
     pub fn check_unfinished_copies(&mut self) {
         let mut copies = self.warps.iter_mut().flat_map(|warp| &warp.queue(Queue::Bulk).copies);
-        if let Some(&(InFlight { stamp, .. }, _)) = copies.find(|(copy, _)| copy.is_shared) {
+        if let Some(&(InFlight { stamp, .. }, _)) =
+            copies.find(|(copy, _)| copy.stamp.is_in_shared())
+        {
             self.report(Problem::UnfinishedCopy, (stamp.thread(), stamp.pc()), None, |_| None);
         }
     }
@@ -80,19 +82,31 @@ impl Block<'_> {
         let mut value =
             |source: &Source| self.defined(source, Use::Address, path, 1 << lane, global).0[lane];
         match &copy.extent {
-            Extent::Bytes(bytes) => match value(bytes) {
-                bytes if bytes.is_multiple_of(PIECE) && bytes <= limits::SHARED_BYTES as u64 => {
-                    let piece = |offset| Piece { shared: shared + offset, global: start.wrapping_add(offset), inside: PIECE };
-                    Ok((0..bytes).step_by(PIECE as usize).map(piece).collect())
+            Extent::Bytes(bytes) => {
+                let bytes = value(bytes);
+                if !bytes.is_multiple_of(PIECE) || bytes > limits::SHARED_BYTES as u64 {
+                    let rule =
+                        "a bulk copy moves a multiple of 16 bytes that fits in shared memory";
+                    return self.refuse(issuer, format!("{rule}, not {bytes}"));
                 }
-                bytes => self.refuse(issuer, format!("a bulk copy moves a multiple of 16 bytes that fits in shared memory, not {bytes}")),
-            },
+                let piece = |offset| Piece {
+                    shared: shared + offset,
+                    global: start.wrapping_add(offset),
+                    inside: PIECE,
+                };
+                Ok((0..bytes).step_by(PIECE as usize).map(piece).collect())
+            }
             Extent::Tile(corner) => {
                 let corner: Vec<_> = corner.iter().map(|source| value(source) as i64).collect();
                 let map = self.tensor_map(start, &corner, copy.mbarrier.is_some(), issuer)?;
-                if !shared.is_multiple_of(map.tile_alignment()) {
-                    let problem = Problem::MisalignedTile(map.tile_alignment() as usize);
-                    self.report(problem, path.at(lane), None, |block| Some(block.place(Space::Shared, shared, path, global)));
+                let alignment = map.tile_alignment();
+                if !shared.is_multiple_of(alignment) {
+                    let problem = Problem::MisalignedTile(alignment as usize);
+                    self.report_against(problem, path.at(lane), None, |block| {
+                        let place = block.place(Space::Shared, shared, path, global);
+                        let cause = place.blames_its_array(alignment);
+                        (Some(place), cause)
+                    });
                 }
                 Ok(pieces_of_tile(&map, &corner, shared))
             }
@@ -114,15 +128,29 @@ impl Block<'_> {
         let is_local = address::resolve(None, address).0 == Space::Local;
         let why = match TensorMap::decode(words) {
             None => "this is not the address of a tensor map".into(),
-            Some(_) if is_local => "the tensor map is a thread's own copy; mark the parameter `const __grid_constant__`".into(),
+            Some(_) if is_local => "the tensor map is a thread's own copy; \
+                mark the parameter `const __grid_constant__`"
+                .into(),
             Some(map) if map.sizes.len() != corner.len() => {
-                format!("the tensor map has {} dimensions, but the copy has {}", map.sizes.len(), corner.len())
+                format!(
+                    "the tensor map has {} dimensions, but the copy has {}",
+                    map.sizes.len(),
+                    corner.len()
+                )
             }
             Some(map) if corner[0] * map.element_bytes as i64 % PIECE as i64 != 0 => {
-                format!("the tile starts at element {}, which is not on a multiple of 16 bytes", corner[0])
+                format!(
+                    "the tile starts at element {}, which is not on a multiple of 16 bytes",
+                    corner[0]
+                )
             }
-            Some(_) if !is_load && corner.iter().any(|&start| start < 0) => "a tile that is stored cannot start at a negative coordinate".into(),
-            Some(map) if map.tile.iter().product::<u64>() * map.element_bytes > limits::SHARED_BYTES as u64 => {
+            Some(_) if !is_load && corner.iter().any(|&start| start < 0) => {
+                "a tile that is stored cannot start at a negative coordinate".into()
+            }
+            Some(map)
+                if map.tile.iter().product::<u64>() * map.element_bytes
+                    > limits::SHARED_BYTES as u64 =>
+            {
                 "the tensor map's tile is larger than shared memory".into()
             }
             Some(map) => return Ok(map),
@@ -149,24 +177,27 @@ impl Block<'_> {
             Some(_) => ((in_global, piece.global, piece.inside), shared),
             None => (shared, (in_global, piece.global, piece.inside.next_multiple_of(PIECE))),
         };
-        let mut datum = Datum::default();
+        let (mut datum, mut origin) = (Datum::default(), Origin::NeverSet);
         for ((at, address, bytes), kind) in [(from, Kind::Read), (to, Kind::Write)] {
             let (addresses, lengths) = (Some(&[address; WARP]), Some(&[bytes; WARP]));
             let whole =
                 Transfer::new(at, kind.access(), path, Mask::from(bytes > 0) << lane, global);
             self.for_each_part(Transfer { addresses, lengths, ..whole }, |block, part| {
-                let stamp = block.stamp(part, lane, kind).in_flight();
+                let stamp = block.stamp(part, lane, kind);
                 if kind == Kind::Write {
                     if part.space == Space::Global
                         && datum.undefined << (128 - 8 * piece.inside) != 0
                     {
-                        let origin = Origin::read(path.at(lane), Space::Shared, piece.shared);
                         block.report_undefined(Use::Stored, origin, path, lane, global);
                     }
-                    block.write(part, lane, datum, stamp);
+                    block.write(part, lane, datum, stamp.in_flight());
+                    if datum.undefined != 0 {
+                        block.keep_origin(part, lane, datum.undefined, origin);
+                    }
                 } else {
                     datum = block.peek(part, lane, bytes as usize);
-                    block.read_through_proxy(part, lane, stamp);
+                    origin = block.origin(part, lane, datum.undefined);
+                    block.read_through_proxy(part, lane, stamp.in_flight());
                 }
                 if matches!(part.storage, Storage::Shared | Storage::Overlay) {
                     in_flight.push(InFlight::new(part, lane, stamp));
@@ -186,7 +217,7 @@ impl Block<'_> {
             !is_by_tma && !self.clock.is_proxy_fenced(write, stamp.thread())
         };
         if let Some(write) = memory.read(position, bytes, stamp, &self.clock) {
-            self.report_race(part, lane, write);
+            self.report_race(part, lane, Conflict::Race(write));
         } else if let Some(write) = memory.find_write(position, bytes, is_unfenced) {
             self.report_conflict(Problem::MissingProxyFence, part, lane, write);
         }

@@ -68,6 +68,9 @@ impl Block<'_> {
                 }
                 Special::Warp => [path.warp as u64; WARP],
                 Special::Clock => [self.record.steps * TICKS_PER_STEP; WARP],
+                Special::IfCooperative(value) => {
+                    [if self.launch.is_cooperative { value.into() } else { 0 }; WARP]
+                }
                 Special::DynamicSharedBytes => [self.launch.shared_bytes as u64; WARP],
             },
         };

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::block::Block;
-use super::merge::Merger;
+use super::merge::{Merger, Run};
+use super::{schedule, trials};
 use crate::memory::Global;
 use crate::program::Program;
 use crate::progress::Monitor;
@@ -19,23 +20,27 @@ pub(crate) fn run(
     memory: &mut Memory,
     monitor: Option<&Monitor>,
 ) -> Outcome {
-    // Most arrays are only read, and memory that nobody writes cannot race. So watch only those
-    // known to be written, and start again on finding another. That nearly always happens at once.
     let mut global = Global::new(&program.variables, &launch.arguments, memory);
-    let (mut outcome, ledger, spans) = loop {
-        monitor.inspect(|monitor| monitor.restart());
-        let mut merger = Merger::new(program, launch, &global, monitor);
-        if program.blocks_communicate {
-            run_in_turn(&mut merger);
-        } else {
-            run_in_parallel(&mut merger);
-        }
-        if !merger.wrote_unwatched {
-            break merger.finish();
-        }
-        let stores = merger.spans.into_keys().filter(|&(_, access)| access != Access::Read);
-        global.outputs.extend(stores.map(|(array, _)| array));
-    };
+    global.watches_everything = launch.has_exact_spans;
+    let mut first = run_once(program, launch, &mut global, monitor);
+    if first.outcome.faults.is_empty() {
+        first.outcome.faults.extend(trials::try_other_inputs(program, launch, memory, &first));
+    }
+    if first.outcome.faults.is_empty() && launch.order.is_none() {
+        trials::try_other_orders(program, launch, &mut global, monitor, &mut first);
+    }
+    let Run { mut outcome, ledger, spans, coverage, .. } = first;
+    outcome.lines_never_run = coverage.lines_never_run(program);
+    outcome.uncounted = coverage.uncounted(program);
+
+    let mut spans: Vec<_> =
+        spans.into_iter().map(|((array, access), bytes)| (array, access, bytes)).collect();
+    if launch.has_exact_spans {
+        // Nothing watches a constant array, so its span stays whole.
+        spans.retain(|&(array, ..)| global.array(array).is_constant);
+        spans.extend(ledger.runs());
+        spans.sort_by_key(|(array, access, bytes)| (*array, *access, bytes.start));
+    }
 
     let mut changed = BTreeSet::new();
     ledger.into_stores(|array, offset, bytes| {
@@ -46,7 +51,7 @@ pub(crate) fn run(
             changed.extend((memory.version(buffer) != version).then_some(buffer));
         }
     });
-    for ((array, access), bytes) in spans {
+    for (array, access, bytes) in spans {
         let Some(buffer) = memory.buffer_of_array(array) else { continue };
         outcome.read.extend((access != Access::Write).then_some(buffer));
         outcome.written.extend((access != Access::Read).then_some(buffer));
@@ -58,20 +63,35 @@ pub(crate) fn run(
     outcome
 }
 
-/// Atomics let a block see what earlier ones did, so each runs on the memory that the last left.
-fn run_in_turn(merger: &mut Merger) {
-    let mut block = Block::new(merger.program, merger.launch, merger.monitor);
-    while !merger.is_done() {
-        merger.merge(block.run_next(merger.merged as u32, merger.global));
+/// Runs the launch in one order, and leaves memory as it was.
+pub(super) fn run_once(
+    program: &Program,
+    launch: &Launch,
+    global: &mut Global,
+    monitor: Option<&Monitor>,
+) -> Run {
+    // Most arrays are only read, and memory that nobody writes cannot race. So watch only those
+    // known to be written, and start again on finding another. That nearly always happens at once.
+    loop {
+        monitor.inspect(|monitor| monitor.restart());
+        let mut merger = Merger::new(program, launch, global, monitor);
+        if program.blocks_communicate {
+            schedule::run_in_turns(&mut merger);
+        } else {
+            run_in_parallel(&mut merger);
+        }
+        if !merger.wrote_unwatched {
+            return merger.finish();
+        }
+        let stores = merger.spans.into_keys().filter(|&(_, access)| access != Access::Read);
+        global.outputs.extend(stores.map(|(array, _)| array));
     }
-    // The races among these accesses have been found already, so they count as one block's.
-    merger.merge_accesses(0, &block.overlay.drain());
 }
 
 /// This thread merges one wave of blocks while the others start on the next.
 fn run_in_parallel(merger: &mut Merger) {
     let Merger { program, launch, global, monitor, .. } = *merger;
-    let workers = launch.blocks().min(launch.workers as u64);
+    let workers = launch.blocks_to_run().min(launch.workers as u64);
     let new_block = || Block::new(program, launch, monitor);
     let mut own_block = new_block();
     let mut other_blocks: Vec<_> = (1..workers).map(|_| new_block()).collect();
@@ -83,13 +103,13 @@ fn run_in_parallel(merger: &mut Merger) {
             let mut records = Vec::new();
             while spent.load(Relaxed) < WAVE_STEPS * workers {
                 let index = next.fetch_add(1, Relaxed);
-                if index >= launch.blocks() {
+                if index >= launch.blocks_to_run() {
                     break;
                 }
-                let record = block.run_alone(index as u32, global);
+                let record = block.run_alone(launch.nth_block(index), global);
                 if record.halted {
                     // No later block counts, so start no more.
-                    next.store(launch.blocks(), Relaxed);
+                    next.store(launch.blocks_to_run(), Relaxed);
                 }
                 spent.fetch_add(record.steps, Relaxed);
                 records.push((index, record));
@@ -97,7 +117,7 @@ fn run_in_parallel(merger: &mut Merger) {
             records
         };
         std::thread::scope(|scope| {
-            let has_work = next.load(Relaxed) < launch.blocks();
+            let has_work = next.load(Relaxed) < launch.blocks_to_run();
             let helpers = other_blocks.iter_mut().filter(|_| has_work);
             let others: Vec<_> = helpers.map(|block| scope.spawn(|| work(block))).collect();
             unmerged.sort_by_key(|(index, _)| *index);

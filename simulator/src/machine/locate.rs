@@ -1,14 +1,13 @@
 //! From the lanes' addresses to the arrays that they lie in. An address in no array is a fault.
 
 use super::block::Block;
-use super::undefined::Origin;
 use super::warp::Path;
 use crate::cost::Request;
 use crate::lanes::{Lanes, Mask, WARP, first, lanes_where, members};
 use crate::memory::address::{self, LOCAL, SHARED};
 use crate::memory::{Array, Global, Overlay};
 use crate::program::{Address, Slot};
-use crate::race::{FlagName, Watched};
+use crate::race::{Watched, Word};
 use crate::{Access, Place, Problem, Space, Use};
 
 /// The steps that it takes to watch one more sector of global memory. So the step budget also bounds
@@ -81,13 +80,29 @@ impl<'a> Transfer<'a> {
 }
 
 impl Part<'_> {
-    /// What to remember of a lane's read, in case the value turns out to be undefined.
-    pub fn origin(&self, lane: usize) -> Origin {
-        Origin::read(self.transfer.path.at(lane), self.space, self.addresses[lane])
+    /// The lane's address as a flag, unless no other thread has written there or can.
+    pub fn flag(&self, lane: usize) -> Option<Word> {
+        let is_watched = matches!(self.storage, Storage::Shared | Storage::Overlay);
+        is_watched.then(|| Word::at(self.positions[lane] as usize, self.space == Space::Shared))
     }
 
-    pub fn flag(&self, lane: usize) -> FlagName {
-        FlagName::Address(self.space, self.addresses[lane])
+    /// Cuts an access that is wider than a [`Datum`](crate::memory::Datum) in two. Each piece comes
+    /// with the bytes before it.
+    #[inline(always)]
+    pub fn for_each_piece(&self, mut act: impl FnMut(usize, &Part)) {
+        const WIDEST: usize = size_of::<u128>();
+        if self.transfer.at.bytes <= WIDEST {
+            return act(0, self);
+        }
+        let at = &Address { bytes: WIDEST, ..*self.transfer.at };
+        for skipped in [0, WIDEST] {
+            let [addresses, positions] = &[self.addresses, self.positions]
+                .map(|starts| starts.map(|start| start.wrapping_add(skipped as u64)));
+            act(
+                skipped,
+                &Part { transfer: Transfer { at, ..self.transfer }, addresses, positions, ..*self },
+            );
+        }
     }
 }
 
@@ -206,10 +221,18 @@ impl Block<'_> {
             }
             _ => return located,
         };
-        self.report(problem, path.at(lane), None, |block| {
-            Some(block.place(space, address, path, global))
-        });
+        self.report_stray(problem, transfer, lane, space, address);
         None
+    }
+
+    /// Reports the lanes whose addresses are not valid, and moves nothing.
+    pub fn check_addresses(&mut self, transfer: Transfer) {
+        let Transfer { at, path, lanes, global, .. } = transfer;
+        let (addresses, lanes) = self.addresses_of(at, path, lanes, global);
+        for lane in members(lanes) {
+            let (space, address) = address::resolve(at.space, addresses[lane]);
+            self.check_address(transfer, lane, space, address);
+        }
     }
 
     /// Turns the lanes' offsets into their array into positions in its storage.

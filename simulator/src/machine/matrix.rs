@@ -35,6 +35,9 @@ impl Block<'_> {
             MatrixAction::MoveRows { at, transposed } => {
                 let row_lanes = Mask::MAX >> (WARP - 8 * (inputs.len() + outputs.len()));
                 let transfer = Transfer::new(at, access, path, row_lanes, global);
+                if self.program.architecture < 80 {
+                    self.check_addresses(Transfer { lanes: !row_lanes, ..transfer });
+                }
                 self.move_rows(transfer, *transposed, &inputs, &mut outputs);
             }
             MatrixAction::Transpose => {

@@ -9,12 +9,12 @@ use super::async_copy::InFlight;
 use super::block::Block;
 use super::locate::Transfer;
 use super::record::ThreadAt;
-use super::undefined::Undefined;
+use super::undefined::{Origin, Undefined};
 use super::{Halt, Step};
 use crate::lanes::{Mask, WARP, first, members};
 use crate::memory::Datum;
 use crate::program::{Action, MbarrierOp, Queue};
-use crate::race::{FlagName, Kind};
+use crate::race::{BarrierName, Kind};
 use crate::trace::Phase;
 use crate::{Place, Problem, Space, Use};
 
@@ -77,7 +77,8 @@ impl Block<'_> {
                     mbarrier.missing_arrivals -= arrivals;
                     mbarrier.expected_arrivals -= if drops { arrivals } else { 0 };
                     results[lane] = mbarrier.phase;
-                    self.clock.arrive(path.warp, 1 << lane, FlagName::Mbarrier(address));
+                    let name = BarrierName::Mbarrier(address);
+                    self.clock.arrive(path.warp, 1 << lane, name, !op.is_relaxed);
                 }
                 Action::TrackCopies { arrives } => {
                     let queue = &mut self.warps[path.warp].queue(Queue::Plain).copies;
@@ -94,7 +95,7 @@ impl Block<'_> {
                     results[lane] = 1;
                     self.mbarriers.traced =
                         Some(Phase { mbarrier: address, number: mbarrier.phase });
-                    self.see_phase_end(address, path.thread(lane));
+                    self.see_phase_end(address, path.thread(lane), !op.is_relaxed);
                 }
             }
             if !matches!(op.action, Action::Test | Action::Invalidate) {
@@ -155,7 +156,8 @@ impl Block<'_> {
                         .by_address
                         .insert(address, Mbarrier { place, ..Mbarrier::default() });
                 } else if !block.mbarriers.by_address.contains_key(&address) {
-                    block.report_undefined(Use::Condition, part.origin(lane), path, lane, global);
+                    let origin = Origin::read(path.at(lane), Space::Shared, address);
+                    block.report_undefined(Use::Condition, origin, path, lane, global);
                     continue;
                 }
                 (addresses[lane], found) = (address, found | 1 << lane);
@@ -177,14 +179,14 @@ impl Block<'_> {
             mbarrier.phase += 1;
             mbarrier.missing_arrivals = mbarrier.expected_arrivals;
             mbarrier.ended_copies.append(&mut mbarrier.copies);
-            self.clock.end_phase(FlagName::Mbarrier(address));
+            self.clock.end_phase(BarrierName::Mbarrier(address));
         }
         Ok(())
     }
 
     /// The first thread to see a phase end completes its copies, for all who wait at the mbarrier.
-    fn see_phase_end(&mut self, address: u64, thread: usize) {
-        let name = FlagName::Mbarrier(address);
+    fn see_phase_end(&mut self, address: u64, thread: usize, acquires: bool) {
+        let name = BarrierName::Mbarrier(address);
         let copies =
             std::mem::take(&mut self.mbarriers.by_address.entry(address).or_default().ended_copies);
         if !copies.is_empty() {
@@ -192,6 +194,6 @@ impl Block<'_> {
             copies.iter().for_each(|copy| self.complete(copy, thread));
             self.clock.tick();
         }
-        self.clock.acquire(thread, name);
+        self.clock.pass(thread, name, acquires);
     }
 }

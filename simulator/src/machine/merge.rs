@@ -1,5 +1,5 @@
-//! Adds up what the blocks did. They are taken in the order of the grid, so the outcome does not
-//! depend on which ran first.
+//! Adds up what the blocks did. Those that ran side by side are taken in the order of the grid, so
+//! the outcome does not depend on which CPU thread was first.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -7,29 +7,44 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::coverage::Coverage;
 use super::record::{Record, hull};
-use super::{actor, keep_if_new};
+use super::{access_of, actor, keep_if_new};
 use crate::memory::{Global, GranuleAccess};
 use crate::program::Program;
 use crate::progress::Monitor;
-use crate::race::{Ledger, Stamp};
-use crate::{Access, Fault, Launch, Outcome, Problem, Site, Space, Timeout};
+use crate::race::{Conflict, Ledger, Stamp};
+use crate::{Access, Fault, Footprint, Launch, Outcome, Problem, Site, Space, Timeout};
 
 /// For each global array, by number, and each kind of access, the bytes that it reached.
 pub(super) type Spans = BTreeMap<(usize, Access), Range<usize>>;
+
+/// What a launch did in one order.
+pub(super) struct Run {
+    pub outcome: Outcome,
+    /// It holds the stores, which are not in memory yet.
+    pub ledger: Ledger,
+    pub spans: Spans,
+    pub coverage: Coverage,
+    /// The races that it would have, if the values that were written had differed.
+    pub same_values: Vec<Fault>,
+}
 
 pub(super) struct Merger<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
     pub global: &'a Global<'a>,
     pub monitor: Option<&'a Monitor<'a>>,
-    /// The number of blocks merged, which is also the index of the next.
-    pub merged: u64,
+    /// The number of blocks merged.
+    merged: u64,
     pub wrote_unwatched: bool,
     pub spans: Spans,
     ledger: Ledger,
-    /// The pairs of instructions whose race is reported.
-    raced: FxHashSet<(usize, usize)>,
+    /// The pairs of instructions whose conflict is reported, and whether the values were the same.
+    raced: FxHashSet<(usize, usize, bool)>,
+    same_values: Vec<Fault>,
+    coverage: Coverage,
+    footprints: BTreeMap<u32, Footprint>,
     sites: BTreeMap<(usize, Space), Site>,
     outcome: Outcome,
     halted: bool,
@@ -53,19 +68,24 @@ impl<'a> Merger<'a> {
             ledger: Ledger::new(program.granule(Space::Global)),
             raced: FxHashSet::default(),
             sites: BTreeMap::new(),
-            outcome: Outcome::default(),
+            same_values: Vec::new(),
+            coverage: Coverage::new(program),
+            footprints: BTreeMap::new(),
+            outcome: Outcome { order: launch.order.unwrap_or_default(), ..Outcome::default() },
             halted: false,
         }
     }
 
     pub fn is_done(&self) -> bool {
-        self.halted || self.merged == self.launch.blocks()
+        self.halted || self.merged == self.launch.blocks_to_run()
     }
 
-    /// The ledger holds the stores, which are not in memory yet.
-    pub fn finish(self) -> (Outcome, Ledger, Spans) {
-        let outcome = Outcome { sites: self.sites.into_values().collect(), ..self.outcome };
-        (outcome, self.ledger, self.spans)
+    pub fn finish(self) -> Run {
+        let Self { mut outcome, ledger, spans, coverage, same_values, .. } = self;
+        outcome.sites = self.sites.into_values().collect();
+        outcome.footprints = self.footprints.into_values().collect();
+        outcome.early_exit = outcome.early_exits.first().cloned();
+        Run { outcome, ledger, spans, coverage, same_values }
     }
 
     pub fn merge(&mut self, record: Record) {
@@ -73,7 +93,10 @@ impl<'a> Merger<'a> {
             return;
         }
         record.faults.into_iter().for_each(|fault| keep_if_new(&mut self.outcome.faults, fault));
-        self.merge_accesses(self.merged as u32, &record.accesses);
+        record.same_values.into_iter().for_each(|fault| keep_if_new(&mut self.same_values, fault));
+        self.merge_accesses(record.block, &record.accesses);
+        self.coverage.add(&record.coverage);
+        self.footprints.extend(record.footprint.map(|footprint| (record.block, footprint)));
         for (array, access, bytes) in record.spans {
             let span = self.spans.entry((array, access)).or_insert(bytes.clone());
             *span = hull(span, &bytes);
@@ -87,9 +110,8 @@ impl<'a> Merger<'a> {
         self.print(&record.printed);
 
         let outcome = &mut self.outcome;
-        outcome.early_exit = outcome.early_exit.take().or(record.early_exit);
+        record.early_exits.into_iter().for_each(|exit| keep_if_new(&mut outcome.early_exits, exit));
         outcome.timeout = record.timeout;
-        outcome.footprints.extend(record.footprint);
         outcome.activity += record.activity;
         outcome.barriers += record.barriers;
         outcome.steps += record.steps;
@@ -98,38 +120,45 @@ impl<'a> Merger<'a> {
 
         if !self.halted && outcome.steps > self.launch.launch_steps {
             self.time_out(
+                record.block,
                 Timeout::LongLaunch { blocks_done: self.merged },
                 self.launch.launch_steps,
             );
         } else if !self.is_done() && self.monitor.is_some_and(Monitor::was_stopped) {
-            self.time_out(Timeout::Stopped, self.outcome.steps);
+            self.time_out(record.block, Timeout::Stopped, self.outcome.steps);
         }
     }
 
     pub fn merge_accesses(&mut self, block: u32, accesses: &[GranuleAccess]) {
         for access in accesses {
-            if let Some((other_block, other)) = self.ledger.record(block, access)
-                && self.raced.insert((access.stamp.pc(), other.pc()))
-            {
-                let actor = |block, stamp: Stamp| {
-                    actor(self.program, self.launch, block, stamp.thread(), stamp.pc())
-                };
-                let address =
-                    self.global.array(access.array as usize).address + access.offset as u64;
-                let fault = Fault {
-                    problem: Problem::Race(access.stamp.kind().access(), other.kind().access()),
-                    by: actor(block, access.stamp),
-                    other: Some(actor(other_block, other)),
-                    place: Some(self.global.place(address)),
-                };
-                keep_if_new(&mut self.outcome.faults, fault);
+            if let Some(conflict) = self.ledger.record(block, access) {
+                self.report(conflict, block, access);
             }
         }
     }
 
-    fn time_out(&mut self, why: Timeout, steps: u64) {
-        let by = actor(self.program, self.launch, (self.merged - 1) as u32, 0, 0);
-        let fault = Fault { problem: Problem::Timeout(steps), by, other: None, place: None };
+    #[cold]
+    fn report(&mut self, conflict: Conflict, block: u32, access: &GranuleAccess) {
+        let (Conflict::Race(other) | Conflict::SameValue(other)) = conflict;
+        let (program, own) = (self.program, access.stamp);
+        let is_same_value = matches!(conflict, Conflict::SameValue(_));
+        if !self.raced.insert((own.pc(), other.pc(), is_same_value))
+            || is_same_value && program.stores_constants([own.pc(), other.pc()])
+        {
+            return;
+        }
+        let actor =
+            |block, stamp: Stamp| actor(program, self.launch, block, stamp.thread(), stamp.pc());
+        let address = self.global.array(access.array as usize).address + access.offset as u64;
+        let problem = Problem::Race(access_of(program, own), access_of(program, other));
+        let fault = Fault::new(problem, actor(block, own), Some(actor(other.time(), other)));
+        let faults = if is_same_value { &mut self.same_values } else { &mut self.outcome.faults };
+        keep_if_new(faults, Fault { place: Some(self.global.place(address)), ..fault });
+    }
+
+    fn time_out(&mut self, block: u32, why: Timeout, steps: u64) {
+        let by = actor(self.program, self.launch, block, 0, 0);
+        let fault = Fault::new(Problem::Timeout(steps), by, None);
         self.outcome.faults.push(fault);
         (self.outcome.timeout, self.halted) = (Some(why), true);
     }

@@ -2,6 +2,7 @@
 
 mod access;
 mod async_copy;
+mod atomic;
 mod barrier;
 mod block;
 mod bulk_copy;
@@ -9,6 +10,7 @@ mod call;
 mod collective;
 mod compute;
 mod count;
+mod coverage;
 mod grid;
 mod locate;
 mod matrix;
@@ -19,8 +21,12 @@ mod plain_access;
 mod printf;
 mod record;
 mod registers;
+mod schedule;
+mod stray;
 mod timeout;
 mod trace;
+mod trials;
+mod turns;
 mod undefined;
 mod warp;
 mod watch;
@@ -31,8 +37,9 @@ pub(crate) use trace::trace;
 
 use crate::lanes::WARP;
 use crate::launch::coordinates;
-use crate::program::Program;
-use crate::{Actor, Fault, Launch, limits};
+use crate::program::{Op, Program};
+use crate::race::Stamp;
+use crate::{Access, Actor, Fault, Launch, limits};
 
 /// A fault from which the block cannot go on. It has been reported already.
 struct Halt;
@@ -55,5 +62,13 @@ fn keep_if_new(faults: &mut Vec<Fault>, fault: Fault) {
         || faults.iter().all(|kept| std::mem::discriminant(&kept.problem) != kind);
     if has_room && !faults.iter().any(|kept| fault.repeats(kept)) {
         faults.push(fault);
+    }
+}
+
+/// What a race calls the access of this instruction.
+fn access_of(program: &Program, stamp: Stamp) -> Access {
+    match (&program.code[stamp.pc()].op, stamp.kind().access()) {
+        (Op::Store { .. }, _) => Access::Write,
+        (_, access) => access,
     }
 }

@@ -82,7 +82,7 @@ impl Block<'_> {
         }
         let (changed, races) =
             memory.write_for_warp(part.positions, part.lanes, at.bytes, &words, stamp, &self.clock);
-        self.memory_changes += u64::from(changed);
+        self.note_change(part, changed);
         races.into_iter().for_each(|(lane, other)| self.report_race(part, lane, other));
         true
     }

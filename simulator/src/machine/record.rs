@@ -5,17 +5,21 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::block::Block;
+use super::coverage::Coverage;
 use super::warp::Path;
 use super::{Halt, Step, actor, keep_if_new};
 use crate::lanes::{Mask, first};
 use crate::memory::GranuleAccess;
-use crate::{Access, Activity, Actor, Fault, Footprint, Place, Problem, Site, Space, Timeout};
+use crate::{
+    Access, Activity, Actor, Cause, Fault, Footprint, Place, Problem, Site, Space, Timeout,
+};
 
 /// A thread of the running block, and an instruction.
 pub(super) type ThreadAt = (usize, usize);
 
 #[derive(Default)]
 pub(super) struct Record {
+    pub block: u32,
     /// All that it did to watched global memory. Empty if the blocks run in turn.
     pub accesses: Vec<GranuleAccess>,
     /// Each global array that it used, by number, with how and where.
@@ -25,7 +29,10 @@ pub(super) struct Record {
     pub lowest_store: Option<u64>,
     pub sites: FxHashMap<(usize, Space), Site>,
     pub faults: Vec<Fault>,
-    pub early_exit: Option<Fault>,
+    /// The races that it would have, if the values that were written had differed.
+    pub same_values: Vec<Fault>,
+    pub early_exits: Vec<Fault>,
+    pub coverage: Coverage,
     pub timeout: Option<Timeout>,
     pub footprint: Option<Footprint>,
     pub printed: String,
@@ -68,23 +75,26 @@ impl Block<'_> {
         other: Option<ThreadAt>,
         place: impl FnOnce(&Self) -> Option<Place>,
     ) {
-        self.report_against(problem, by, other.map(|(thread, pc)| (self.index, thread, pc)), place);
+        let other = other.map(|(thread, pc)| (self.index, thread, pc));
+        self.report_against(problem, by, other, |block| (place(block), None));
     }
 
-    /// The same, where the other side is a block, a thread of it and an instruction.
+    /// The same, where the other side is a block, a thread of it and an instruction, and the
+    /// cause may be known.
     pub fn report_against(
         &mut self,
         problem: Problem,
         by: ThreadAt,
         other: Option<(u32, usize, usize)>,
-        place: impl FnOnce(&Self) -> Option<Place>,
+        details: impl FnOnce(&Self) -> (Option<Place>, Option<Cause>),
     ) {
         self.record.steps += 1;
         let other_pc = other.map(|(.., pc)| pc);
         if self.reported.insert((by.1, other_pc, std::mem::discriminant(&problem))) {
             let other = other
                 .map(|(block, thread, pc)| actor(self.program, self.launch, block, thread, pc));
-            let fault = Fault { problem, by: self.actor(by), other, place: place(self) };
+            let (place, cause) = details(self);
+            let fault = Fault { place, cause, ..Fault::new(problem, self.actor(by), other) };
             keep_if_new(&mut self.record.faults, fault);
         }
     }

@@ -6,6 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::block::Block;
+use super::turns::State;
 use super::{Halt, Step};
 use crate::lanes::WARP;
 use crate::program::Op;
@@ -37,7 +38,7 @@ impl CycleDetector {
 impl Block<'_> {
     /// Called each time that every warp has had a turn.
     #[inline]
-    pub fn check_time(&mut self) -> Step {
+    pub fn check_time(&mut self) -> Step<State> {
         let (steps, budget) = (self.record.steps, self.launch.block_steps);
         if steps > budget {
             return self.time_out(Timeout::LongBlock, budget);
@@ -45,26 +46,34 @@ impl Block<'_> {
         if self.clock.is_running_out() {
             return self.time_out(Timeout::LongBlock, steps);
         }
-        if steps - self.cycles.steps_at_last_look < STEPS_BETWEEN_LOOKS * self.warps.len() as u64 {
-            return Ok(());
+        let between_looks = STEPS_BETWEEN_LOOKS * self.warps.len() as u64;
+        if self.unreported_steps() < between_looks {
+            return Ok(State::Running);
         }
-        let (new_steps, state) = (steps - self.cycles.steps_at_last_look, self.state());
+        // A loop that waits for another block need not look like a spin: it may count its tries.
+        let may_wait = self.waits.has_polled_since_look
+            && steps - self.record.steps_at_advance >= between_looks / 2;
+        Ok(match self.is_stuck()? {
+            true => State::Stuck,
+            false if may_wait => State::Waiting,
+            false => State::Running,
+        })
+    }
+
+    /// Looks at the block, and tells whether it is in a loop that only another block can end.
+    pub fn is_stuck(&mut self) -> Step<bool> {
+        let (steps, new_steps) = (self.record.steps, self.unreported_steps());
+        if new_steps == 0 {
+            return Ok(false);
+        }
         self.cycles.steps_at_last_look = steps;
-        let is_last_block = u64::from(self.index) + 1 == self.launch.blocks();
-        let poll = self.global_poll.take().filter(|_| !is_last_block);
-        if self.cycles.has_seen(state) {
-            // In a kernel that writes nothing, no later block could set the flag either.
-            let writes = |op: &Op| matches!(op, Op::Store { .. } | Op::Atomic(_) | Op::BulkCopy(_));
-            let may_be_set = self.program.has(writes);
-            if let Some(by) =
-                poll.filter(|_| may_be_set && self.program.branch_inputs().include_memory)
-            {
-                self.report(Problem::WaitsForLaterBlock, by, None, |_| None);
-                return Err(Halt);
+        let has_polled = std::mem::take(&mut self.waits.has_polled_since_look);
+        if self.cycles.has_seen(self.state()) {
+            if has_polled && self.program.branch_inputs().include_memory {
+                return Ok(true);
             }
-            // An endless loop would also be running after any number of steps.
-            return self
-                .time_out(Timeout::Endless, if budget == u64::MAX { steps } else { budget });
+            self.report_endless_wait(None);
+            return Err(Halt);
         }
         if steps > limits::BLOCK_STEPS && self.has_fatal_fault() {
             return self.time_out(Timeout::LongBlock, steps);
@@ -76,7 +85,22 @@ impl Block<'_> {
         {
             return self.time_out(Timeout::Stopped, steps);
         }
-        Ok(())
+        Ok(false)
+    }
+
+    /// The block would never end. `problem` says why, if a block that has not run might free it.
+    pub fn report_endless_wait(&mut self, problem: Option<Problem>) {
+        // In a kernel that writes nothing, no other block could set the flag either.
+        let writes = |op: &Op| matches!(op, Op::Store { .. } | Op::Atomic(_) | Op::BulkCopy(_));
+        if let Some(problem) = problem.filter(|_| self.program.has(writes)) {
+            return self.report(problem, self.waits.global_poll, None, |_| None);
+        }
+        // An endless loop would also be running after any number of steps.
+        let budget = self.launch.block_steps;
+        self.report_timeout(
+            Timeout::Endless,
+            if budget == u64::MAX { self.record.steps } else { budget },
+        );
     }
 
     /// The steps that the monitor has not been told about.
@@ -84,10 +108,14 @@ impl Block<'_> {
         self.record.steps - self.cycles.steps_at_last_look
     }
 
-    fn time_out(&mut self, why: Timeout, steps: u64) -> Step {
+    fn time_out<T>(&mut self, why: Timeout, steps: u64) -> Step<T> {
+        self.report_timeout(why, steps);
+        Err(Halt)
+    }
+
+    fn report_timeout(&mut self, why: Timeout, steps: u64) {
         self.record.timeout = Some(why);
         self.report(Problem::Timeout(steps), self.latest_loop, None, |_| None);
-        Err(Halt)
     }
 
     /// After such a fault a card would have stopped, or the block's loops may run on junk.
@@ -106,10 +134,14 @@ impl Block<'_> {
     /// A hash of all that decides where the block goes from here.
     fn state(&self) -> u64 {
         let (inputs, mut hasher) = (self.program.branch_inputs(), DefaultHasher::new());
-        inputs.include_memory.then_some(self.memory_changes).hash(&mut hasher);
+        inputs
+            .include_memory
+            .then_some((self.memory_changes, self.overlay.changes))
+            .hash(&mut hasher);
         self.named_barriers.hash(&mut hasher);
         for warp in &self.warps {
-            (warp.live, &warp.ready, &warp.at_collective, &warp.at_barrier).hash(&mut hasher);
+            (warp.live, [&warp.ready, &warp.spinning, &warp.at_collective, &warp.at_barrier])
+                .hash(&mut hasher);
             let mut values = [0; WARP];
             for register in (0..warp.registers.len()).filter(|&register| inputs.include(register)) {
                 warp.registers.read(register, warp.present, &mut values);

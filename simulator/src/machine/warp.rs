@@ -12,6 +12,9 @@ use crate::program::{Program, Queue};
 /// A warp that has repeated a poll this often is spinning: it waits for another thread.
 const POLLS_OF_A_SPIN: u32 = 8;
 
+/// A loop may poll this many flags in turn, and still be seen to spin.
+const RECENT_POLLS: usize = 4;
+
 /// An atomic or volatile read: its instruction, its address, and the changes to memory before it.
 type Poll = (usize, u64, u64);
 
@@ -25,6 +28,7 @@ pub(super) struct Warp {
     pub locals: [Bytes; WARP],
     /// Every live lane is in one of these, unless its path is running now.
     pub ready: Vec<Path>,
+    pub spinning: Vec<Path>,
     pub at_collective: Vec<Path>,
     pub at_barrier: Vec<Path>,
     queues: [CopyQueue; 2],
@@ -36,9 +40,14 @@ pub(super) struct Warp {
     /// The lanes that have left the kernel since the last barrier, and where each did.
     pub exited: Mask,
     pub exit_pc: [usize; WARP],
+    /// The lanes that have taken a way since then that leads to no barrier, and where each did.
+    turned_away: Mask,
+    pub turning_pc: [usize; WARP],
+    /// The steps that are left of a turn that was interrupted.
+    pub rest_of_turn: Option<u64>,
     /// Whether its last turn ended early, because all its lanes wait or spin.
     pub only_waits: bool,
-    last_poll: Poll,
+    recent_polls: [Poll; RECENT_POLLS],
     repeated_polls: u32,
 }
 
@@ -84,6 +93,7 @@ impl Warp {
             registers: Registers::new(launch.junk != 0),
             locals: Default::default(),
             ready: Vec::new(),
+            spinning: Vec::new(),
             at_collective: Vec::new(),
             at_barrier: Vec::new(),
             queues: Default::default(),
@@ -92,8 +102,11 @@ impl Warp {
             last_access: Default::default(),
             exited: 0,
             exit_pc: [0; WARP],
+            turned_away: 0,
+            turning_pc: [0; WARP],
+            rest_of_turn: None,
             only_waits: false,
-            last_poll: Poll::default(),
+            recent_polls: Default::default(),
             repeated_polls: 0,
         }
     }
@@ -101,12 +114,14 @@ impl Warp {
     pub fn start(&mut self, index: usize, program: &Program, junk: u8) {
         let kernel = &program.functions[0];
         (self.live, self.working) = (self.present, 0);
-        (self.queues, self.last_poll, self.repeated_polls) = Default::default();
+        (self.queues, self.recent_polls, self.repeated_polls, self.rest_of_turn) =
+            Default::default();
         self.registers.reset(kernel.registers);
         if program.functions.iter().any(|function| function.frame_bytes > 0) {
             self.locals.iter_mut().for_each(|bytes| bytes.reset(0, kernel.frame_bytes, junk));
         }
         self.ready.clear();
+        self.spinning.clear();
         self.at_collective.clear();
         self.at_barrier.clear();
         self.ready.push(Path {
@@ -123,7 +138,7 @@ impl Warp {
     }
 
     pub fn forget_history(&mut self) {
-        (self.accessed, self.exited) = (0, 0);
+        (self.accessed, self.exited, self.turned_away) = (0, 0, 0);
     }
 
     #[inline]
@@ -139,11 +154,24 @@ impl Warp {
     pub fn exit(&mut self, lanes: Mask, pc: usize) {
         (self.live, self.exited) = (self.live & !lanes, self.exited | lanes);
         members(lanes).for_each(|lane| self.exit_pc[lane] = pc);
+        self.turn_away(lanes & !self.turned_away, pc);
     }
 
-    pub fn note_poll(&mut self, poll: Poll) {
-        self.repeated_polls = if poll == self.last_poll { self.repeated_polls + 1 } else { 0 };
-        self.last_poll = poll;
+    pub fn turn_away(&mut self, lanes: Mask, pc: usize) {
+        self.turned_away |= lanes;
+        members(lanes).for_each(|lane| self.turning_pc[lane] = pc);
+    }
+
+    /// Tells whether the poll repeats a recent one.
+    pub fn note_poll(&mut self, poll: Poll) -> bool {
+        let is_repeat = self.recent_polls.contains(&poll);
+        if is_repeat {
+            self.repeated_polls += 1;
+        } else {
+            self.recent_polls.rotate_right(1);
+            (self.recent_polls[0], self.repeated_polls) = (poll, 0);
+        }
+        is_repeat
     }
 
     pub fn is_spinning(&self) -> bool {

@@ -2,11 +2,13 @@
 
 use super::block::Block;
 use super::locate::{Part, Storage, Transfer};
-use crate::Problem;
+use super::undefined::Origin;
+use super::{access_of, actor, keep_if_new};
 use crate::lanes::members;
 use crate::memory::Datum;
 use crate::program::Semantics;
-use crate::race::{Kind, Stamp};
+use crate::race::{Conflict, Kind, Scope, Stamp};
+use crate::{Access, Cause, Fault, Problem, Space};
 
 impl Block<'_> {
     /// One lane's bytes. This leaves no trace: see [`Self::note_reads`].
@@ -26,23 +28,20 @@ impl Block<'_> {
     /// Checks each lane's read against earlier writes, and remembers it for later ones.
     #[inline(always)]
     pub fn note_reads(&mut self, part: &Part) {
-        let Transfer { at, path, .. } = part.transfer;
-        if matches!(part.storage, Storage::Local | Storage::Unwatched(_)) {
-            return;
-        }
-        let is_atomic = at.semantics.is_strong();
-        let kind = if is_atomic { Kind::AtomicRead } else { Kind::Read };
+        let at = part.transfer.at;
+        let kind = match at.semantics {
+            Semantics::Plain | Semantics::ReadOnly => Kind::Read,
+            Semantics::Volatile | Semantics::FirstGuess => Kind::VolatileRead,
+            Semantics::Atomic => Kind::AtomicRead,
+        };
         for lane in members(part.lanes) {
-            if is_atomic {
-                self.clock.acquire(path.thread(lane), part.flag(lane));
-            }
             let (position, bytes) = (part.positions[lane] as usize, part.transfer.bytes(lane));
             let stamp = self.stamp(part, lane, kind);
             let Some(memory) = part.storage.watched(&mut self.shared, &mut self.overlay) else {
                 return;
             };
             if let Some(write) = memory.read(position, bytes, stamp, &self.clock) {
-                self.report_race(part, lane, write);
+                self.report_race(part, lane, Conflict::Race(write));
             } else if at.semantics == Semantics::ReadOnly
                 && let Some(write) = memory.find_write(position, bytes, |_| true)
             {
@@ -53,8 +52,10 @@ impl Block<'_> {
 
     #[inline(always)]
     pub fn stamp(&self, part: &Part, lane: usize, kind: Kind) -> Stamp {
-        let (thread, pc) = part.transfer.path.at(lane);
-        Stamp::new(self.clock.now(), pc, thread, kind)
+        let in_shared = part.space == Space::Shared;
+        let is_narrow = part.transfer.at.scope == Scope::Block && !in_shared;
+        let kind = if is_narrow { kind.block_scoped() } else { kind };
+        Stamp::new(self.clock.now(), part.transfer.path.at(lane), kind, in_shared)
     }
 
     /// Stores one lane's bytes.
@@ -71,38 +72,86 @@ impl Block<'_> {
             }
             Storage::Unwatched(_) => return self.record.wrote_unwatched = true,
         };
-        self.memory_changes += u64::from(memory.peek(position, bytes).bits != datum.bits);
-        if let Some(other) = memory.write(position, bytes, datum, stamp, &self.clock) {
-            self.report_race(part, lane, other);
-        }
-        if stamp.kind().is_atomic() {
-            self.clock.release(stamp.thread(), part.flag(lane));
+        let is_change = memory.peek(position, bytes).bits != datum.bits;
+        let conflict = memory.write(position, bytes, datum, stamp, &self.clock);
+        self.note_change(part, is_change);
+        if let Some(conflict) = conflict {
+            self.report_race(part, lane, conflict);
         }
     }
 
-    #[cold]
-    pub fn report_race(&mut self, part: &Part, lane: usize, other: Stamp) {
-        let Transfer { access, path, .. } = part.transfer;
-        if self.program.is_volatile_message(path.frame.pc, other.pc()) {
-            return;
+    #[inline(always)]
+    pub fn note_change(&mut self, part: &Part, is_change: bool) {
+        self.memory_changes += u64::from(is_change);
+        self.overlay.changes += u64::from(is_change && part.space == Space::Global);
+    }
+
+    /// The lane stores these `undefined` bits. Shared memory keeps where they came from.
+    pub fn keep_origin(&mut self, part: &Part, lane: usize, undefined: u128, origin: Origin) {
+        if part.space == Space::Shared {
+            let (position, granule) = (part.positions[lane] as usize, self.shared.granule());
+            let bytes = (position..).zip(undefined.to_le_bytes()).filter(|(_, bits)| *bits != 0);
+            self.shared_origins.extend(bytes.map(|(byte, _)| (byte / granule, origin)));
         }
-        let problem = if other.is_in_flight() {
-            Problem::MissingWait(access)
-        } else {
-            Problem::Race(access, other.kind().access())
-        };
-        self.report_conflict(problem, part, lane, other);
+    }
+
+    /// Where the first of the `undefined` bits that the lane reads came from.
+    pub fn origin(&self, part: &Part, lane: usize, undefined: u128) -> Origin {
+        let byte = part.positions[lane] as usize + undefined.trailing_zeros() as usize / 8;
+        let kept = self.shared_origins.get(&(byte / self.shared.granule()));
+        let here = Origin::read(part.transfer.path.at(lane), part.space, part.addresses[lane]);
+        kept.copied().filter(|_| part.space == Space::Shared).unwrap_or(here)
+    }
+
+    #[cold]
+    pub fn report_race(&mut self, part: &Part, lane: usize, conflict: Conflict) {
+        let access = part.transfer.access;
+        match conflict {
+            Conflict::Race(other) if other.is_in_flight() => {
+                self.report_conflict(Problem::MissingWait(access), part, lane, other);
+            }
+            Conflict::Race(other) => {
+                let problem = Problem::Race(access, access_of(self.program, other));
+                self.report_conflict(problem, part, lane, other);
+            }
+            Conflict::SameValue(other) => self.note_same_value(part, lane, other),
+        }
     }
 
     #[cold]
     pub fn report_conflict(&mut self, problem: Problem, part: &Part, lane: usize, other: Stamp) {
         let Transfer { path, global, .. } = part.transfer;
-        let block = self.index - self.clock.blocks_ago(other) as u32;
-        self.report_against(
-            problem,
-            path.at(lane),
-            Some((block, other.thread(), other.pc())),
-            |b| Some(b.place(part.space, part.addresses[lane], path, global)),
-        );
+        let is_race = matches!(problem, Problem::Race(..));
+        let side = (self.clock.block_of(other), other.thread(), other.pc());
+        self.report_against(problem, path.at(lane), Some(side), |block| {
+            let place = block.place(part.space, part.addresses[lane], path, global);
+            (Some(place), block.cause_of_race(part, lane, other).filter(|_| is_race))
+        });
+    }
+
+    fn cause_of_race(&self, part: &Part, lane: usize, other: Stamp) -> Option<Cause> {
+        let Transfer { at, path, .. } = part.transfer;
+        let is_narrow = at.scope == Scope::Block || other.kind().is_block_scoped();
+        let are_strong = at.semantics.is_strong() && other.kind().is_strong();
+        if is_narrow && are_strong && !self.clock.is_own(other) {
+            Some(Cause::BlockScopedAtomic)
+        } else if self.waited_late.contains(&other.pc()) {
+            Some(Cause::BarrierBeforeWait)
+        } else {
+            self.clock.missing_fence(other, path.thread(lane))
+        }
+    }
+
+    fn note_same_value(&mut self, part: &Part, lane: usize, other: Stamp) {
+        let Transfer { path, global, .. } = part.transfer;
+        let pcs = [path.frame.pc, other.pc()];
+        if self.same_values.insert(pcs) && !self.program.stores_constants(pcs) {
+            let block = self.clock.block_of(other);
+            let other = actor(self.program, self.launch, block, other.thread(), other.pc());
+            let problem = Problem::Race(Access::Write, Access::Write);
+            let mut fault = Fault::new(problem, self.actor(path.at(lane)), Some(other));
+            fault.place = Some(self.place(part.space, part.addresses[lane], path, global));
+            keep_if_new(&mut self.record.same_values, fault);
+        }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::Datum;
 use super::bytes::gather;
+use super::sparse::Sparse;
+use super::{Datum, SECTOR};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Array {
@@ -14,6 +15,8 @@ pub(crate) struct Array {
     pub bytes: Vec<u8>,
     pub is_constant: bool,
     pub is_freed: bool,
+    /// If it has this, `bytes` is empty.
+    pub sparse: Option<Sparse>,
     /// One bit for each byte, set once it is written. Empty while every byte is written.
     written: Vec<u8>,
     unwritten_bytes: usize,
@@ -29,13 +32,14 @@ impl Array {
             bytes,
             is_constant: false,
             is_freed: false,
+            sparse: None,
             written: vec![0; unwritten_bytes.div_ceil(8)],
             unwritten_bytes,
         }
     }
 
     pub fn free(&mut self) {
-        (self.bytes, self.written) = Default::default();
+        (self.bytes, self.written, self.sparse) = Default::default();
         (self.is_freed, self.unwritten_bytes) = (true, 0);
     }
 
@@ -62,6 +66,25 @@ impl Array {
         Datum { bits: gather(&self.bytes[offset..offset + len]), undefined }
     }
 
+    /// The sector at `start`, and which of its bits are undefined.
+    #[inline]
+    pub fn sector(&self, start: usize) -> [[u8; SECTOR]; 2] {
+        let len = SECTOR.min(self.len - start);
+        let (mut bytes, mut undefined) = ([0; SECTOR], [u8::MAX; SECTOR]);
+        if let Some(sparse) = &self.sparse {
+            sparse.read_sector(start, &mut bytes[..len], &mut undefined);
+        } else if !self.was_never_written() {
+            // Bytes that were never written are left alone, so that the host needs no pages there.
+            bytes[..len].copy_from_slice(&self.bytes[start..start + len]);
+            undefined = [0; SECTOR];
+            if !self.is_all_written() {
+                let unwritten = (0..len).filter(|byte| !self.is_written(start + byte));
+                unwritten.for_each(|byte| undefined[byte] = u8::MAX);
+            }
+        }
+        [bytes, undefined]
+    }
+
     fn undefined_bits(&self, offset: usize, len: usize) -> u128 {
         let unwritten = (0..len).filter(|byte| !self.is_written(offset + byte));
         unwritten.fold(0, |bits, byte| bits | 0xff << (8 * byte))
@@ -70,6 +93,10 @@ impl Array {
     /// Stores `bytes`, and tells whether that changed anything.
     #[inline]
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> bool {
+        if let Some(sparse) = &mut self.sparse {
+            sparse.write(offset, bytes);
+            return true;
+        }
         let range = offset..offset + bytes.len();
         let differs = self.bytes[range.clone()] != *bytes;
         if differs {

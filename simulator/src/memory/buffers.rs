@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Array;
 use super::address::{FIRST_BUFFER, GLOBAL, HOST_ADDRESSES};
+use super::sparse::Sparse;
 use crate::error::{Error, Result};
 
 /// An address up to this far from a buffer at a host address is taken as a stray index into it.
@@ -56,6 +58,29 @@ impl Memory {
     /// Allocates `len` unwritten bytes. They take up none of the host's memory until they are used.
     pub fn allocate(&mut self, name: &str, len: usize) -> Buffer {
         self.unwritten(name, vec![0; len])
+    }
+
+    /// Allocates a buffer that may be far larger than the host's memory. `contents` fills in a few
+    /// bytes, given their offset, each time that a kernel needs them.
+    ///
+    /// Such a buffer has no [`bytes`](Self::bytes) to read or copy: see [`stored`](Self::stored).
+    pub fn generated(
+        &mut self,
+        name: &str,
+        len: usize,
+        contents: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
+    ) -> Buffer {
+        self.add_sparse(name, len, Sparse::new(Some(Arc::new(contents))))
+    }
+
+    /// The same as [`generated`](Self::generated), but it starts unwritten.
+    pub fn sparse(&mut self, name: &str, len: usize) -> Buffer {
+        self.add_sparse(name, len, Sparse::new(None))
+    }
+
+    /// Each run of bytes that was stored to a generated or sparse buffer, by its offset.
+    pub fn stored(&self, buffer: Buffer) -> Vec<(usize, Vec<u8>)> {
+        self.arrays[buffer.index].sparse.as_ref().map(Sparse::stored).unwrap_or_default()
     }
 
     /// Allocates `len` unwritten bytes at an address of the host, as managed and pinned memory
@@ -197,6 +222,12 @@ impl Memory {
 
     fn next_address(&self) -> u64 {
         GLOBAL.start_of(FIRST_BUFFER + self.arrays.len())
+    }
+
+    fn add_sparse(&mut self, name: &str, len: usize, sparse: Sparse) -> Buffer {
+        let mut array = Array::new(name, self.next_address(), Vec::new(), true);
+        (array.len, array.sparse) = (len, Some(sparse));
+        self.add(array)
     }
 
     fn add(&mut self, array: Array) -> Buffer {

@@ -49,10 +49,13 @@ impl<'a> Global<'a> {
     }
 
     /// Whether accesses to the array are checked for races. An array that nobody writes cannot
-    /// race, and one that holds nothing yet is sure to be an output.
+    /// race, and one that holds nothing yet is sure to be an output. A sparse one can only be read
+    /// through an overlay.
     pub fn is_watched(&self, number: usize) -> bool {
+        let array = self.array(number);
         self.watches_everything
-            || self.array(number).was_never_written()
+            || array.was_never_written()
+            || array.sparse.is_some()
             || self.outputs.contains(&number)
     }
 

@@ -6,9 +6,12 @@ mod buffers;
 mod bytes;
 mod global;
 mod overlay;
+mod sparse;
 
 pub(crate) use array::Array;
 pub use buffers::{Buffer, Memory};
 pub(crate) use bytes::{Bytes, Datum, WORD, load_words};
 pub(crate) use global::Global;
-pub(crate) use overlay::{GranuleAccess, Overlay};
+pub(crate) use overlay::{GranuleAccess, Overlay, Scramble};
+
+const SECTOR: usize = crate::cost::SECTOR_BYTES as usize;

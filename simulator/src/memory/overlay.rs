@@ -2,21 +2,22 @@
 //!
 //! Blocks may not depend on each other's stores, so each runs against its own copy. That lets
 //! them run on any core in any order with one result. Blocks that use atomics do see each other:
-//! they run one after another, and share one overlay.
+//! they take turns, and share one overlay.
 
 use rustc_hash::FxHashMap;
 
-use super::Array;
-use crate::cost::SECTOR_BYTES;
+use super::{Array, SECTOR};
+use crate::order::mix;
 use crate::race::{Stamp, Watched};
-
-const SECTOR: usize = SECTOR_BYTES as usize;
 
 /// An array's number, and an offset into it.
 type Sector = (usize, usize);
 
 pub(crate) struct Overlay {
     pub memory: Watched,
+    /// How many stores have changed a value.
+    pub changes: u64,
+    scramble: Option<Scramble>,
     /// The sectors in `memory`, in order, and the position of each.
     sectors: Vec<Sector>,
     positions: FxHashMap<Sector, usize>,
@@ -32,9 +33,30 @@ pub(crate) struct GranuleAccess {
     pub value: u32,
 }
 
+/// Another input: the array with this number, with random words in place of all or half of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Scramble {
+    pub array: usize,
+    pub keeps_half: bool,
+}
+
+impl Scramble {
+    fn apply(self, start: usize, sector: &mut [u8; SECTOR]) {
+        /// With these bits clear, a float of any width is finite.
+        const EXPONENT_TOPS: u32 = 0x4040_4040;
+        for (offset, word) in (start..).step_by(4).zip(sector.as_chunks_mut().0) {
+            let random = mix(offset as u64);
+            if !self.keeps_half || random >> 63 == 0 {
+                *word = (random as u32 & !EXPONENT_TOPS).to_le_bytes();
+            }
+        }
+    }
+}
+
 impl Overlay {
-    pub fn new(memory: Watched) -> Self {
-        Self { memory, sectors: Vec::new(), positions: FxHashMap::default(), latest: None }
+    pub fn new(granule: usize, scramble: Option<Scramble>) -> Self {
+        let (changes, sectors, positions, latest) = Default::default();
+        Self { memory: Watched::new(granule), changes, scramble, sectors, positions, latest }
     }
 
     pub fn sectors(&self) -> usize {
@@ -54,16 +76,10 @@ impl Overlay {
 
     fn find_or_copy(&mut self, sector: Sector, array: &Array) -> usize {
         let position = *self.positions.entry(sector).or_insert_with(|| {
-            let (start, len) = (sector.1, SECTOR.min(array.len - sector.1));
-            let (mut bytes, mut undefined) = ([0; SECTOR], [u8::MAX; SECTOR]);
-            // Unwritten bytes are left alone, so that the host need not find pages for them.
-            if !array.was_never_written() {
-                bytes[..len].copy_from_slice(&array.bytes[start..start + len]);
-                undefined = [0; SECTOR];
-                if !array.is_all_written() {
-                    let unwritten = (0..len).filter(|byte| !array.is_written(start + byte));
-                    unwritten.for_each(|byte| undefined[byte] = u8::MAX);
-                }
+            let (number, start) = sector;
+            let [mut bytes, undefined] = array.sector(start);
+            if let Some(scramble) = self.scramble.filter(|scramble| scramble.array == number) {
+                scramble.apply(start, &mut bytes);
             }
             self.sectors.push(sector);
             self.memory.append(&bytes, &undefined)

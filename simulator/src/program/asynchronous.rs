@@ -56,6 +56,8 @@ pub(crate) struct MbarrierOp {
     /// A count of threads, a count of bytes or a phase, as the action says.
     pub operand: Option<Source>,
     pub to: Target,
+    /// Whether arriving releases nothing, and waiting acquires nothing.
+    pub is_relaxed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,7 +99,7 @@ impl Builder<'_> {
             }
             (Some("mbarrier"), Queue::Plain, [at]) if opcode.take("arrive") => {
                 let action = Action::TrackCopies { arrives: opcode.take("noinc") };
-                self.mbarrier_op(opcode, action, None, at, None)
+                self.mbarrier_op(opcode, action, None, at, None).map(Op::Mbarrier)
             }
             (Some("prefetch"), Queue::Bulk, _) => {
                 opcode.discard(|_| true);
@@ -183,7 +185,7 @@ impl Builder<'_> {
     }
 
     pub fn mbarrier(&mut self, opcode: &mut Opcode, operands: &[Written]) -> Decoded<Op> {
-        opcode.take_any(&["release", "acquire", "relaxed"]);
+        let is_relaxed = opcode.take_any(&["release", "acquire", "relaxed"]) == Some("relaxed");
         opcode.take_with(scope);
         let (action, to, at, operand) = match (supported(opcode.take_with(Some))?, operands) {
             ("init", [at, count]) => (Action::Init, None, at, Some(count)),
@@ -205,7 +207,10 @@ impl Builder<'_> {
             }
             _ => return Err(Refusal::Unsupported),
         };
-        self.mbarrier_op(opcode, action, to, at, operand)
+        Ok(Op::Mbarrier(MbarrierOp {
+            is_relaxed,
+            ..self.mbarrier_op(opcode, action, to, at, operand)?
+        }))
     }
 
     fn mbarrier_op(
@@ -215,11 +220,11 @@ impl Builder<'_> {
         to: Target,
         at: &Written,
         operand: Option<&Written>,
-    ) -> Decoded<Op> {
+    ) -> Decoded<MbarrierOp> {
         supported(opcode.take_any(&["b64"]))?;
         let at = self.mbarrier_address(at, opcode.take_with(space))?;
         let operand = operand.map(|operand| self.source(operand, Type::U32)).transpose()?;
-        Ok(Op::Mbarrier(MbarrierOp { at, action, operand, to }))
+        Ok(MbarrierOp { at, action, operand, to, is_relaxed: false })
     }
 
     fn mbarrier_address(&mut self, at: &Written, space: Option<Space>) -> Decoded<Address> {

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::scope::{Binding, Scope};
-use super::{Extent, Function, Instruction, Op, Program, Slot, flow};
+use super::variables::SharedLayout;
+use super::{Function, Instruction, Op, Program, Slot, flow};
 use crate::error::{Result, invalid, within};
 use crate::syntax::{self, Statement, Variable};
 use crate::{launch, limits};
@@ -28,8 +29,9 @@ pub(super) struct Builder<'a> {
     /// Variables whose initial values are still to be filled in.
     pub unfilled: Vec<(usize, &'a Variable)>,
     pub static_bytes: usize,
-    /// The kernel's static shared bytes, if it is known to copy tiles with TMA.
-    pub static_bytes_for_tma: Option<usize>,
+    /// The static shared variables that were met, and where each starts once all are known.
+    pub shared_variables: Vec<&'a Variable>,
+    pub shared_layout: SharedLayout,
 }
 
 impl Program {
@@ -39,21 +41,20 @@ impl Program {
         kernel: &syntax::Function,
         loaded: &dyn Fn(&str) -> Option<u64>,
     ) -> Result<Self> {
-        let program = Self::build_with(module, kernel, loaded, None)?;
-        if program
-            .has(|op| matches!(op, Op::BulkCopy(copy) if matches!(copy.extent, Extent::Tile(_))))
-        {
-            return Self::build_with(module, kernel, loaded, Some(program.static_shared_bytes));
+        // Where a shared array starts depends on all the others, so a first pass must find them.
+        let (program, layout) = Self::build_with(module, kernel, loaded, SharedLayout::default())?;
+        if layout.is_all_round() {
+            return Ok(program);
         }
-        Ok(program)
+        Ok(Self::build_with(module, kernel, loaded, layout)?.0)
     }
 
     fn build_with(
         module: &syntax::Module,
         kernel: &syntax::Function,
         loaded: &dyn Fn(&str) -> Option<u64>,
-        static_bytes_for_tma: Option<usize>,
-    ) -> Result<Self> {
+        shared_layout: SharedLayout,
+    ) -> Result<(Self, SharedLayout)> {
         let address =
             |variable: &Variable| Some((std::ptr::from_ref(variable), loaded(&variable.name)?));
         let mut builder = Builder {
@@ -71,6 +72,7 @@ impl Program {
                 min_blocks: kernel.min_blocks,
                 max_registers: kernel.max_registers,
                 required_block: kernel.required_block,
+                architecture: module.target.architecture,
                 ..Self::default()
             },
             scopes: vec![
@@ -90,18 +92,21 @@ impl Program {
             addresses: module.variables.iter().filter_map(address).collect(),
             unfilled: Vec::new(),
             static_bytes: 0,
-            static_bytes_for_tma,
+            shared_variables: Vec::new(),
+            shared_layout,
         };
         builder.check_parameters(kernel)?;
         while let Some(&function) = builder.called.get(builder.program.functions.len()) {
             builder.add_function(function, function.file == kernel.file)?;
         }
         builder.fill_variables()?;
+        let layout = builder.pack_shared();
         let mut program = builder.program;
         program.shared[0].offset = program.end_of_shared();
         program.rank = flow::ranks(&program.code);
         program.find_synchronization();
-        Ok(program)
+        program.leads_to_barrier = flow::leads_to_barrier(&program);
+        Ok((program, layout))
     }
 }
 

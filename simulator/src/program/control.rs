@@ -110,14 +110,9 @@ impl Builder<'_> {
                 "a block has barriers 0 to 15, but no barrier {id}"
             )));
         }
-        let (id, reduction) = match (opcode.take_any(&["sync", "arrive", "red"]), operands) {
-            (Some("sync"), &[Written::Integer(id)]) => (id, None),
-            (Some(form @ ("sync" | "arrive")), [id, threads @ ..]) if threads.len() < 2 => {
-                let threads = self.sources(threads, &[Type::U32])?.pop();
-                let (id, waits) = (self.source(id, Type::U32)?, form == "sync");
-                return Ok(Op::PartialBarrier(PartialBarrier { id, threads, waits }));
-            }
-            (Some("red"), [to, Written::Integer(id), vote]) => {
+        let form = supported(opcode.take_any(&["sync", "arrive", "red"]))?;
+        let (operands, reduction) = match operands {
+            [to, rest @ .., vote] if form == "red" => {
                 let reduction = match (opcode.take_any(&["popc", "and", "or"]), opcode.take_type())
                 {
                     (Some("popc"), Some(Type::U32)) => Reduction::Count,
@@ -125,11 +120,21 @@ impl Builder<'_> {
                     (Some("or"), Some(Type::PREDICATE)) => Reduction::Any,
                     _ => return Err(Refusal::Unsupported),
                 };
-                (*id, Some((reduction, self.source(vote, Type::PREDICATE)?, self.target(to)?)))
+                (rest, Some((reduction, self.source(vote, Type::PREDICATE)?, self.target(to)?)))
             }
-            _ => return Err(Refusal::Unsupported),
+            _ if form == "red" => return Err(Refusal::Unsupported),
+            _ => (operands, None),
         };
-        Ok(Op::Barrier(Barrier { id, aligned, reduction }))
+        let waits = form != "arrive";
+        match operands {
+            &[Written::Integer(id)] if waits => Ok(Op::Barrier(Barrier { id, aligned, reduction })),
+            [id, threads @ ..] if threads.len() < 2 => {
+                let threads = self.sources(threads, &[Type::U32])?.pop();
+                let id = self.source(id, Type::U32)?;
+                Ok(Op::PartialBarrier(PartialBarrier { id, threads, waits, reduction }))
+            }
+            _ => Err(Refusal::Unsupported),
+        }
     }
 
     pub fn sync_warp(&mut self, opcode: &mut Opcode, mask: &Written) -> Decoded<Op> {

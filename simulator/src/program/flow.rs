@@ -23,11 +23,34 @@ fn successors(code: &[Instruction], pc: usize) -> impl Iterator<Item = usize> {
     jumps.iter().copied().chain((falls_through || code[pc].guard.is_some()).then_some(pc + 1))
 }
 
-pub(super) fn ranks(code: &[Instruction]) -> Vec<u32> {
+fn predecessors(code: &[Instruction]) -> Vec<Vec<usize>> {
     let mut predecessors = vec![Vec::new(); code.len()];
     for pc in 0..code.len() {
         successors(code, pc).for_each(|next| predecessors[next].push(pc));
     }
+    predecessors
+}
+
+/// For each instruction, whether it is a barrier for the block or can lead to one in its function.
+/// If a function other than the kernel has a barrier, every call is taken to lead there.
+pub(super) fn leads_to_barrier(program: &Program) -> Vec<bool> {
+    let code = &program.code;
+    let is_barrier = |pc: usize| matches!(code[pc].op, Op::Barrier(_));
+    let calls_may = (0..code.len()).any(|pc| is_barrier(pc) && program.function_at(pc) > 0);
+    let is_start =
+        |&pc: &usize| is_barrier(pc) || calls_may && matches!(code[pc].op, Op::Call { .. });
+    let mut pending: Vec<_> = (0..code.len()).filter(is_start).collect();
+    let (mut leads, predecessors) = (vec![false; code.len()], predecessors(code));
+    while let Some(pc) = pending.pop() {
+        if !std::mem::replace(&mut leads[pc], true) {
+            pending.extend(&predecessors[pc]);
+        }
+    }
+    leads
+}
+
+pub(super) fn ranks(code: &[Instruction]) -> Vec<u32> {
+    let predecessors = predecessors(code);
     let mut order = Vec::with_capacity(code.len());
     arrange(&(0..code.len()).collect::<Vec<_>>(), &predecessors, LOOP_DEPTH, &mut order);
     let mut ranks = vec![0; code.len()];

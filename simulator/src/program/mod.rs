@@ -9,11 +9,14 @@ mod flow;
 mod matrix;
 mod operands;
 mod scope;
+mod synchronization;
 mod transfer;
 mod validity;
 mod variables;
 
 use std::sync::OnceLock;
+
+use rustc_hash::FxHashSet;
 
 pub(crate) use asynchronous::{
     Action, AsyncCopy, BulkCopy, Extent, MbarrierOp, Queue, WaitForCopies,
@@ -24,7 +27,7 @@ pub(crate) use variables::initial_bytes;
 
 use crate::arithmetic::{Extension, Fold, Operation, Type, Update};
 use crate::memory::Array;
-use crate::race::{Scope, Synchronization};
+use crate::race::{Fence, Scope, Synchronization};
 use crate::{Location, Space};
 
 /// A block has this many barriers. `__syncthreads` is number 0.
@@ -36,6 +39,8 @@ pub(crate) struct Program {
     pub code: Vec<Instruction>,
     /// Each instruction's turn when lanes have diverged: see `flow`.
     pub rank: Vec<u32>,
+    /// For each instruction, whether a barrier can still follow it.
+    pub leads_to_barrier: Vec<bool>,
     /// The kernel comes first.
     pub functions: Vec<Function>,
     /// The kernel's parameters, then its `__device__` and `__constant__` variables.
@@ -52,7 +57,13 @@ pub(crate) struct Program {
     pub max_registers: Option<u32>,
     pub required_block: Option<[u32; 3]>,
     pub source_file: Option<String>,
+    /// 80 for `sm_80`.
+    pub architecture: u32,
     pub synchronization: Synchronization,
+    /// The stores that can only ever write one number.
+    pub constant_stores: FxHashSet<usize>,
+    /// Whether there are any atomics or flags. Without them, every order gives one result.
+    pub threads_communicate: bool,
     /// Whether a block can see another's stores, through atomics or flags.
     pub blocks_communicate: bool,
     /// Only a block that runs for long needs this, so it is worked out then.
@@ -74,7 +85,7 @@ pub(crate) struct Slot {
     pub name: String,
     pub offset: usize,
     pub bytes: usize,
-    /// How far past a round address it starts: see `Builder::place_shared`.
+    /// How far past a round address it starts: see `Builder::pack_shared`.
     pub misalignment: usize,
 }
 
@@ -106,7 +117,7 @@ pub(crate) enum Op {
         from: Vec<Source>,
     },
     Atomic(Atomic),
-    Fence(Scope),
+    Fence(Fence),
     AsyncCopy(AsyncCopy),
     BulkCopy(Box<BulkCopy>),
     CommitCopies(Queue),
@@ -143,6 +154,8 @@ pub(crate) struct Atomic {
     /// One for each element of a vector. A compare-and-swap has the expected and the new value.
     pub from: Vec<Source>,
     pub to: Vec<Target>,
+    /// `add`, `min`, `exch` and so on.
+    pub name: &'static str,
     pub is_compare_and_swap: bool,
     /// Whether each bit of the new value depends only on the same bit of the old one.
     pub is_bitwise: bool,
@@ -176,6 +189,8 @@ pub(crate) enum Special {
     Warp,
     Clock,
     DynamicSharedBytes,
+    /// This number if the launch is cooperative, and else zero.
+    IfCooperative(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -187,8 +202,12 @@ pub(crate) struct Address {
     /// The bytes that each lane moves.
     pub bytes: usize,
     pub semantics: Semantics,
-    /// The fence that `.release` puts before the access.
-    pub release: Option<Scope>,
+    /// The threads that an atomic access reaches, and whether it is its own fence.
+    pub scope: Scope,
+    pub acquires: bool,
+    pub releases: bool,
+    /// Whether what it reads keeps a loop going.
+    pub waits: bool,
 }
 
 /// What an access may assume about the accesses of other threads.
@@ -198,6 +217,8 @@ pub(crate) enum Semantics {
     /// `ld.global.nc`: nothing writes the address while the kernel runs.
     ReadOnly,
     Volatile,
+    /// The plain load that an `atomicCAS` loop starts from.
+    FirstGuess,
     /// An atomic, or a load or store that is `.relaxed`, `.acquire` or `.release`.
     Atomic,
 }
@@ -228,6 +249,7 @@ pub(crate) struct PartialBarrier {
     pub threads: Option<Source>,
     /// `bar.sync` waits; `bar.arrive` goes on.
     pub waits: bool,
+    pub reduction: Option<(Reduction, Source, Target)>,
 }
 
 #[derive(Clone, Copy)]
@@ -269,6 +291,15 @@ impl Program {
 }
 
 impl Op {
+    /// What a barrier combines, its operand and where the result goes.
+    pub fn reduction(&self) -> Option<(Reduction, Source, Target)> {
+        match self {
+            Self::Barrier(barrier) => barrier.reduction,
+            Self::PartialBarrier(barrier) => barrier.reduction,
+            _ => None,
+        }
+    }
+
     fn may_sync_lanes(&self) -> bool {
         matches!(
             self,
@@ -281,7 +312,7 @@ impl Semantics {
     /// Whether the access expects other threads to use its address meanwhile. The word is PTX's.
     #[inline(always)]
     pub fn is_strong(self) -> bool {
-        matches!(self, Self::Volatile | Self::Atomic)
+        matches!(self, Self::Volatile | Self::FirstGuess | Self::Atomic)
     }
 }
 

@@ -60,6 +60,11 @@ impl Builder<'_> {
             (None, 0) if name == "%reserved_smem_offset_1" => {
                 Ok((Operand::Constant(self.place_reserved()), None))
             }
+            // These hold the upper and the lower half of an address.
+            (None, 0) if matches!(name, "%envreg1" | "%envreg2") => {
+                let half = self.place_grid_counter()? >> if name == "%envreg1" { 32 } else { 0 };
+                Ok((Operand::Special(Special::IfCooperative(half as u32)), None))
+            }
             (None, 0) => {
                 let operand = special(name)
                     .or_else(|| self.module.function_address(name).map(Operand::Constant));

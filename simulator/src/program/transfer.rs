@@ -6,7 +6,7 @@ use super::operands::parts;
 use super::{Address, Atomic, Op, Operand, Semantics, Source, Target};
 use crate::Space;
 use crate::arithmetic::{self, Opcode, Type};
-use crate::race::Scope;
+use crate::race::{Fence, Scope};
 use crate::syntax::Operand as Written;
 
 /// These tell the caches what to keep. They change no address and no value. One of each row may
@@ -24,6 +24,8 @@ const CACHE_HINTS: [&[&str]; 4] = [
     &["L2::cache_hint"],
 ];
 
+const ATOMICS: [&str; 10] = ["add", "inc", "dec", "min", "max", "and", "or", "xor", "exch", "cas"];
+
 impl Builder<'_> {
     pub fn load(&mut self, opcode: &mut Opcode, to: &Written, at: &Written) -> Decoded<Op> {
         let (at, ty) = self.typed_address(opcode, at, parts(to).len())?;
@@ -32,7 +34,7 @@ impl Builder<'_> {
 
     pub fn store(&mut self, opcode: &mut Opcode, at: &Written, from: &Written) -> Decoded<Op> {
         let (at, ty) = self.typed_address(opcode, at, parts(from).len())?;
-        Ok(Op::Store { at, from: self.sources(parts(from), &[ty; 4])? })
+        Ok(Op::Store { at, from: self.sources(parts(from), &[ty; 8])? })
     }
 
     pub fn atomic(
@@ -42,8 +44,9 @@ impl Builder<'_> {
         at: &Written,
         operands: &[Written],
     ) -> Decoded<Op> {
-        let is_compare_and_swap = opcode.has("cas");
-        let is_bitwise = ["and", "or", "xor"].iter().any(|name| opcode.has(name));
+        let name = supported(ATOMICS.into_iter().find(|name| opcode.has(name)))?;
+        let (is_compare_and_swap, is_bitwise) =
+            (name == "cas", matches!(name, "and" | "or" | "xor"));
         let from = match operands {
             [_, _, ..] if is_compare_and_swap => &operands[..2],
             [values, ..] if !is_compare_and_swap => parts(values),
@@ -51,11 +54,15 @@ impl Builder<'_> {
         };
         let elements = if is_compare_and_swap { 1 } else { from.len() };
         let (at, ty) = self.typed_address(opcode, at, elements)?;
+        if elements > 4 || at.bytes > 16 {
+            return Err(Refusal::Unsupported);
+        }
         Ok(Op::Atomic(Atomic {
             at: Address { semantics: Semantics::Atomic, ..at },
             update: supported(arithmetic::atomic_update(opcode, ty))?,
             from: self.sources(from, &[ty; 4])?,
             to,
+            name,
             is_compare_and_swap,
             is_bitwise,
             is_result_used: false,
@@ -72,11 +79,20 @@ impl Builder<'_> {
         take_cache_hints(opcode);
         let ty = supported(opcode.take_type())?;
         let bytes = ty.bytes() * elements;
-        let vector = opcode.take_with(|modifier| ["v2", "v4"].iter().position(|&v| v == modifier));
-        if elements != vector.map_or(1, |index| 2 << index) || bytes > 16 || ty == Type::PREDICATE {
+        let vector = opcode.take_with(|word| ["v2", "v4", "v8"].iter().position(|&v| v == word));
+        if elements != vector.map_or(1, |index| 2 << index) || ty == Type::PREDICATE {
             return Err(Refusal::Unsupported);
         }
         let mut at = self.address(at, opcode.take_with(space), bytes)?;
+        if bytes > 16 || elements > 4 {
+            if bytes != 32 || !at.may_reach(Space::Global) {
+                return Err(Refusal::Unsupported);
+            }
+            if self.program.architecture < 100 {
+                return Err(Refusal::Invalid("an access of 32 bytes needs sm_100 or later".into()));
+            }
+            opcode.take_any(&["L2::evict_normal", "L2::evict_first", "L2::evict_last"]);
+        }
         if opcode.take_any(&["param", "param::entry", "param::func"]).is_some() {
             // A kernel's own parameters are constants; those of calls live in a frame.
             let in_kernel = self.program.functions.is_empty();
@@ -84,14 +100,15 @@ impl Builder<'_> {
         }
         let order = opcode
             .take_any(&["nc", "weak", "volatile", "relaxed", "acquire", "release", "acq_rel"]);
-        let scope = opcode.take_with(scope).unwrap_or(Scope::Device);
+        at.scope = opcode.take_with(scope).unwrap_or(Scope::Device);
         at.semantics = match order {
             None | Some("weak") => Semantics::Plain,
             Some("nc") => Semantics::ReadOnly,
             Some("volatile") => Semantics::Volatile,
             Some(_) => Semantics::Atomic,
         };
-        at.release = matches!(order, Some("release" | "acq_rel")).then_some(scope);
+        at.acquires = matches!(order, Some("acquire" | "acq_rel"));
+        at.releases = matches!(order, Some("release" | "acq_rel"));
         Ok((at, ty))
     }
 
@@ -125,7 +142,10 @@ impl Builder<'_> {
             offset,
             bytes,
             semantics: Semantics::Plain,
-            release: None,
+            scope: Scope::Device,
+            acquires: false,
+            releases: false,
+            waits: false,
         })
     }
 }
@@ -139,8 +159,12 @@ pub(super) fn fence(opcode: &mut Opcode) -> Option<Op> {
     let is_for_mbarriers = opcode.take("mbarrier_init");
     let order = opcode.take_any(&["sc", "acq_rel", "acquire", "release"]);
     let scope = opcode.take_with(scope)?;
-    // Every atomic read is taken to acquire, so only the releasing half of a fence does anything.
-    Some(if is_for_mbarriers || order == Some("acquire") { Op::Nothing } else { Op::Fence(scope) })
+    let (acquires, releases) = (order != Some("release"), order != Some("acquire"));
+    Some(if is_for_mbarriers {
+        Op::Nothing
+    } else {
+        Op::Fence(Fence { scope, acquires, releases })
+    })
 }
 
 pub(super) fn take_cache_hints(opcode: &mut Opcode) {

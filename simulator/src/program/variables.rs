@@ -1,12 +1,32 @@
 //! Gives `__shared__`, `__device__` and `__constant__` variables their addresses and first values.
 
+use rustc_hash::FxHashMap;
+
 use super::build::Builder;
 use super::scope::Binding;
-use super::{Program, Slot};
+use super::{Extent, Op, Program, Slot};
 use crate::error::{Result, invalid, within};
 use crate::memory::{Array, address};
 use crate::syntax::{self, Operand, Storage, Variable};
 use crate::{Space, limits};
+
+/// No load or store needs more alignment than this, and no tile of TMA more than that.
+const WIDEST_ACCESS: usize = 16;
+const WIDEST_TILE_ALIGNMENT: usize = 1024;
+
+/// How far past a round address each shared array starts.
+#[derive(Default)]
+pub(super) struct SharedLayout {
+    of_static: FxHashMap<*const Variable, usize>,
+    /// If the kernel copies tiles with TMA, where its static arrays end. Otherwise zero.
+    end_of_static: usize,
+}
+
+impl SharedLayout {
+    pub fn is_all_round(&self) -> bool {
+        self.end_of_static == 0 && self.of_static.values().all(|&bytes| bytes == 0)
+    }
+}
 
 impl Program {
     /// In whole words, so that no two variables share a granule.
@@ -38,18 +58,38 @@ impl<'a> Builder<'a> {
         Ok((space, self.addresses[&key]))
     }
 
-    /// Arrays start on round addresses, unless the kernel copies tiles with TMA, which needs them
-    /// aligned. Then a static array is aligned no better than its declaration promises, and the dynamic
-    /// one follows the static ones as on a card.
-    fn place_shared(&mut self, variable: &Variable) -> Result<u64> {
+    /// `ptxas` packs the static arrays in the order of their declarations, those of functions
+    /// first. So one that is not declared as aligned may start anywhere. In a kernel that copies
+    /// tiles with TMA, an array is also held to be aligned no better than its declaration promises.
+    pub fn pack_shared(&mut self) -> SharedLayout {
+        let copies_tiles = self
+            .program
+            .has(|op| matches!(op, Op::BulkCopy(copy) if matches!(copy.extent, Extent::Tile(_))));
+        let of_module = self.module.variables.as_ptr_range();
+        self.shared_variables.sort_by_key(|&variable| {
+            (of_module.contains(&std::ptr::from_ref(variable)), variable.line)
+        });
+        let (mut layout, mut end) = (SharedLayout::default(), 0_usize);
+        for &variable in &self.shared_variables {
+            let start = end.next_multiple_of(variable.align);
+            end = start + variable.bytes;
+            let promised = variable.align.max(WIDEST_ACCESS) % WIDEST_TILE_ALIGNMENT;
+            let for_tiles = if copies_tiles { promised } else { 0 };
+            layout.of_static.insert(variable, start % WIDEST_ACCESS + for_tiles);
+        }
+        self.program.static_shared_bytes = end;
+        layout.end_of_static = if copies_tiles { end } else { 0 };
+        layout
+    }
+
+    fn place_shared(&mut self, variable: &'a Variable) -> Result<u64> {
         let (program, name) = (&mut self.program, syntax::variable_name(&variable.name));
-        let align = variable.align.max(16);
         if variable.is_extern {
             // Every `extern` array is the same one, so the first settles where it starts.
             if !std::mem::replace(&mut program.uses_dynamic_shared, true) {
-                let start =
-                    self.static_bytes_for_tma.map_or(0, |bytes| bytes.next_multiple_of(align));
-                program.shared[0].misalignment = start % 1024;
+                let align = variable.align.max(WIDEST_ACCESS);
+                let start = self.shared_layout.end_of_static.next_multiple_of(align);
+                program.shared[0].misalignment = start % WIDEST_TILE_ALIGNMENT;
             }
             program.shared[0].name = name;
             return Ok(address::SHARED.start_of(0) + program.shared[0].misalignment as u64);
@@ -65,7 +105,9 @@ impl<'a> Builder<'a> {
         }
         within(program.shared.len(), limits::VARIABLES, "the number of shared variables")?;
         let offset = program.end_of_shared();
-        let misalignment = self.static_bytes_for_tma.map_or(0, |_| align % 1024);
+        let known = self.shared_layout.of_static.get(&std::ptr::from_ref(variable));
+        let misalignment = known.copied().unwrap_or(0);
+        self.shared_variables.push(variable);
         program.shared.push(Slot { name, offset, bytes: variable.bytes, misalignment });
         Ok(address::SHARED.start_of(program.shared.len() - 1) + misalignment as u64)
     }
@@ -85,6 +127,20 @@ impl<'a> Builder<'a> {
                 self.program.shared.len() - 1
             });
         address::SHARED.start_of(index)
+    }
+
+    /// The driver gives a cooperative launch a counter in global memory. Its blocks meet there.
+    pub fn place_grid_counter(&mut self) -> Result<u64> {
+        const NAME: &str = "barrier of the grid";
+        let variables = &mut self.program.variables;
+        let index =
+            variables.iter().position(|array| array.name == NAME).unwrap_or(variables.len());
+        within(index + 1, limits::VARIABLES, "the number of global and constant variables")?;
+        let address = address::GLOBAL.start_of(index);
+        if index == variables.len() {
+            variables.push(Array::new(NAME, address, vec![0; 8], true));
+        }
+        Ok(address)
     }
 
     fn place_static(&mut self, variable: &'a Variable, space: Space) -> Result<u64> {

@@ -1,12 +1,14 @@
 //! Which accesses happen before which.
 //!
-//! Time here is not a speed. It goes up by one at each barrier and fence, so that an access can be
-//! placed before or after them.
+//! Time here is not a speed. It goes up by one at each barrier, fence and flag, so that an
+//! access can be placed before or after them.
 
 use rustc_hash::FxHashMap;
 
-use super::Stamp;
-use super::flags::{FlagName, Flags, Scope};
+use super::flags::Flags;
+use super::kind::Clash;
+use super::knowledge::Past;
+use super::{Stamp, Timeline};
 use crate::lanes::{Mask, WARP, members};
 
 /// The finest way in which a kernel can order two threads. The coarser it is, the fewer accesses
@@ -22,19 +24,20 @@ pub(crate) enum Synchronization {
     Flags,
 }
 
+/// One block's view of the order.
 #[derive(Default)]
 pub(crate) struct Clock {
-    finest: Synchronization,
-    now: u32,
-    /// When each block on this clock began. Blocks share a clock only if they run in turn.
-    block_starts: Vec<u32>,
-    /// When the running block began, and when it last passed a barrier.
+    pub(super) finest: Synchronization,
+    pub timeline: Timeline,
+    pub(super) block: u32,
+    /// When the block began, when its present turn did, and when it last passed a barrier.
     block_start: u32,
+    turn_start: u32,
     block_barrier: u32,
     /// `seen[thread][lane]`: that lane's accesses before this time are visible to the thread.
     /// Empty until the first `__syncwarp`.
     seen: Vec<[u32; WARP]>,
-    flags: Flags,
+    pub(super) flags: Flags,
     /// When each thread ran `fence.proxy.async`, and when the block had last passed a barrier then.
     proxy_fences: FxHashMap<usize, Vec<(u32, u32)>>,
 }
@@ -45,12 +48,12 @@ impl Clock {
     }
 
     pub fn now(&self) -> u32 {
-        self.now
+        self.timeline.now
     }
 
     /// Whether time is close to the most that a stamp can hold.
     pub fn is_running_out(&self) -> bool {
-        self.now > u32::MAX / 8 * 7
+        self.timeline.now > u32::MAX / 8 * 7
     }
 
     /// When the running block began, or last passed a barrier. That is never zero.
@@ -59,50 +62,59 @@ impl Clock {
         self.block_barrier
     }
 
-    /// The steps that following flags has cost since this was last asked.
-    #[inline(always)]
-    pub fn take_steps(&mut self) -> u64 {
-        self.flags.take_work() as u64 / 2
-    }
-
     pub fn tick(&mut self) {
-        self.now += 1;
+        self.timeline.now += 1;
     }
 
-    pub fn start_block(&mut self) {
-        self.now += 1;
-        (self.block_start, self.block_barrier) = (self.now, self.now);
-        self.flags.start_block(self.block_starts.len());
-        self.block_starts.push(self.now);
-        self.seen.clear();
-        self.proxy_fences.clear();
+    pub fn start_block(&mut self, block: u32) {
+        let timeline = std::mem::take(&mut self.timeline);
+        *self = Self { timeline, block, ..Self::new(self.finest) };
+        self.resume();
+        (self.block_start, self.block_barrier) = (self.turn_start, self.turn_start);
     }
 
-    /// How many blocks before the running one the access was made.
-    pub fn blocks_ago(&self, stamp: Stamp) -> usize {
-        self.block_starts.len() - 1 - self.block_of(stamp)
+    /// The block gets a turn.
+    pub fn resume(&mut self) {
+        if self.timeline.turns.last().is_none_or(|&(_, block)| block != self.block) {
+            self.tick();
+            self.turn_start = self.now();
+            self.timeline.turns.push((self.turn_start, self.block));
+        }
     }
 
-    fn block_of(&self, stamp: Stamp) -> usize {
-        self.block_starts.partition_point(|&start| start <= stamp.time()) - 1
+    /// The index of the block that made the access.
+    pub fn block_of(&self, stamp: Stamp) -> u32 {
+        if self.is_surely_own(stamp) { self.block } else { self.timeline.block_at(stamp.time()) }
+    }
+
+    #[inline(always)]
+    fn is_surely_own(&self, stamp: Stamp) -> bool {
+        stamp.is_in_shared() || stamp.time() >= self.turn_start
+    }
+
+    /// Whether the running block made the access.
+    #[inline(always)]
+    pub fn is_own(&self, stamp: Stamp) -> bool {
+        self.is_surely_own(stamp)
+            || stamp.time() >= self.block_start && self.block_of(stamp) == self.block
     }
 
     /// `__syncthreads`
     pub fn sync_block(&mut self) {
-        self.now += 1;
-        self.block_barrier = self.now;
+        self.tick();
+        self.block_barrier = self.timeline.now;
         self.flags.share_in_block();
     }
 
     /// `__syncwarp` among `lanes`. Each also learns all that the others had seen.
     pub fn sync_lanes(&mut self, warp: usize, lanes: Mask) {
-        self.now += 1;
+        self.tick();
         self.seen.resize(self.seen.len().max((warp + 1) * WARP), [0; WARP]);
         let seen = &mut self.seen[warp * WARP..];
         let mut pooled = [0; WARP];
         for lane in members(lanes) {
             pooled = std::array::from_fn(|other| pooled[other].max(seen[lane][other]));
-            pooled[lane] = self.now;
+            pooled[lane] = self.timeline.now;
         }
         for lane in members(lanes) {
             seen[lane] = pooled;
@@ -116,39 +128,24 @@ impl Clock {
         self.flags.share_in_warp(warp, lanes);
     }
 
-    /// After a fence, the lanes' atomics publish all that the lanes had done and seen before it.
-    pub fn fence(&mut self, warp: usize, lanes: Mask, scope: Scope) {
-        self.now += 1;
-        for thread in members(lanes).map(|lane| warp * WARP + lane) {
-            let seen = seen_since(self.block_barrier, &self.seen, thread, self.now);
-            self.flags.fence(thread, scope, self.block_barrier, seen);
+    /// All that the thread has done and acquired before the latest tick.
+    pub(super) fn past_of(&self, thread: usize) -> Past {
+        let mut times = self.seen.get(thread).copied().unwrap_or_default();
+        times[thread % WARP] = self.now();
+        Past {
+            acquired: self.flags.known_to(thread).acquired.clone(),
+            barrier: self.block_barrier,
+            warps: vec![(thread / WARP, times)],
         }
-    }
-
-    /// The lanes arrive at a barrier for part of a block.
-    pub fn arrive(&mut self, warp: usize, lanes: Mask, barrier: FlagName) {
-        self.now += 1;
-        for thread in members(lanes).map(|lane| warp * WARP + lane) {
-            let seen = seen_since(self.block_barrier, &self.seen, thread, self.now);
-            self.flags.arrive(thread, barrier, self.block_barrier, seen);
-        }
-    }
-
-    /// From now on, whoever acquires the barrier is ordered after all who have arrived.
-    pub fn end_phase(&mut self, barrier: FlagName) {
-        self.flags.end_phase(barrier);
-    }
-
-    /// The same goes for the copies that complete from now until the next [`tick`](Self::tick).
-    pub fn begin_completing(&mut self, barrier: FlagName) {
-        self.now += 1;
-        self.flags.complete_copies(barrier, self.now);
     }
 
     pub fn proxy_fence(&mut self, warp: usize, lanes: Mask) {
-        self.now += 1;
+        self.tick();
         for thread in members(lanes).map(|lane| warp * WARP + lane) {
-            self.proxy_fences.entry(thread).or_default().push((self.now, self.block_barrier));
+            self.proxy_fences
+                .entry(thread)
+                .or_default()
+                .push((self.timeline.now, self.block_barrier));
         }
     }
 
@@ -161,23 +158,9 @@ impl Clock {
         let by_issuer = |&(time, barrier): &(u32, u32)| {
             write.time() < barrier || write.time() < time && self.is_since_barrier(write)
         };
-        write.time() < self.block_start
+        !self.is_own(write)
             || by_writer.is_some_and(|&(time, _)| self.orders(write.with_time(time), issuer))
             || fences(issuer).last().is_some_and(by_issuer)
-    }
-
-    pub fn has_fenced(&self, thread: usize) -> bool {
-        self.flags.has_fenced(thread)
-    }
-
-    /// The thread wrote to `flag` atomically.
-    pub fn release(&mut self, thread: usize, flag: FlagName) {
-        self.flags.release(thread, flag);
-    }
-
-    /// The thread read `flag` atomically.
-    pub fn acquire(&mut self, thread: usize, flag: FlagName) {
-        self.flags.acquire(thread, flag);
     }
 
     /// Whether `earlier` is sure to come before whatever `thread` does now.
@@ -188,26 +171,36 @@ impl Clock {
             || self.finest > Synchronization::Block && self.orders_finely(earlier, thread)
     }
 
+    /// Whether two accesses to this position race, given that nothing [orders](Self::orders) them.
+    pub(super) fn races(&self, old: Stamp, new: Stamp, position: usize) -> bool {
+        let clashes = match old.kind().clash(new.kind()) {
+            Clash::Never => false,
+            Clash::AcrossBlocks => !self.is_own(old),
+            Clash::Always => true,
+        };
+        clashes && !self.excuses(old, new, position)
+    }
+
     fn orders_finely(&self, earlier: Stamp, thread: usize) -> bool {
         let other = earlier.thread();
         let by_syncwarp = self.is_since_barrier(earlier)
             && other / WARP == thread / WARP
             && self.seen.get(thread).is_some_and(|seen| earlier.time() < seen[other % WARP]);
         by_syncwarp
-            || self.flags.has_acquired(thread)
-                && self.flags.orders(self.block_of(earlier), earlier, thread)
+            || self.finest == Synchronization::Flags
+                && self.covers(&self.flags.known_to(thread).acquired, earlier)
     }
 
     /// Whether the running block made the access, and has passed a barrier since.
     #[inline(always)]
     pub fn is_behind_barrier(&self, stamp: Stamp) -> bool {
-        (self.block_start..self.block_barrier).contains(&stamp.time())
+        stamp.time() < self.block_barrier && self.is_own(stamp)
     }
 
     /// Whether the running block has completed the access since its last barrier.
     #[inline(always)]
     pub fn is_since_barrier(&self, stamp: Stamp) -> bool {
-        (self.block_barrier..=self.now).contains(&stamp.time())
+        (self.block_barrier..=self.now()).contains(&stamp.time()) && self.is_own(stamp)
     }
 
     /// Whether no thread can be ordered after both accesses, until the next block barrier.
@@ -219,18 +212,6 @@ impl Clock {
             Synchronization::Flags => return false,
         };
         are_apart && self.is_since_barrier(first) && self.is_since_barrier(second)
-            || first.time() < self.block_start
+            || self.is_own(first) != self.is_own(second)
     }
-}
-
-/// The thread itself, and those that `__syncwarp` has ordered before it since the block's last
-/// `barrier`. Each comes with the time before which its accesses are ordered.
-fn seen_since(
-    barrier: u32,
-    seen: &[[u32; WARP]],
-    thread: usize,
-    now: u32,
-) -> impl Iterator<Item = (usize, u32)> {
-    let lanes = (thread - thread % WARP..).zip(seen.get(thread).into_iter().flatten().copied());
-    lanes.filter(move |&(_, time)| time > barrier).chain([(thread, now)])
 }

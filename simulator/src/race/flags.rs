@@ -2,311 +2,345 @@
 //!
 //! ```text
 //! writer: data = 1;  fence;  atomic write to flag       (release)
-//! reader: atomic read of flag;  read data               (acquire)
+//! reader: atomic read of flag;  fence;  read data       (acquire)
 //! ```
 //!
-//! A fence notes what its thread has done and seen. An atomic write attaches those notes to its
-//! address, the flag. A thread that reads the flag atomically is ordered after all that they cover.
+//! A fence notes what its thread has done and seen. An atomic write attaches that note to its
+//! address, the flag. A thread that reads the flag observes the note, and its next fence orders it
+//! after all that the note covers. Between two blocks, all four steps must reach the whole device.
+//! An access that is marked `.release` or `.acquire` is its own fence, for its own flag only.
+//!
+//! NVIDIA's own code leaves out the reader's fence in two ways, so both are allowed. The data may
+//! be read as `volatile`. And a thread that fences and then takes a ticket from a counter acquires.
 //!
 //! A barrier for part of a block is a flag too. Arriving releases, but only once the phase ends.
 
-use std::cell::Cell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Stamp;
-use crate::Space;
+use super::knowledge::Knowledge;
+use super::vector::{VectorClock, Who};
+use super::{Clock, Fence, Scope, Stamp, Synchronization};
+use crate::Cause;
 use crate::lanes::{Mask, WARP, members};
 
-/// A barrier remembers this many phases. A thread that last waited before them is taken to have seen
-/// the oldest.
-const REMEMBERED_PHASES: usize = 64;
-
-/// The threads to which a fence makes accesses visible.
+/// Four bytes of shared or global memory, by their position in what is watched.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Scope {
-    Block,
-    Device,
+pub(crate) struct Word {
+    in_shared: bool,
+    index: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum FlagName {
-    /// An address that threads use atomically.
-    Address(Space, u64),
+pub(crate) enum BarrierName {
     /// A barrier at this shared address.
     Mbarrier(u64),
     /// One of the block's 16 barriers.
     Named(u64),
 }
 
-/// For each flag, by its number, how many of its releases have been observed.
-type Acquired = FxHashMap<usize, usize>;
+/// How an atomic or `volatile` access reads a flag.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub scope: Scope,
+    pub acquires: bool,
+    /// It counts up or down once, and no loop waits for it.
+    pub is_ticket: bool,
+    /// It is a compare-and-swap. What a lock guards needs a fence, `volatile` or not.
+    pub is_lock: bool,
+    /// A loop waits for it.
+    pub waits: bool,
+}
 
-/// What one or more fences of one block cover.
-#[derive(Clone, Default)]
-struct Fenced {
-    block: usize,
-    /// The accesses of this thread, or of all threads, before this time.
-    before: FxHashMap<(Option<usize>, Scope), u32>,
+/// How one writes a flag.
+#[derive(Clone, Copy)]
+pub(crate) struct Writing {
+    pub scope: Scope,
+    pub releases: bool,
+    /// An update adds to what the flag releases. A store replaces it.
+    pub is_update: bool,
 }
 
 #[derive(Default)]
-struct Flag {
-    /// In the order of their blocks.
-    releases: Vec<Arc<Fenced>>,
-    /// All that the releasing threads had acquired themselves.
-    acquired: Acquired,
-    /// For a barrier, all arrivals so far and what they had acquired. Each phase releases a copy.
-    arrivals: Option<(Fenced, Acquired)>,
-    /// For a barrier, the times at which copies completed, and the releases that it took.
-    copies: FxHashMap<u32, usize>,
+pub(super) struct Flag {
+    released: VectorClock,
+    /// The block and the thread that wrote it last. That thread's own stores replace nothing.
+    writer: (u32, usize),
+    /// How often what it releases has been replaced.
+    sequence: u32,
 }
 
-/// What a thread knows, or what a barrier has told a whole block.
-#[derive(Clone, Default)]
-struct Knowledge {
-    acquired: Acquired,
-    fenced: Option<Arc<Fenced>>,
-    /// What had been acquired by the time of those fences. They pass it on.
-    acquired_at_fence: Acquired,
+#[derive(Default)]
+struct Barrier {
+    number: usize,
+    /// What all arrivals so far have brought, and the same when the latest phase ended.
+    arrived: Knowledge,
+    released: Knowledge,
 }
 
+/// One block's part.
 #[derive(Default)]
 pub(super) struct Flags {
-    numbers: FxHashMap<(FlagName, Option<usize>), usize>,
-    flags: Vec<Flag>,
-    block: usize,
-    of_block: Knowledge,
-    /// What each thread has learnt since the last block barrier.
-    of_thread: FxHashMap<usize, Knowledge>,
-    /// The entries of maps that were copied or searched, which the step budget must pay for.
-    work: Cell<usize>,
+    /// What every thread knew at the last block barrier, and what some know by now.
+    of_block: Arc<Knowledge>,
+    of_thread: FxHashMap<usize, Arc<Knowledge>>,
+    /// What each word releases to this block alone.
+    flags: FxHashMap<Word, Flag>,
+    barriers: FxHashMap<BarrierName, Barrier>,
+    /// For each scope, when the latest fence was.
+    fences: [u32; 2],
+    /// Whether a thread has read a flag in global memory, and whether one has waited for any flag.
+    has_listened: bool,
+    has_waited: bool,
+}
+
+impl Word {
+    pub fn at(position: usize, in_shared: bool) -> Self {
+        Self { in_shared, index: position / 4 }
+    }
+
+    fn writers(self, block: u32) -> Who {
+        match self.in_shared {
+            true => Who::SharedWriters(block, self.index),
+            false => Who::GlobalWriters(self.index),
+        }
+    }
+}
+
+impl Flag {
+    fn note_write(&mut self, writer: (u32, usize), writing: Writing) {
+        if !writing.is_update && self.writer != writer {
+            (self.released, self.sequence) = (VectorClock::default(), self.sequence + 1);
+        }
+        self.writer = writer;
+    }
 }
 
 impl Flags {
-    pub fn start_block(&mut self, block: usize) {
-        (self.block, self.of_block) = (block, Knowledge::default());
-        self.of_thread.clear();
+    pub fn known_to(&self, thread: usize) -> &Arc<Knowledge> {
+        self.of_thread.get(&thread).unwrap_or(&self.of_block)
     }
 
-    #[inline(always)]
-    pub fn take_work(&mut self) -> usize {
-        self.work.take()
+    fn learner(&mut self, thread: usize) -> &mut Knowledge {
+        Arc::make_mut(self.of_thread.entry(thread).or_insert_with(|| self.of_block.clone()))
     }
 
-    fn add_work(&self, entries: usize) {
-        self.work.set(self.work.get() + entries);
+    fn barrier(&mut self, name: BarrierName) -> &mut Barrier {
+        let number = self.barriers.len();
+        self.barriers.entry(name).or_insert_with(|| Barrier { number, ..Barrier::default() })
     }
 
     pub fn share_in_block(&mut self) {
         if !self.of_thread.is_empty() {
-            self.add_work(
-                self.of_thread.values().chain([&self.of_block]).map(Knowledge::len).sum(),
-            );
+            let pooled = Arc::make_mut(&mut self.of_block);
+            self.of_thread.drain().for_each(|(_, own)| pooled.learn(&own));
         }
-        self.of_thread.drain().for_each(|(_, own)| self.of_block.learn(&own));
     }
 
     pub fn share_in_warp(&mut self, warp: usize, lanes: Mask) {
-        let threads = || members(lanes).map(|lane| warp * WARP + lane);
-        if self.of_thread.is_empty()
-            || threads().all(|thread| !self.of_thread.contains_key(&thread))
+        if self.of_thread.is_empty() {
+            return;
+        }
+        let mut known = threads(warp, lanes).map(|thread| self.known_to(thread));
+        let Some(first) = known.next() else { return };
+        let mut pooled = first.clone();
+        for other in known.filter(|other| !Arc::ptr_eq(other, first)) {
+            Arc::make_mut(&mut pooled).learn(other);
+        }
+        if !Arc::ptr_eq(&pooled, first) {
+            self.of_thread.extend(threads(warp, lanes).map(|thread| (thread, pooled.clone())));
+        }
+    }
+}
+
+impl Clock {
+    pub fn fence(&mut self, warp: usize, lanes: Mask, fence: Fence) {
+        self.tick();
+        for thread in threads(warp, lanes) {
+            if fence.acquires {
+                self.flags.learner(thread).acquire_observed(fence.scope);
+            }
+            if fence.releases {
+                let past = Some(Arc::new(self.past_of(thread)));
+                self.flags.learner(thread).fenced[fence.scope.and_narrower()].fill(past);
+                self.flags.fences[fence.scope as usize] = self.now();
+            }
+        }
+    }
+
+    /// The thread reads `word` atomically. The clock must have ticked since the word was written.
+    pub fn observe(&mut self, thread: usize, word: Word, reading: Reading) {
+        self.flags.has_listened |= !word.in_shared;
+        self.flags.has_waited |= reading.waits;
+        if self.finest < Synchronization::Flags {
+            return;
+        }
+        let of_device = self.timeline.flags.get(&word.index).filter(|_| !word.in_shared);
+        let is_current = |own: &&Flag| of_device.is_none_or(|flag| flag.sequence == own.sequence);
+        let of_block = self.flags.flags.get(&word).filter(is_current);
+        let released = [of_block, of_device].map(|flag| flag.map(|flag| flag.released.clone()));
+
+        let known = self.flags.learner(thread);
+        known.acquired.raise(word.writers(self.block), self.timeline.now);
+        for scope in reading.scope.and_narrower() {
+            let Some(released) = &released[scope] else { continue };
+            if reading.acquires || reading.is_ticket && known.fenced[scope].is_some() {
+                known.acquired.join(released);
+                continue;
+            }
+            known.observed[scope].join(released);
+            if !reading.is_lock {
+                known.glimpsed.join(released);
+            }
+        }
+    }
+
+    /// The thread writes `word` atomically. The clock must have ticked since its last access.
+    pub fn signal(&mut self, thread: usize, word: Word, writing: Writing) {
+        if self.finest < Synchronization::Flags {
+            return;
+        }
+        let (writer, fenced) = ((self.block, thread), &self.flags.known_to(thread).fenced);
+        let own = writing.releases.then(|| Arc::new(self.past_of(thread)));
+        let to_block = own.clone().or(fenced[Scope::Block as usize].clone());
+        let to_device = own.or(fenced[Scope::Device as usize].clone());
+
+        if to_block.is_some() {
+            self.flags.flags.entry(word).or_default();
+            if !word.in_shared {
+                self.timeline.flags.entry(word.index).or_default();
+            }
+        }
+        let mut sequence = None;
+        if !word.in_shared
+            && let Some(flag) = self.timeline.flags.get_mut(&word.index)
         {
-            return;
-        }
-        let mut pooled = Knowledge::default();
-        threads()
-            .filter_map(|thread| self.of_thread.get(&thread))
-            .for_each(|own| pooled.learn(own));
-        self.add_work(pooled.len() * threads().count());
-        self.of_thread.extend(threads().map(|thread| (thread, pooled.clone())));
-    }
-
-    /// The fence covers the block's accesses before `barrier`, and those of `threads` before the
-    /// time given with each.
-    pub fn fence(
-        &mut self,
-        thread: usize,
-        scope: Scope,
-        barrier: u32,
-        threads: impl Iterator<Item = (usize, u32)>,
-    ) {
-        let own = self.of_thread.entry(thread).or_default();
-        Arc::make_mut(own.fenced.get_or_insert_default())
-            .cover(self.block, scope, barrier, threads);
-        keep_greatest(&mut own.acquired_at_fence, &own.acquired);
-        keep_greatest(&mut own.acquired_at_fence, &self.of_block.acquired);
-        let entries = own.len();
-        self.add_work(entries);
-    }
-
-    /// The same as a fence, but only for those who wait at this barrier.
-    pub fn arrive(
-        &mut self,
-        thread: usize,
-        name: FlagName,
-        barrier: u32,
-        threads: impl Iterator<Item = (usize, u32)>,
-    ) {
-        let number = self.number_of(name);
-        let flag = &mut self.flags[number];
-        let (arrivals, acquired) = flag.arrivals.get_or_insert_default();
-        // Only this block can wait here, but it may pass on to other blocks what it learns.
-        arrivals.cover(self.block, Scope::Device, barrier, threads);
-        for known in self.of_thread.get(&thread).into_iter().chain([&self.of_block]) {
-            keep_greatest(acquired, &known.acquired);
-        }
-        let entries = acquired.len();
-        self.add_work(entries);
-    }
-
-    pub fn end_phase(&mut self, name: FlagName) {
-        let number = self.number_of(name);
-        let flag = &mut self.flags[number];
-        let (arrivals, acquired) = flag.arrivals.get_or_insert_default();
-        keep_greatest(&mut flag.acquired, acquired);
-        flag.releases.push(Arc::new(arrivals.clone()));
-        if let Some(forgotten) = flag.releases.len().checked_sub(REMEMBERED_PHASES + 1) {
-            flag.releases[forgotten] = Arc::default();
-        }
-        let entries = arrivals.before.len();
-        self.add_work(entries);
-    }
-
-    /// Whoever sees the barrier's latest phase end is ordered after the copies stamped with `time`.
-    pub fn complete_copies(&mut self, name: FlagName, time: u32) {
-        let number = self.number_of(name);
-        let flag = &mut self.flags[number];
-        flag.copies.insert(time, flag.releases.len());
-    }
-
-    pub fn has_fenced(&self, thread: usize) -> bool {
-        self.known_to(thread).any(|knowledge| knowledge.fenced.is_some())
-    }
-
-    #[inline]
-    pub fn has_acquired(&self, thread: usize) -> bool {
-        !self.flags.is_empty() && self.known_to(thread).any(|known| !known.acquired.is_empty())
-    }
-
-    pub fn release(&mut self, thread: usize, name: FlagName) {
-        if !self.has_fenced(thread) {
-            return;
-        }
-        let number = self.number_of(name);
-        let flag = &mut self.flags[number];
-        for known in self.of_thread.get(&thread).into_iter().chain([&self.of_block]) {
-            // A thread that spins on a flag releases the same fences again and again.
-            if let Some(fenced) = &known.fenced
-                && !flag.releases.iter().rev().take(2 * WARP).any(|old| Arc::ptr_eq(old, fenced))
-            {
-                keep_greatest(&mut flag.acquired, &known.acquired_at_fence);
-                flag.releases.push(fenced.clone());
+            flag.note_write(writer, writing);
+            sequence = Some(flag.sequence);
+            if let Some(past) = to_device.filter(|_| writing.scope == Scope::Device) {
+                past.add_to(&mut flag.released, self.block);
             }
         }
-        let entries = flag.acquired.len();
-        self.add_work(entries + WARP);
-    }
-
-    pub fn acquire(&mut self, thread: usize, name: FlagName) {
-        if let Some(&number) = self.numbers.get(&self.key(name)) {
-            let (flag, own) = (&self.flags[number], self.of_thread.entry(thread).or_default());
-            keep_greatest(&mut own.acquired, &flag.acquired);
-            own.acquired.insert(number, flag.releases.len());
-            self.add_work(flag.acquired.len());
+        if let Some(flag) = self.flags.flags.get_mut(&word) {
+            match sequence {
+                None => flag.note_write(writer, writing),
+                Some(sequence) if sequence == flag.sequence => {}
+                Some(sequence) => *flag = Flag { sequence, ..Flag::default() },
+            }
+            if let Some(past) = to_block {
+                past.add_to(&mut flag.released, self.block);
+            }
         }
     }
 
-    /// Whether `thread` has acquired a release that covers an access made by `block`.
-    pub fn orders(&self, block: usize, earlier: Stamp, thread: usize) -> bool {
-        let scopes: &[_] =
-            if block == self.block { &[Scope::Device, Scope::Block] } else { &[Scope::Device] };
-        let covers = |fenced: &Fenced, who| {
-            self.add_work(1);
-            let mut times = scopes.iter().filter_map(|&scope| fenced.before.get(&(who, scope)));
-            times.any(|&time| earlier.time() < time)
-        };
-        self.known_to(thread).flat_map(|known| &known.acquired).any(|(&flag, &observed)| {
-            let Flag { releases, arrivals, copies, .. } = &self.flags[flag];
-            self.add_work(1);
-            if copies.get(&earlier.time()).is_some_and(|&needed| needed <= observed) {
-                return true;
+    /// Ends an instruction that wrote flags, so that whoever reads them does so later.
+    pub fn end_signal(&mut self, writing: Writing) {
+        let signals = self.timeline.signals.entry(self.block).or_default();
+        signals.strong_write = self.timeline.now;
+        for (released, fence) in signals.released.iter_mut().zip(self.flags.fences) {
+            *released = fence.max(*released);
+        }
+        if writing.releases {
+            signals.released[writing.scope as usize] = self.timeline.now;
+        }
+        self.tick();
+    }
+
+    /// The lanes arrive at a barrier for part of a block. Unless that `releases`, they bring only
+    /// what their fences have covered.
+    pub fn arrive(&mut self, warp: usize, lanes: Mask, name: BarrierName, releases: bool) {
+        self.tick();
+        let mut arrived = std::mem::take(&mut self.flags.barrier(name).arrived);
+        for thread in threads(warp, lanes) {
+            let known = self.flags.known_to(thread);
+            if releases {
+                arrived.learn(known);
+                self.past_of(thread).add_to(&mut arrived.acquired, self.block);
+            } else if let Some(past) = &known.fenced[Scope::Block as usize] {
+                past.add_to(&mut arrived.acquired, self.block);
             }
-            // A barrier's release holds all the earlier ones.
-            let releases = if arrivals.is_some() && observed > 0 {
-                let latest = (observed - 1).max(releases.len().saturating_sub(REMEMBERED_PHASES));
-                &releases[latest..=latest]
+        }
+        self.flags.barrier(name).arrived = arrived;
+    }
+
+    /// From now on, whoever passes the barrier is ordered after all who have arrived.
+    pub fn end_phase(&mut self, name: BarrierName) {
+        let barrier = self.flags.barrier(name);
+        barrier.released = barrier.arrived.clone();
+    }
+
+    /// The same goes for the copies that complete from now until the next [`tick`](Self::tick).
+    pub fn begin_completing(&mut self, name: BarrierName) {
+        self.tick();
+        let (now, barrier) = (self.timeline.now, self.flags.barrier(name));
+        self.timeline.completions.insert(now, barrier.number);
+        for known in [&mut barrier.arrived, &mut barrier.released] {
+            known.acquired.raise(Who::Copies(self.block, barrier.number), now + 1);
+        }
+    }
+
+    /// The thread sees that a phase has ended. Unless that `acquires`, a fence must follow.
+    pub fn pass(&mut self, thread: usize, name: BarrierName, acquires: bool) {
+        let released = self.flags.barrier(name).released.clone();
+        let known = self.flags.learner(thread);
+        if acquires {
+            known.learn(&released);
+        } else {
+            known.observed[Scope::Block as usize].join(&released.acquired);
+            self.flags.has_waited = true;
+        }
+    }
+
+    /// Whether `known` covers an access.
+    pub(super) fn covers(&self, known: &VectorClock, access: Stamp) -> bool {
+        let (block, time) = (self.block_of(access), access.time());
+        let completed_at = |&barrier: &usize| time < known.get(Who::Copies(block, barrier));
+        time < known.get(Who::Thread(block, access.thread()))
+            || time < known.get(Who::Block(block))
+            || self.timeline.completions.get(&time).is_some_and(completed_at)
+    }
+
+    /// Whether `new` may follow `old` at this position, although no fence or barrier orders them:
+    /// `old` wrote a flag that has been read since, or `new` goes past the caches.
+    pub(super) fn excuses(&self, old: Stamp, new: Stamp, position: usize) -> bool {
+        if self.finest < Synchronization::Flags {
+            return false;
+        }
+        let known = self.flags.known_to(new.thread());
+        let writers = Word::at(position, new.is_in_shared()).writers(self.block);
+        let wrote_flag = old.kind().is_strong() && old.kind().access() != crate::Access::Read;
+        wrote_flag && old.time() < known.acquired.get(writers)
+            || new.kind().is_strong() && self.covers(&known.glimpsed, old)
+    }
+
+    /// Which fence would have put `old` before what `thread` does now, if flags are in play.
+    pub fn missing_fence(&self, old: Stamp, thread: usize) -> Option<Cause> {
+        let [in_block, in_device] = &self.flags.known_to(thread).observed;
+        let [block_fence, device_fence] = self.flags.fences;
+        if self.covers(in_block, old) {
+            return Some(Cause::NoFenceAfterFlag);
+        }
+        if self.covers(in_device, old) {
+            let is_narrow = block_fence > device_fence;
+            return Some(if is_narrow {
+                Cause::BlockFenceAfterFlag
             } else {
-                &releases[..observed]
-            };
-            let releases = &releases[..releases.partition_point(|fenced| fenced.block <= block)];
-            let mut of_block = releases.iter().rev().take_while(|fenced| fenced.block == block);
-            of_block.any(|fenced| covers(fenced, None) || covers(fenced, Some(earlier.thread())))
-        })
-    }
-
-    fn known_to(&self, thread: usize) -> impl Iterator<Item = &Knowledge> {
-        self.of_thread.get(&thread).into_iter().chain([&self.of_block])
-    }
-
-    fn number_of(&mut self, name: FlagName) -> usize {
-        *self.numbers.entry(self.key(name)).or_insert_with(|| {
-            self.flags.push(Flag::default());
-            self.flags.len() - 1
-        })
-    }
-
-    /// Only a global address names the same flag in every block.
-    fn key(&self, name: FlagName) -> (FlagName, Option<usize>) {
-        (name, (!matches!(name, FlagName::Address(Space::Global, _))).then_some(self.block))
-    }
-}
-
-impl Fenced {
-    fn cover(
-        &mut self,
-        block: usize,
-        scope: Scope,
-        barrier: u32,
-        threads: impl Iterator<Item = (usize, u32)>,
-    ) {
-        self.block = block;
-        for (who, time) in
-            threads.map(|(thread, time)| (Some(thread), time)).chain([(None, barrier)])
-        {
-            let before = self.before.entry((who, scope)).or_default();
-            *before = time.max(*before);
+                Cause::NoFenceAfterFlag
+            });
+        }
+        let signals = self.timeline.signals.get(&self.block_of(old))?;
+        let is_across = !self.is_own(old);
+        let has_heard = self.flags.has_waited || is_across && self.flags.has_listened;
+        let signalled_later = signals.strong_write > old.time();
+        match signals.released.map(|time| time > old.time()) {
+            [false, false] if has_heard && signalled_later => Some(Cause::NoFenceBeforeFlag),
+            [true, false] if has_heard && is_across => Some(Cause::BlockFenceBeforeFlag),
+            _ => None,
         }
     }
 }
 
-impl Knowledge {
-    fn len(&self) -> usize {
-        self.acquired.len()
-            + self.acquired_at_fence.len()
-            + self.fenced.as_ref().map_or(0, |fenced| fenced.before.len())
-    }
-
-    fn learn(&mut self, other: &Self) {
-        keep_greatest(&mut self.acquired, &other.acquired);
-        keep_greatest(&mut self.acquired_at_fence, &other.acquired_at_fence);
-        match (&mut self.fenced, &other.fenced) {
-            (Some(own), Some(others)) if !Arc::ptr_eq(own, others) => {
-                keep_greatest(&mut Arc::make_mut(own).before, &others.before);
-            }
-            (own @ None, others) => own.clone_from(others),
-            _ => {}
-        }
-    }
-}
-
-/// Merges two maps. Where both have a key, the greater value stays.
-fn keep_greatest<K: Copy + Eq + std::hash::Hash, V: Copy + Ord>(
-    into: &mut FxHashMap<K, V>,
-    from: &FxHashMap<K, V>,
-) {
-    for (&key, &value) in from {
-        into.entry(key).and_modify(|old| *old = value.max(*old)).or_insert(value);
-    }
+fn threads(warp: usize, lanes: Mask) -> impl Iterator<Item = usize> {
+    members(lanes).map(move |lane| warp * WARP + lane)
 }

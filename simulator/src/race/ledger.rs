@@ -1,9 +1,12 @@
 //! What the blocks that ran side by side did to global memory. Nothing orders two such blocks, so
 //! they race if they share a byte that one of them writes.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
-use super::Stamp;
+use super::{Conflict, Kind, Stamp};
 use crate::Access;
 use crate::memory::GranuleAccess;
 
@@ -38,31 +41,74 @@ impl Ledger {
         Self { granule_bits: granule.ilog2(), indices, pages, latest }
     }
 
-    /// Records an access, and returns the block and the access that it races with.
+    /// Records an access, and returns its conflict with another block. That block's index is in the
+    /// place of the stamp's time.
     #[inline]
-    pub fn record(&mut self, block: u32, access: &GranuleAccess) -> Option<(u32, Stamp)> {
+    pub fn record(&mut self, block: u32, access: &GranuleAccess) -> Option<Conflict> {
         let granule = access.offset >> self.granule_bits;
         let (page, index) = (self.page((access.array, granule / PAGE)), granule % PAGE);
         let by_other_block = |list: &[u64]| {
             let old = Stamp::from_bits(*list.get(index)?)?;
-            (old.time() != block).then_some((old.time(), old))
+            (old.time() != block).then_some(old)
         };
         let kind = access.stamp.kind();
         let (race, list) = if kind.access() == Access::Read {
-            (by_other_block(&page.writes), &mut page.reads)
+            (by_other_block(&page.writes).map(Conflict::Race), &mut page.reads)
         } else {
             page.values.resize(PAGE, 0);
             let same_value =
                 std::mem::replace(&mut page.values[index], access.value) == access.value;
-            let write = by_other_block(&page.writes)
-                .filter(|(_, old)| !old.kind().commutes_with(kind, same_value));
-            (write.or(by_other_block(&page.reads)), &mut page.writes)
+            let conflict = match (by_other_block(&page.writes), by_other_block(&page.reads)) {
+                (Some(old), None) if same_value && [old.kind(), kind] == [Kind::Write; 2] => {
+                    Some(Conflict::SameValue(old))
+                }
+                (write, read) => write.or(read).map(Conflict::Race),
+            };
+            (conflict, &mut page.writes)
         };
         list.resize(PAGE, 0);
         if list[index] == 0 {
             list[index] = access.stamp.with_time(block).to_bits();
         }
         race
+    }
+
+    /// A hash of all that was written, whatever the order.
+    pub fn digest(&self) -> u64 {
+        let written = self.pages.iter().filter(|page| !page.writes.is_empty());
+        written.fold(0, |sum: u64, page| {
+            let mut hasher = DefaultHasher::new();
+            (page.name, &page.values).hash(&mut hasher);
+            page.writes.iter().for_each(|&write| (write != 0).hash(&mut hasher));
+            sum.wrapping_add(hasher.finish())
+        })
+    }
+
+    /// Each longest run of bytes that one kind of access reached, with the number of its array.
+    pub fn runs(&self) -> Vec<(usize, Access, Range<usize>)> {
+        let mut pages: Vec<_> = self.pages.iter().collect();
+        pages.sort_by_key(|page| page.name);
+        let mut runs: Vec<(usize, Access, Range<usize>)> = Vec::new();
+        for access in [Access::Read, Access::Write, Access::Atomic] {
+            for page in &pages {
+                let (array, first) = (page.name.0 as usize, page.name.1 * PAGE);
+                let list = if access == Access::Read { &page.reads } else { &page.writes };
+                let stamps = (first..).zip(list.iter().map(|&bits| Stamp::from_bits(bits)));
+                for (granule, stamp) in stamps {
+                    if stamp.is_none_or(|stamp| stamp.kind().access() != access) {
+                        continue;
+                    }
+                    let bytes = granule << self.granule_bits..(granule + 1) << self.granule_bits;
+                    match runs.last_mut() {
+                        Some(run) if (run.0, run.1, run.2.end) == (array, access, bytes.start) => {
+                            run.2.end = bytes.end;
+                        }
+                        _ => runs.push((array, access, bytes)),
+                    }
+                }
+            }
+        }
+        runs
     }
 
     /// Hands over all that was written, as an array's number, an offset into it, and bytes.

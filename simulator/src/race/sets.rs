@@ -3,6 +3,7 @@
 //! A set need not keep them all. It must keep enough that a thread which is ordered after those
 //! kept is also ordered after those dropped. Nearly always one access is enough: the latest.
 
+use super::stamp::KINDS;
 use super::{Clock, Stamp};
 
 /// A list that reaches this length is cut to half of it at most.
@@ -25,8 +26,7 @@ impl AccessSet {
     }
 
     fn of_list(index: usize, full_since: u32) -> Self {
-        // No stamp is a multiple of 8.
-        Self(u64::from(full_since) << 32 | (8 * (index as u64 + 1)))
+        Self(u64::from(full_since) << 32 | (KINDS * (index as u64 + 1)))
     }
 
     /// A list is full once no thread can be ordered after all of it. It then needs no more accesses
@@ -40,7 +40,7 @@ impl AccessSet {
         match Stamp::from_bits(self.0) {
             Some(only) => Contents::One(only),
             None if self.is_empty() => Contents::Empty,
-            None => Contents::Several(self.0 as u32 as usize / 8 - 1),
+            None => Contents::Several((self.0 as u32 / KINDS as u32 - 1) as usize),
         }
     }
 }
@@ -80,19 +80,31 @@ impl Lists {
         }
     }
 
-    /// An access of the set that does not happen before what `thread` does now.
+    /// An access of the set that `new`, at this position, is not sure to follow.
     #[inline(always)]
-    pub fn find_unordered(&self, set: AccessSet, thread: usize, clock: &Clock) -> Option<Stamp> {
+    pub fn find_unordered(
+        &self,
+        set: AccessSet,
+        new: Stamp,
+        position: usize,
+        clock: &Clock,
+    ) -> Option<Stamp> {
         match set.contents() {
             Contents::Empty => None,
             Contents::One(only) if clock.is_behind_barrier(only) => None,
-            _ => self.search_unordered(set, thread, clock),
+            _ => self.search_unordered(set, new, position, clock),
         }
     }
 
     #[inline(never)]
-    fn search_unordered(&self, set: AccessSet, thread: usize, clock: &Clock) -> Option<Stamp> {
-        self.find(set, |old| !clock.orders(old, thread))
+    fn search_unordered(
+        &self,
+        set: AccessSet,
+        new: Stamp,
+        position: usize,
+        clock: &Clock,
+    ) -> Option<Stamp> {
+        self.find(set, |old| !clock.orders(old, new.thread()) && clock.races(old, new, position))
     }
 
     pub fn replace(&mut self, set: &mut AccessSet, old: Stamp, new: Stamp) {

@@ -1,56 +1,29 @@
 //! Who made an access, with which instruction, and when. Every granule keeps several stamps, so a
 //! stamp is packed into 8 bytes.
 
-use crate::{Access, limits};
+use super::Kind;
+use crate::limits;
 
-const KIND_BITS: u32 = 3;
-const THREAD_BITS: u32 = 10;
-const PC_BITS: u32 = 19;
-const _: () = assert!(limits::INSTRUCTIONS < 1 << PC_BITS);
+/// A stamp is never a multiple of this, since its lowest bits are its kind.
+pub(super) const KINDS: u64 = 16;
+const IN_SHARED: u64 = KINDS;
+const THREAD_SHIFT: u32 = 5;
+const PC_SHIFT: u32 = THREAD_SHIFT + 10;
+const _: () = assert!(limits::INSTRUCTIONS < 1 << (u32::BITS - PC_SHIFT));
 
 /// The time of an asynchronous copy that its thread has not waited for yet.
 const IN_FLIGHT: u32 = u32::MAX;
 
-/// From the top: 32 bits of time, then the pc, the thread and the kind.
+/// From the top: 32 bits of time, the pc, the thread, whether the memory is shared, and the kind.
+/// The time also tells the block, since only one block runs at a time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Stamp(u64);
 
-/// No kind is zero, so a number whose lowest three bits are zero is never a stamp.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Read = 1,
-    Write,
-    AtomicRead,
-    AtomicWrite,
-    AtomicUpdate,
-    /// A write that its block later replaced with another value.
-    Overwritten,
-}
-
-impl Kind {
-    pub fn is_atomic(self) -> bool {
-        matches!(self, Self::AtomicRead | Self::AtomicWrite | Self::AtomicUpdate)
-    }
-
-    pub fn access(self) -> Access {
-        match self {
-            Self::Read | Self::AtomicRead => Access::Read,
-            Self::Write | Self::AtomicWrite | Self::Overwritten => Access::Write,
-            Self::AtomicUpdate => Access::Atomic,
-        }
-    }
-
-    /// Whether two writes may come in either order.
-    pub fn commutes_with(self, other: Self, same_value: bool) -> bool {
-        self.is_atomic() && other.is_atomic()
-            || self == Self::Write && other == Self::Write && same_value
-    }
-}
-
 impl Stamp {
-    pub fn new(time: u32, pc: usize, thread: usize, kind: Kind) -> Self {
-        let who = (pc << THREAD_BITS | thread) as u64;
-        Self(u64::from(time) << 32 | who << KIND_BITS | kind as u64)
+    #[inline(always)]
+    pub fn new(time: u32, (thread, pc): (usize, usize), kind: Kind, in_shared: bool) -> Self {
+        let who = (pc << PC_SHIFT | thread << THREAD_SHIFT) as u64;
+        Self(u64::from(time) << 32 | who | (u64::from(in_shared) * IN_SHARED) | kind as u64)
     }
 
     /// The access of an asynchronous copy, which may happen at any moment until it is waited for.
@@ -68,27 +41,29 @@ impl Stamp {
     }
 
     pub fn pc(self) -> usize {
-        self.0 as u32 as usize >> (THREAD_BITS + KIND_BITS)
+        (self.0 as u32 >> PC_SHIFT) as usize
     }
 
     pub fn thread(self) -> usize {
-        (self.0 as usize >> KIND_BITS) % (1 << THREAD_BITS)
+        (self.0 as u32 % (1 << PC_SHIFT) >> THREAD_SHIFT) as usize
+    }
+
+    pub fn is_in_shared(self) -> bool {
+        self.0 & IN_SHARED != 0
     }
 
     pub fn kind(self) -> Kind {
-        match self.0 % (1 << KIND_BITS) {
-            1 => Kind::Read,
-            2 => Kind::Write,
-            3 => Kind::AtomicRead,
-            4 => Kind::AtomicWrite,
-            5 => Kind::AtomicUpdate,
-            _ => Kind::Overwritten,
-        }
+        Kind::ALL[(self.0 % KINDS) as usize - 1]
+    }
+
+    #[inline(always)]
+    pub fn has_kind_of(self, other: Self) -> bool {
+        self.0 % KINDS == other.0 % KINDS
     }
 
     /// The same access by the thread that is `lanes` further on.
     pub fn plus_lanes(self, lanes: usize) -> Self {
-        Self(self.0 + ((lanes as u64) << KIND_BITS))
+        Self(self.0 + ((lanes as u64) << THREAD_SHIFT))
     }
 
     pub fn with_time(self, time: u32) -> Self {
@@ -96,7 +71,7 @@ impl Stamp {
     }
 
     pub fn with_kind(self, kind: Kind) -> Self {
-        Self(self.0 >> KIND_BITS << KIND_BITS | kind as u64)
+        Self(self.0 - self.0 % KINDS + kind as u64)
     }
 
     pub fn to_bits(self) -> u64 {
@@ -104,6 +79,6 @@ impl Stamp {
     }
 
     pub fn from_bits(bits: u64) -> Option<Self> {
-        (!bits.is_multiple_of(1 << KIND_BITS)).then_some(Self(bits))
+        (!bits.is_multiple_of(KINDS)).then_some(Self(bits))
     }
 }

@@ -2,38 +2,52 @@
 
 use std::ops::Range;
 
+use super::kind::Clash;
 use super::sets::{AccessSet, Lists};
 use super::{Clock, Kind, Stamp};
+use crate::Access;
 use crate::lanes::{Lanes, Mask, members};
 use crate::memory::{Bytes, Datum, WORD};
 
-/// Lanes that race, each with the other access.
-type Races = Vec<(usize, Stamp)>;
+/// The kinds from this one on are rare, and each has a list of its own.
+const FIRST_RARE_KIND: usize = Kind::VolatileRead as usize;
+const RARE_KINDS: usize = Kind::ALL.len() + 1 - FIRST_RARE_KIND;
+
+/// An earlier access that a new one is not sure to follow.
+#[derive(Clone, Copy)]
+pub(crate) enum Conflict {
+    Race(Stamp),
+    /// Both write one value. That does no harm, unless another input would make the values differ.
+    SameValue(Stamp),
+}
+
+/// Lanes, each with its conflict.
+type Conflicts = Vec<(usize, Conflict)>;
 
 pub(crate) struct Watched {
     bytes: Bytes,
     granule_bits: u32,
     /// One for each granule.
     histories: Vec<History>,
-    /// Each granule's atomic reads. Few kernels make any, so this grows only when one does.
-    atomic_reads: Vec<AccessSet>,
+    /// For each rare kind, each granule's accesses. A list is only as long as it needs to be.
+    rare: [Vec<AccessSet>; RARE_KINDS],
+    has_rare: bool,
     lists: Lists,
 }
 
 #[derive(Clone, Copy, Default)]
 struct History {
     reads: AccessSet,
-    /// The latest writes. Either all are atomic, or all stored the value that is there now.
+    /// The latest plain or `volatile` writes. All are of one kind, and stored one value.
     writes: AccessSet,
-    /// The writes before those. An access that does not race with `writes`, because it is atomic
-    /// too or stores the same value, can still race with these.
+    /// The writes before those. An access that may meet `writes` can still race with these.
     overwritten: AccessSet,
 }
 
 impl Watched {
     pub fn new(granule: usize) -> Self {
-        let (bytes, histories, atomic_reads, lists) = Default::default();
-        Self { bytes, granule_bits: granule.ilog2(), histories, atomic_reads, lists }
+        let (bytes, histories, rare, has_rare, lists) = Default::default();
+        Self { bytes, granule_bits: granule.ilog2(), histories, rare, has_rare, lists }
     }
 
     pub fn granule(&self) -> usize {
@@ -48,7 +62,8 @@ impl Watched {
     pub fn reset(&mut self, len: usize, junk: u8) {
         self.bytes.reset(0, len, junk);
         self.lists.clear();
-        self.atomic_reads.clear();
+        self.rare.iter_mut().for_each(Vec::clear);
+        self.has_rare = false;
         self.histories.clear();
         self.histories.resize(len.div_ceil(self.granule()), History::default());
     }
@@ -75,11 +90,12 @@ impl Watched {
     /// Notes a read, and returns a write that it races with.
     #[inline(always)]
     pub fn read(&mut self, offset: usize, len: usize, new: Stamp, clock: &Clock) -> Option<Stamp> {
-        if new.kind() == Kind::AtomicRead {
-            return self.read_atomically(offset, len, new, clock);
-        }
-        self.granules(offset, len)
-            .fold(None, |race, granule| race.or(self.read_granule(granule, new, clock)))
+        self.granules(offset, len).fold(None, |race, granule| {
+            race.or(match new.kind() {
+                Kind::Read => self.read_granule(granule, new, clock),
+                _ => self.note_rare(granule, new, clock),
+            })
+        })
     }
 
     /// Notes a plain read by each of `lanes`. `first` is the stamp that lane 0 would have.
@@ -90,13 +106,13 @@ impl Watched {
         len: usize,
         first: Stamp,
         clock: &Clock,
-    ) -> Races {
+    ) -> Conflicts {
         let mut races = Vec::new();
         for skipped in 0..len >> self.granule_bits {
             for lane in members(lanes) {
                 let granule = (positions[lane] as usize >> self.granule_bits) + skipped;
                 if let Some(write) = self.read_granule(granule, first.plus_lanes(lane), clock) {
-                    races.push((lane, write));
+                    races.push((lane, Conflict::Race(write)));
                 }
             }
         }
@@ -107,29 +123,47 @@ impl Watched {
     fn read_granule(&mut self, granule: usize, new: Stamp, clock: &Clock) -> Option<Stamp> {
         let history = &mut self.histories[granule];
         self.lists.add(&mut history.reads, new, clock);
-        self.lists.find_unordered(history.writes, new.thread(), clock)
+        let race =
+            self.lists.find_unordered(history.writes, new, granule << self.granule_bits, clock);
+        if self.has_rare { race.or_else(|| self.find_rare(granule, new, clock)) } else { race }
     }
 
-    fn read_atomically(
-        &mut self,
-        offset: usize,
-        len: usize,
-        new: Stamp,
-        clock: &Clock,
-    ) -> Option<Stamp> {
-        self.atomic_reads.resize(self.histories.len(), AccessSet::default());
-        let mut race = None;
-        for granule in self.granules(offset, len) {
-            let History { writes, overwritten, .. } = self.histories[granule];
-            let are_atomic = self.lists.any(writes).is_some_and(|old| old.kind().is_atomic());
-            let plain = if are_atomic { overwritten } else { writes };
-            race = race.or(self.lists.find_unordered(plain, new.thread(), clock));
-            self.lists.add(&mut self.atomic_reads[granule], new, clock);
+    /// An access of a rare kind that `new` races with.
+    #[inline(never)]
+    fn find_rare(&self, granule: usize, new: Stamp, clock: &Clock) -> Option<Stamp> {
+        let position = granule << self.granule_bits;
+        self.rare.iter().zip(&Kind::ALL[FIRST_RARE_KIND - 1..]).find_map(|(sets, kind)| {
+            let set = sets.get(granule).filter(|_| kind.clash(new.kind()) != Clash::Never)?;
+            self.lists.find_unordered(*set, new, position, clock)
+        })
+    }
+
+    /// Notes an access of a rare kind, and returns one that it races with.
+    fn note_rare(&mut self, granule: usize, new: Stamp, clock: &Clock) -> Option<Stamp> {
+        let (History { reads, writes, overwritten }, kind) = (self.histories[granule], new.kind());
+        let reads = if kind.access() == Access::Read { AccessSet::default() } else { reads };
+        let position = granule << self.granule_bits;
+        let find = |set| self.lists.find_unordered(set, new, position, clock);
+        let race = [writes, overwritten, reads].into_iter().find_map(find);
+        let race = race.or_else(|| self.find_rare(granule, new, clock));
+
+        if kind.is_update() {
+            // It has seen the atomics before it, so whoever follows it follows them too.
+            let blind = if kind.is_block_scoped() { Kind::BlockWrite } else { Kind::AtomicWrite };
+            for seen in [blind, kind] {
+                if let Some(set) = self.rare[seen as usize - FIRST_RARE_KIND].get_mut(granule) {
+                    self.lists.discard(std::mem::take(set));
+                }
+            }
         }
+        let sets = &mut self.rare[kind as usize - FIRST_RARE_KIND];
+        sets.resize(sets.len().max(granule + 1), AccessSet::default());
+        self.lists.add(&mut sets[granule], new, clock);
+        self.has_rare = true;
         race
     }
 
-    /// Stores, and returns an access that this write races with.
+    /// Stores, and returns an access that this write conflicts with.
     #[inline(always)]
     pub fn write(
         &mut self,
@@ -138,13 +172,21 @@ impl Watched {
         datum: Datum,
         new: Stamp,
         clock: &Clock,
-    ) -> Option<Stamp> {
+    ) -> Option<Conflict> {
         let (changed, bits) = (self.bytes.read(offset, len).bits ^ datum.bits, 8 * self.granule());
         self.bytes.write(offset, len, datum);
-        self.granules(offset, len).zip((0..).step_by(bits)).fold(None, |race, (granule, shift)| {
+        let mut conflicts = None;
+        for (granule, shift) in self.granules(offset, len).zip((0..).step_by(bits)) {
             let same_value = (changed >> shift) as u64 & ((1 << bits) - 1) == 0;
-            race.or(self.write_granule(granule, same_value, new, clock))
-        })
+            let conflict = match new.kind().access() {
+                Access::Write => self.write_granule(granule, same_value, new, clock),
+                _ => self.note_rare(granule, new, clock).map(Conflict::Race),
+            };
+            if !matches!(conflicts, Some(Conflict::Race(_))) {
+                conflicts = conflict.or(conflicts);
+            }
+        }
+        conflicts
     }
 
     /// A plain store of defined bytes by each of `lanes`. Also tells whether any byte changed.
@@ -156,7 +198,7 @@ impl Watched {
         words: &[Lanes; 2],
         first: Stamp,
         clock: &Clock,
-    ) -> (bool, Races) {
+    ) -> (bool, Conflicts) {
         let (mut any_changed, mut races) = (0, Vec::new());
         let (width, bits) = (len.min(WORD), 8 * self.granule());
         for (skipped, words) in (0..len).step_by(WORD).zip(words) {
@@ -190,24 +232,33 @@ impl Watched {
         same_value: bool,
         new: Stamp,
         clock: &Clock,
-    ) -> Option<Stamp> {
+    ) -> Option<Conflict> {
         let (history, lists) = (&mut self.histories[granule], &mut self.lists);
-        let mut race = lists.find_unordered(history.reads, new.thread(), clock);
-        if let Some(&reads) = self.atomic_reads.get(granule)
-            && !new.kind().is_atomic()
-        {
-            race = race.or(lists.find_unordered(reads, new.thread(), clock));
-        }
+        let position = granule << self.granule_bits;
+        let mut race = lists.find_unordered(history.reads, new, position, clock);
+        let mut equal = None;
         if let Some(latest) = lists.any(history.writes) {
-            if !latest.kind().commutes_with(new.kind(), same_value) {
-                // The older writes came before these, so these can stand for them.
-                lists.discard(history.overwritten);
-                history.overwritten = std::mem::take(&mut history.writes);
+            let unordered = lists.find_unordered(history.writes, new, position, clock);
+            if same_value && latest.has_kind_of(new) {
+                equal = unordered;
+                race = race.or(lists.find_unordered(history.overwritten, new, position, clock));
+            } else {
+                race = race.or(unordered);
+                // The older writes came before these, so these can stand for them. But a
+                // `volatile` write cannot stand for a plain one, which races with more.
+                let is_plain = |write: Stamp| write.kind() == Kind::Write;
+                let mut replaced = std::mem::take(&mut history.writes);
+                if is_plain(latest) || !lists.any(history.overwritten).is_some_and(is_plain) {
+                    std::mem::swap(&mut history.overwritten, &mut replaced);
+                }
+                lists.discard(replaced);
             }
-            race = race.or(lists.find_unordered(history.overwritten, new.thread(), clock));
         }
         lists.add(&mut history.writes, new, clock);
-        race
+        if self.has_rare {
+            race = race.or_else(|| self.find_rare(granule, new, clock));
+        }
+        race.map(Conflict::Race).or(equal.map(Conflict::SameValue))
     }
 
     /// Gives the access of an asynchronous copy the stamp of its completion.
@@ -227,8 +278,17 @@ impl Watched {
         len: usize,
         test: impl Fn(Stamp) -> bool,
     ) -> Option<Stamp> {
-        let mut histories = self.histories[self.granules(offset, len)].iter();
-        histories.find_map(|history| self.lists.find(history.writes, &test))
+        self.granules(offset, len).find_map(|granule| {
+            let plain = self.lists.find(self.histories[granule].writes, &test);
+            plain.or_else(|| self.any_rare(granule, Access::Atomic).filter(|&write| test(write)))
+        })
+    }
+
+    #[inline(always)]
+    fn any_rare(&self, granule: usize, access: Access) -> Option<Stamp> {
+        let lists = self.has_rare.then_some(&self.rare)?.iter();
+        let mut stamps = lists.filter_map(|sets| self.lists.any(*sets.get(granule)?));
+        stamps.find(|stamp| stamp.kind().access() == access)
     }
 
     /// Visits the offset of each granule with one write of it, if any, and then one read.
@@ -237,10 +297,12 @@ impl Watched {
             let offset = granule << self.granule_bits;
             let overwritten = self.lists.any(history.overwritten);
             let overwritten = overwritten.map(|stamp| stamp.with_kind(Kind::Overwritten));
-            if let Some(write) = overwritten.or(self.lists.any(history.writes)) {
+            let write = overwritten.or(self.lists.any(history.writes));
+            if let Some(write) = write.or_else(|| self.any_rare(granule, Access::Atomic)) {
                 visit(offset, write);
             }
-            if let Some(read) = self.lists.any(history.reads) {
+            let read = self.lists.any(history.reads);
+            if let Some(read) = read.or_else(|| self.any_rare(granule, Access::Read)) {
                 visit(offset, read);
             }
         }

@@ -1,0 +1,119 @@
+//! Huge buffers, wide accesses, and what a fault knows about a bad address or an undefined value.
+
+mod harness;
+
+use harness::{launch, run, wrap};
+use simulator::{Access, Cause, Launch, Memory, Module, Outcome, Problem, Space, Uncounted};
+
+const ONE_WARP: [u32; 3] = [32, 1, 1];
+
+fn run_warp(ptx: &str) -> (Outcome, Vec<u32>) {
+    launch(ptx, Launch::new([1; 3], ONE_WARP)).unwrap()
+}
+
+fn causes(outcome: Outcome) -> Vec<Option<Cause>> {
+    outcome.faults.iter().map(|fault| fault.cause).collect()
+}
+
+#[test]
+fn the_ends_of_a_huge_launch_run_on_buffers_that_take_no_room() {
+    const BLOCKS: u32 = 1 << 27;
+    const BYTES: usize = BLOCKS as usize * 128;
+    let copy = |ptx: &str| {
+        let mut memory = Memory::new();
+        let out = memory.sparse("out", BYTES);
+        let input = memory.generated("in", BYTES, |offset, bytes| bytes.fill((offset / 128) as u8));
+        let shape = Launch::new([BLOCKS, 1, 1], ONE_WARP).only_blocks(vec![BLOCKS - 1, 0, 1]);
+        let shape = shape.pointer(out.address()).pointer(input.address());
+        let outcome = Module::parse(ptx).unwrap().kernel("test").unwrap().run(&shape, &mut memory);
+        (causes(outcome.unwrap()), memory.stored(out))
+    };
+    let ptx = wrap("ld.global.u32 %r0, [%in]; st.global.u32 [%out], %r0;");
+    let ends = vec![(0, [[0; 128], [1; 128]].concat()), (BYTES - 128, vec![255; 128])];
+    assert_eq!(copy(&ptx), (vec![], ends));
+
+    let signed =
+        ptx.replace("mad.wide.u32", "mad.wide.s32").replace("%cell, 4, %in", "%r7, 4, %in");
+    let wrapped =
+        signed.replace("mad.wide.s32 %in", "and.b32 %r7, %cell, 0x80000000; mad.wide.s32 %in");
+    assert_eq!(copy(&wrapped).0, [Some(Cause::IndexOverflow), None]);
+}
+
+#[test]
+fn exact_spans_leave_out_the_gaps() {
+    let body = "ld.global.u32 %r0, [%in]; st.global.u32 [%out], %r0; st.global.u32 [%out+1024], 0;";
+    let (outcome, _) = launch(&wrap(body), Launch::new([2, 1, 1], ONE_WARP).exact_spans()).unwrap();
+    let spans: Vec<_> = outcome.spans.into_iter().map(|span| (span.access, span.bytes)).collect();
+    assert_eq!(
+        spans,
+        [(Access::Write, 0..256), (Access::Write, 1024..1280), (Access::Read, 0..256)]
+    );
+}
+
+#[test]
+fn a_lane_can_move_32_bytes_from_sm_100_on() {
+    let all = "{%r0, %r1, %r2, %r3, %r4, %r5, %r6, %r7}";
+    let copy = |offset: u32| {
+        let body = format!(
+            "mad.wide.u32 %in, %thread, 28, %in; mad.wide.u32 %out, %thread, 28, %out;
+            ld.global.v8.u32 {all}, [%in+{offset}]; st.global.v8.u32 [%out], {all};"
+        );
+        wrap(&body).replace("8.3", "8.8")
+    };
+    let (outcome, out) = run_warp(&copy(0).replace("sm_90", "sm_120"));
+    assert_eq!((&outcome.faults[..], &out[..256]), (&[][..], &Vec::from_iter(0..256)[..]));
+    assert_eq!(outcome.counters().global_load_sectors, 32);
+    let (shifted, _) = run_warp(&copy(16).replace("sm_90", "sm_120"));
+    assert_eq!(shifted.faults[0].problem, Problem::Misaligned(Access::Read, 32));
+    assert!(launch(&copy(0), Launch::new([1; 3], ONE_WARP)).is_err());
+}
+
+#[test]
+fn shared_arrays_are_packed_in_the_order_of_their_declarations() {
+    let store_to_second = |first_bytes: u32, offset: u32| {
+        let body = format!(
+            ".shared .align 4 .b8 first[{first_bytes}];\n .shared .align 4 .b8 second[64];
+            st.shared.v4.u32 [second+{offset}], {{0, 0, 0, 0}}; st.shared.u32 [first], 0;"
+        );
+        causes(run(1, 1, &body).0)
+    };
+    assert_eq!(store_to_second(512, 0), []);
+    assert_eq!(store_to_second(520, 0), [Some(Cause::ArrayAlignment)]);
+    assert_eq!(store_to_second(512, 4), [None]);
+}
+
+#[test]
+fn ldmatrix_needs_every_lanes_address_only_before_sm_80() {
+    let ptx = wrap(
+        "mov.u32 %r0, tile; shr.u32 %r1, %thread, 4; mad.lo.u32 %r0, %r1, 40000, %r0;
+        ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%r1, %r2}, [%r0];",
+    );
+    assert_eq!(causes(run_warp(&ptx).0), []);
+    assert_eq!(causes(run_warp(&ptx.replace("sm_90", "sm_75")).0), [Some(Cause::UnusedLane)]);
+}
+
+#[test]
+fn a_shared_address_is_no_generic_one() {
+    let body = "mov.u64 %rd0, tile; ldmatrix.sync.aligned.m8n8.x1.b16 {%r1}, [%rd0];";
+    assert_eq!(causes(run(1, 32, body).0), [Some(Cause::GenericAddress)]);
+}
+
+#[test]
+fn an_unwritten_value_keeps_its_origin_through_shared_memory() {
+    for fill in [
+        "ld.global.u32 %r0, [%out]; st.shared.u32 [%cell], %r0;",
+        "cp.async.ca.shared.global [%cell], [%out], 4; cp.async.wait_all;",
+    ] {
+        let body =
+            format!("{fill} bar.sync 0; ld.shared.u32 %r1, [tile+8]; st.global.u32 [%in], %r1;");
+        let place = run(1, 32, &body).0.faults[0].place.clone().unwrap();
+        assert_eq!((place.space, place.offset), (Space::Global, 8), "{fill}");
+    }
+}
+
+#[test]
+fn a_load_of_a_constant_is_named_as_uncounted() {
+    let ptx = wrap("ld.const.u32 %r0, [table];").replace(".entry", ".const .u32 table[4];\n.entry");
+    assert!(matches!(run_warp(&ptx).0.uncounted[..], [(_, Uncounted::Constant)]));
+    assert_eq!(run(1, 32, "").0.uncounted, []);
+}
