@@ -163,3 +163,10 @@ test("a figure follows the theme", async () => {
   assert.ok((await ink("light")) < 64);
   assert.ok((await ink("dark")) > 128);
 });
+
+test("on a laptop the tile and its banks stand side by side", async () => {
+  const page = await open("episodes/banks.html", { viewport: { width: 1280, height: 800 } });
+  const panels = page.locator(".live:has(+ [data-figure=column]) .panels > svg");
+  const [tile, banks] = await panels.evaluateAll((all) => all.map((panel) => panel.getBoundingClientRect().top));
+  assert.equal(tile, banks);
+});
