@@ -9,7 +9,7 @@ use crate::arithmetic::{Opcode, Type};
 use crate::program::{
     self, Address, Callee, CollectiveKind, Instruction, MatrixAction, Op, Semantics,
 };
-use crate::race::Scope;
+use crate::race::{Fence, Scope};
 
 /// What an instruction does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,7 +134,7 @@ impl Action {
             }
             Op::ActiveMask(_) => Self::Vote,
             Op::Barrier(_) | Op::PartialBarrier(_) => Self::Barrier,
-            Op::Fence(Scope::Block) | Op::ProxyFence => Self::Hint,
+            Op::Fence(Fence { scope: Scope::Block, .. }) | Op::ProxyFence => Self::Hint,
             Op::Fence(_) => Self::DeviceFence,
             Op::Call { callee: Callee::Printf | Callee::AssertFail, .. } => Self::CallDriver,
             Op::Call { .. } => Self::Call,
