@@ -1,7 +1,7 @@
 //! The edit that ends a chapter, and the commands that show its effect.
 
 use anyhow::Result;
-use common::Geometry;
+use common::Launch;
 
 use crate::evidence;
 use crate::listing::File;
@@ -19,7 +19,7 @@ pub fn instructions(file: &File, changes: &[(String, String)]) -> Result<String>
 /// replaces the kernel's own for the copy.
 pub fn commands(name: &str, options: Option<&str>, launch: Option<&str>) -> Result<String> {
     let variant = evidence::variant(name)?;
-    let own = shortest(variant.geometry());
+    let own = shortest(variant.launch());
     let command = |file: &str, launch: &str| {
         let words = ["episodes estimate", file, launch, options.unwrap_or_default()];
         words.join(" ").split_whitespace().collect::<Vec<_>>().join(" ")
@@ -30,9 +30,9 @@ pub fn commands(name: &str, options: Option<&str>, launch: Option<&str>) -> Resu
 }
 
 /// The options that describe a launch, without those that are the default.
-fn shortest(geometry: Geometry) -> String {
-    let defaults = Geometry::DEFAULT.to_string();
+fn shortest(launch: &Launch) -> String {
+    let defaults = Launch::new().to_string();
     let is_default = |option: &&str| defaults.split("--").any(|own| own.trim() == option.trim());
-    let all = geometry.to_string();
+    let all = launch.to_string();
     all.split("--").filter(|option| !is_default(option)).flat_map(|option| ["--", option]).collect()
 }

@@ -1,7 +1,6 @@
 //! Estimates for the book: of the episodes, and of the launches that were timed to test them.
 
 use anyhow::{Context, Result, bail};
-use checker::Request;
 use common::record::HEADLINE_SIDE;
 use estimate::{Card, Estimate, Microseconds};
 use serde::{Deserialize, Serialize};
@@ -35,8 +34,8 @@ pub struct Accuracy {
 /// What `episodes estimate` says of one of the series' kernels.
 pub fn of_kernel(name: &str) -> Result<Estimate> {
     let variant = evidence::variant(name)?;
-    let request = Request::new(variant.geometry(), evidence::shape_of(name, HEADLINE_SIDE));
-    common::estimate::of(&variant.program()?.plan(&request)?, Card::h100())
+    let plan = variant.plan(evidence::shape_of(name, HEADLINE_SIDE))?;
+    common::estimate::of(&plan, Card::h100())
 }
 
 pub fn timed(evidence: &Evidence, set: &str) -> Result<Vec<Timed>> {

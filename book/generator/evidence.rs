@@ -176,17 +176,17 @@ impl Evidence {
     }
 
     pub fn counts(&self, name: &str) -> Result<Counts> {
-        let (checked, geometry) = (self.simulate(name)?, variant(name)?.geometry());
+        let checked = self.simulate(name)?;
         let traffic = Traffic::of(checked.outcome(), checked.shape);
-        let declared =
-            checked.program().map_or(0, |program| program.kernel().static_shared_bytes());
+        let shared =
+            |plan: &common::Plan| plan.program.kernel().static_shared_bytes() + plan.shared_bytes;
         Ok(Counts {
             load_sectors: traffic.load_sectors_per_request,
             store_sectors: traffic.store_sectors_per_request,
             degree: traffic.conflict_degree,
             requests: traffic.counters.global_load_requests
                 + traffic.counters.global_store_requests,
-            shared_bytes: declared + geometry.shared_bytes,
+            shared_bytes: checked.plan().map_or(0, shared),
             barriers: checked.outcome().barriers,
             threads: geometry.block.iter().product(),
             totals: traffic.counters,

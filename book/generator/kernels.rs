@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use common::check::{Checked, Job};
+use common::check::Checked;
 use common::{Kernel, Shape, Variant};
 use once_cell::sync::OnceCell;
 
@@ -37,7 +37,7 @@ impl Saved {
 
     /// Its run on the simulator. The book asks for each variant at one shape only.
     pub fn checked(&self, shape: Shape) -> Result<Arc<Checked>> {
-        let run = || Job::of(self.variant, shape).run_variant(self.variant).map(Arc::new);
+        let run = || self.variant.check(shape).map(Arc::new);
         self.checked.get_or_try_init(run).cloned()
     }
 }

@@ -50,9 +50,9 @@ fn time(episode: &Episode, gpu: &'static Gpu, criterion: &mut Criterion) -> Resu
         if gpu.too_old_for(&variant.program()?).is_some() {
             continue;
         }
-        let bytes = shape.cells() * variant.geometry().cell_bytes();
+        let bytes = shape.cells() * variant.cell_bytes();
         group.throughput(Throughput::BytesDecimal(2 * bytes as u64));
-        let validated = workbench.validate_kernel(&variant.program()?, variant.geometry())?;
+        let validated = workbench.validate_kernel(variant)?;
         let mut validated = validated.with_context(|| format!("`{}` is wrong", variant.name()))?;
         group.bench_function(BenchmarkId::new(variant.name(), shape.as_option()), |bencher| {
             // criterion has no way to take an error.

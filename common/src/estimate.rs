@@ -5,12 +5,11 @@ use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use checker::{Plan, Role, Shape, Value};
+use checker::{Buffer, Loaded, Plan};
 use compiler::source::read_text;
-use compiler::{Element, Kind};
 use estimate::{Card, Cause, Estimate};
+use launch::{Element, Kind, Shape};
 use serde::Serialize;
-use simulator::Memory;
 
 use crate::gpu::Gpu;
 use crate::validate::Fill;
@@ -81,10 +80,17 @@ pub fn of(plan: &Plan, card: &Card) -> Result<Estimate> {
 }
 
 fn on_data(plan: &Plan, card: &Card, is_random: bool) -> Result<Estimate> {
-    let (mut memory, mut addresses) = (Memory::new(), Vec::new());
-    for argument in &plan.arguments {
-        let Value::Buffer { role, element, elements } = argument.value else { continue };
-        let (name, size) = (&argument.name, elements.saturating_mul(element.bytes));
+    let mut contents = Vec::new();
+    let mut plan = plan.clone();
+    for buffer in &mut plan.buffers {
+        let size = buffer.bytes();
+        let Buffer { name, role, element, .. } = buffer.clone();
+        // An output that is read must not stop the estimate.
+        buffer.role = launch::Role::In;
+        if let Some(given) = &buffer.given {
+            contents.push(given.to_vec());
+            continue;
+        }
         // The system gives zeros no memory until they are written.
         let mut bytes = bytemuck::allocation::try_zeroed_vec(size).map_err(|()| {
             anyhow!(
@@ -92,13 +98,14 @@ fn on_data(plan: &Plan, card: &Card, is_random: bool) -> Result<Estimate> {
                 size >> 20
             )
         })?;
-        if is_random && role == Role::In && size <= MOST_FILLED_BYTES {
+        if is_random && role.is_input() && size <= MOST_FILLED_BYTES {
             let period: Vec<u8> = (0..PERIOD).flat_map(|at| random_lane(at, element)).collect();
             bytes.chunks_mut(period.len()).for_each(|it| it.copy_from_slice(&period[..it.len()]));
         }
-        addresses.push(memory.initialized(name, bytes).address());
+        contents.push(bytes);
     }
-    Ok(estimate::estimate(plan.program.kernel(), &plan.launch(addresses), &memory, card)?)
+    let Loaded { memory, launch, .. } = plan.load(contents);
+    Ok(estimate::estimate(plan.program.kernel(), &launch, &memory, card)?)
 }
 
 /// A float from 0 to 1, or a whole number that is small enough to pick a histogram's bin.

@@ -31,7 +31,8 @@ pub use size::{SIMULATED_CELLS, Sizes};
 pub use variant::Variant;
 
 // From the crates below this one, so that an episode needs only `common`.
-pub use checker::{ELEMENT_BYTES, Geometry, Program, Shape, Simulation, TmaBox, validate};
+pub use checker::{Plan, Program, Simulation, validate};
 pub use compiler::{self, Source, source, toolkit};
+pub use launch::{ELEMENT_BYTES, Launch, Shape};
 pub use simulator::Counters;
 pub use terminal::{self, Table};

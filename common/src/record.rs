@@ -118,7 +118,7 @@ impl Record {
             variant: variant.name().into(),
             fingerprint: Some(variant.fingerprint()?),
             shape,
-            element_bytes: variant.geometry().element_bytes,
+            element_bytes: variant.launch().element_bytes,
             timing,
         });
         Ok(())

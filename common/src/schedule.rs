@@ -40,7 +40,7 @@ pub(crate) fn parts(
     let all = || parts.iter().flat_map(Part::variants);
     let side = Sizes::of(all(), device)?.default_side(device);
     let has_a_say = |variant: &&Variant| {
-        let tile = variant.geometry().tile;
+        let tile = variant.launch().tile();
         alone || tile.rows.max(tile.cols) <= SERIES_STEP
     };
     Sizes::of(all().filter(has_a_say), device)?.check(size.unwrap_or(Shape::square(side)))?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use sysinfo::System;
 
 use crate::gpu::Workbench;
-use crate::{Device, Geometry, Shape, Variant};
+use crate::{Device, Launch, Shape, Variant};
 
 /// The series' kernels index with `int`.
 const INDEX_RANGE: usize = i32::MAX as usize;
@@ -32,8 +32,8 @@ impl Sizes {
     pub fn of<'a>(variants: impl IntoIterator<Item = &'a Variant>, device: Device) -> Result<Self> {
         let mut sizes = Self::on(device)?;
         for variant in variants {
-            let tile = variant.geometry().tile;
-            sizes = sizes.within_grid(variant.geometry());
+            let tile = variant.launch().tile();
+            sizes = sizes.within_grid(variant.launch());
             if !variant.is_ragged() {
                 sizes.step = Some(
                     [tile.rows, tile.cols]
@@ -57,8 +57,11 @@ impl Sizes {
         Ok(Self { step: None, most_rows: usize::MAX, most_cells, bound })
     }
 
-    pub(crate) fn within_grid(self, geometry: Geometry) -> Self {
-        Self { most_rows: self.most_rows.min(geometry.tile.rows.saturating_mul(GRID_ROWS)), ..self }
+    pub(crate) fn within_grid(self, launch: &Launch) -> Self {
+        Self {
+            most_rows: self.most_rows.min(launch.tile().rows.max(1).saturating_mul(GRID_ROWS)),
+            ..self
+        }
     }
 
     /// The side to use when none is asked for: smaller than usual if memory is short.

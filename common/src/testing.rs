@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::check::{Job, Verdict};
+use crate::check::Verdict;
 use crate::gpu::{Gpu, Workbench};
 use crate::report::Traffic;
 use crate::trial::small_like;
@@ -28,10 +28,10 @@ macro_rules! episode_tests {
 /// Fails unless every variant is exact and free of faults, on one tile and on several.
 pub fn sound_on_the_simulator(episode: &Episode) -> Result<()> {
     for variant in episode.variants() {
-        let tile = variant.geometry().tile;
+        let tile = variant.launch().tile();
         let side = crate::size::common_multiple(tile.rows, tile.cols);
         for shape in [Shape::square(side), episode.shape_at(3 * side)] {
-            let checked = Job::of(variant, shape).run_variant(variant)?;
+            let checked = variant.check(shape)?;
             ensure!(
                 checked.verdict == Verdict::Ok,
                 "`{}` at {shape}:\n{}",
@@ -60,7 +60,7 @@ pub fn exact_on_the_gpu(episode: &Episode) -> Result<()> {
             terminal::note(format_args!("`{}` is left out: {why}", variant.name()));
             continue;
         }
-        let validated = workbench.validate_kernel(&program, variant.geometry())?;
+        let validated = workbench.validate_kernel(variant)?;
         validated.with_context(|| format!("`{}` at {shape}", variant.name()))?;
         tested += 1;
     }

@@ -1,9 +1,8 @@
 //! One variant's row of a report.
 
 use anyhow::Result;
-use checker::Request;
 
-use crate::check::{Job, Verdict};
+use crate::check::Verdict;
 use crate::estimate::{AtSize, default_card};
 use crate::gpu::{Gpu, Workbench};
 use crate::record::{HEADLINE_SIDE, Record};
@@ -26,7 +25,7 @@ impl Trial {
     pub fn run(&self, workbench: Option<&mut Workbench>) -> Result<Row> {
         let Self { episode, variant, shape, baseline, .. } = *self;
         let simulated = if workbench.is_some() { small_like(variant, shape) } else { shape };
-        let checked = Job::of(variant, simulated).run_variant(variant)?;
+        let checked = variant.check(simulated)?;
         let mut failure = (checked.verdict != Verdict::Ok)
             .then(|| format!("on the simulator at {simulated}\n{}", checked.describe_findings()));
         let (mut timing, mut recorded) = (None, None);
@@ -34,7 +33,7 @@ impl Trial {
         match workbench {
             // The GPU can judge what the simulator has no model of.
             Some(workbench) if matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported) => {
-                let measured = workbench.measure(&variant.program()?, variant.geometry())?;
+                let measured = workbench.measure(variant)?;
                 failure = measured
                     .as_ref()
                     .err()
@@ -51,7 +50,7 @@ impl Trial {
             variant: variant.name(),
             baseline,
             shape,
-            element_bytes: variant.geometry().element_bytes,
+            element_bytes: variant.launch().element_bytes,
             exact: failure.is_none(),
             failure,
             traffic: Traffic::of(checked.outcome(), simulated),
@@ -70,7 +69,7 @@ impl Trial {
         }
         let shape = if has_gpu { self.shape } else { self.episode.shape_at(HEADLINE_SIDE) };
         let card = default_card(has_gpu.then(Gpu::get).transpose()?)?;
-        let plan = self.variant.program()?.plan(&Request::new(self.variant.geometry(), shape));
+        let plan = self.variant.plan(shape);
         Ok(plan.ok().and_then(|plan| AtSize::of(&plan, &card)))
     }
 
@@ -90,7 +89,7 @@ impl Trial {
 
 /// A few tiles each way, with the same ragged edges as `shape`.
 pub(crate) fn small_like(variant: &Variant, shape: Shape) -> Shape {
-    let tile = variant.geometry().tile;
+    let tile = variant.launch().tile();
     let period = COUNTING_SIDE.next_multiple_of(common_multiple(tile.rows.max(1), tile.cols));
     let shrink = |side: usize| side.min(period + side % period);
     Shape::new(shrink(shape.rows), shrink(shape.cols))

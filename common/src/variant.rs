@@ -1,65 +1,74 @@
 //! A variant is declared once. Running, testing, benching, grading and the book follow from it.
 
 use anyhow::{Context, Result};
+use checker::Workload;
 use compiler::stamp;
 
 use crate::validate::Operation;
-use crate::{Geometry, Kernel, Program, Shape, Simulation, TmaBox, fingerprint};
+use crate::{ELEMENT_BYTES, Kernel, Launch, Plan, Program, Shape, Simulation, fingerprint};
 
 /// One kernel and the way it is launched.
 pub struct Variant {
     name: &'static str,
     kernel: &'static Kernel,
     entry: &'static str,
-    geometry: Geometry,
+    launch: Launch,
+    workload: &'static dyn Workload,
     ragged: bool,
 }
 
 impl Variant {
     /// The function `entry` of `kernel`, as a 32 x 8 block that transposes a 32 x 32 tile.
     pub const fn new(name: &'static str, kernel: &'static Kernel, entry: &'static str) -> Self {
-        Self { name, kernel, entry, geometry: Geometry::DEFAULT, ragged: false }
+        let workload = &Operation::Transpose;
+        Self { name, kernel, entry, launch: Launch::new(), workload, ragged: false }
     }
 
     /// Takes the whole launch of another variant, and its shapes.
-    pub const fn launched_like(self, other: &Self) -> Self {
-        Self { geometry: other.geometry, ragged: other.ragged, ..self }
+    pub const fn launched_like(mut self, other: &Self) -> Self {
+        let Launch { block, tile, shared_bytes, element_bytes, tma_box, swizzle, copy, .. } =
+            other.launch;
+        (self.launch.block, self.launch.tile, self.launch.copy) = (block, tile, copy);
+        (self.launch.shared_bytes, self.launch.element_bytes) = (shared_bytes, element_bytes);
+        (self.launch.tma_box, self.launch.swizzle) = (tma_box, swizzle);
+        (self.workload, self.ragged) = (other.workload, other.ragged);
+        self
     }
 
     /// Sets the threads along x and y.
     pub const fn block(mut self, x: u32, y: u32) -> Self {
-        self.geometry.block = [x, y, 1];
+        self.launch.block = Some([x, y, 1]);
         self
     }
 
     /// Sets the rows and columns that one block covers.
     pub const fn tile(mut self, rows: usize, cols: usize) -> Self {
-        self.geometry.tile = Shape::new(rows, cols);
+        self.launch.tile = Some(Shape::new(rows, cols));
         self
     }
 
     /// Sets the bytes of dynamic shared memory.
     pub const fn shared_bytes(mut self, bytes: usize) -> Self {
-        self.geometry.shared_bytes = bytes;
+        self.launch.shared_bytes = Some(bytes);
         self
     }
 
     /// Moves elements of 1 or 2 bytes instead of floats.
     pub const fn element_bytes(mut self, bytes: usize) -> Self {
         assert!(matches!(bytes, 1 | 2 | 4), "an element has 1, 2 or 4 bytes");
-        self.geometry.element_bytes = Some(bytes);
+        self.launch.element_bytes = Some(bytes);
         self
     }
 
     /// Sets the box, and the bytes of its swizzle, for each matrix that is passed as a tensor map.
     pub const fn tma_box(mut self, rows: usize, cols: usize, swizzle: usize) -> Self {
-        self.geometry.tma_box = Some(TmaBox::new(Shape::new(rows, cols), swizzle));
+        (self.launch.tma_box, self.launch.swizzle) = (Some(Shape::new(rows, cols)), Some(swizzle));
         self
     }
 
     /// Expects a copy instead of a transpose.
     pub const fn copies(mut self) -> Self {
-        self.geometry.operation = Operation::Copy;
+        (self.workload, self.launch.copy) = (&Operation::Copy, true);
         self
     }
 
@@ -85,8 +94,18 @@ impl Variant {
     }
 
     /// How it is launched.
-    pub fn geometry(&self) -> Geometry {
-        self.geometry
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// What it is for.
+    pub fn workload(&self) -> &'static dyn Workload {
+        self.workload
+    }
+
+    /// The size of one element.
+    pub fn cell_bytes(&self) -> usize {
+        self.launch.element_bytes.unwrap_or(ELEMENT_BYTES)
     }
 
     /// Whether it takes any rows and columns.
@@ -96,7 +115,7 @@ impl Variant {
 
     /// The matrix of floats whose copy is its ceiling at `shape`. The two have as many bytes.
     pub fn ceiling_shape(&self, shape: Shape) -> Shape {
-        shape.in_floats(self.geometry.cell_bytes())
+        shape.in_floats(self.cell_bytes())
     }
 
     /// Its code as the file is now.
@@ -105,9 +124,14 @@ impl Variant {
             .with_context(|| format!("cannot use {}", self.kernel.name()))
     }
 
+    /// Its launch over one matrix.
+    pub fn plan(&self, shape: Shape) -> Result<Plan> {
+        self.program()?.plan(&self.launch, self.workload, shape)
+    }
+
     /// Validates and counts it on the simulator.
     pub fn simulate(&self, shape: Shape) -> Result<Simulation> {
-        self.program()?.simulate(self.geometry, shape)
+        self.plan(shape)?.simulate(self.workload)
     }
 
     /// Changes with the instructions that run, or with the launch, so that no recorded speed is
@@ -128,6 +152,6 @@ impl Variant {
     }
 
     fn launched(&self, code: &str) -> String {
-        fingerprint::of_parts([code, self.entry, &self.geometry.to_string()])
+        fingerprint::of_parts([code, self.entry, &self.launch.to_string()])
     }
 }

@@ -2,9 +2,9 @@
 
 use common::gpu::{Copier, Gpu, Workbench};
 use common::source::Includes;
-use common::validate::{Fill, Operation};
+use common::validate::Operation;
 use common::{
-    Device, DeviceChoice, Episode, Geometry, Kernel, Program, RunOptions, Shape, Sizes, Source,
+    Device, DeviceChoice, Episode, Kernel, Launch, Plan, Program, RunOptions, Shape, Sizes, Source,
     Variant, kernel,
 };
 
@@ -23,40 +23,51 @@ fn copy_with(extra: &str) -> Program {
     Program::new(&ptx, None).unwrap()
 }
 
+fn plan(extra: &str, options: &str, shape: Shape) -> Plan {
+    copy_with(extra).plan(&Launch::of_options(options).unwrap(), &Operation::Copy, shape).unwrap()
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn a_wrong_kernel_gets_no_time_on_the_gpu() {
-    let mut geometry = Geometry::DEFAULT;
-    (geometry.block, geometry.tile, geometry.operation) =
-        ([256, 1, 1], Shape::new(1, 256), Operation::Copy);
     let mut workbench = Workbench::new(Gpu::get().unwrap(), Shape::new(1, 1024)).unwrap();
     let mut failure = |extra| {
-        workbench.measure(&copy_with(extra), geometry).unwrap().err().map(|found| {
-            (found.fill, found.wrong, found.unwritten, found.input_changed, found.outside)
-        })
+        workbench
+            .validate_plan(
+                plan(extra, "--block 256 --tile 1x256", Shape::new(1, 1024)),
+                Operation::Copy,
+            )
+            .unwrap()
+            .err()
+            .map(|found| {
+                (found.fill, found.wrong, found.unwritten, found.input_changed, found.outside)
+            })
     };
 
     assert_eq!(failure(""), None);
-    assert_eq!(failure("ret;"), Some((Fill::Index, 1024, 1024, 0, 0)));
-    assert_eq!(failure("st.global.u32 [%in], -1;"), Some((Fill::Index, 0, 0, 1024, 0)));
+    assert_eq!(failure("ret;"), Some(("index", 1024, 1024, 0, 0)));
+    assert_eq!(failure("st.global.u32 [%in], -1;"), Some(("index", 0, 0, 1024, 0)));
     assert_eq!(
         failure("st.global.u32 [%out+4096], 0; st.global.u32 [%in+-4096], 0;"),
-        Some((Fill::Index, 0, 0, 0, 2048))
+        Some(("index", 0, 0, 0, 2048))
     );
-    assert_eq!(failure("cvt.rn.f32.u32 %value, %index;"), Some((Fill::Scrambled, 1024, 0, 0, 0)));
+    assert_eq!(failure("cvt.rn.f32.u32 %value, %index;"), Some(("scrambled", 1024, 0, 0, 0)));
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_byte_is_told_from_every_other_on_the_gpu() {
     // Each thread moves one word, which is four cells.
-    let mut geometry = Geometry::DEFAULT;
-    (geometry.block, geometry.tile, geometry.operation, geometry.element_bytes) =
-        ([256, 1, 1], Shape::new(1, 1024), Operation::Copy, Some(1));
     let gpu = Gpu::real_or_simulated().unwrap();
     let mut workbench = Workbench::new(gpu, Shape::new(1, 4096)).unwrap();
     let mut failure = |extra| {
-        let found = workbench.validate_kernel(&copy_with(extra), geometry).unwrap().err();
+        let found = workbench
+            .validate_plan(
+                plan(extra, "--block 256 --tile 1x1024 --element-bytes 1", Shape::new(1, 4096)),
+                Operation::Copy,
+            )
+            .unwrap()
+            .err();
         found.map(|found| (found.wrong, found.unwritten, found.outside))
     };
 
@@ -78,8 +89,8 @@ fn a_variant_that_is_too_new_for_the_gpu_is_left_out() {
     let variant = &*Box::leak(Box::new(Variant::new("too new", kernel, "copy")));
     let episode = Box::leak(Box::new(Episode::new("test", "", vec![variant].leak())));
 
-    let (gpu, program) = (Gpu::get().unwrap(), variant.program().unwrap());
-    let refusal = gpu.prepare(&program, variant.geometry(), Shape::square(32)).err().unwrap();
+    let gpu = Gpu::get().unwrap();
+    let refusal = gpu.prepare(variant.plan(Shape::square(32)).unwrap()).err().unwrap();
     assert!(refusal.to_string().contains("needs compute capability 19.9"), "{refusal}");
     let mut options = RunOptions::default();
     options.device = DeviceChoice::Gpu;
@@ -105,7 +116,7 @@ fn the_ceilings_copy_takes_odd_sizes_on_the_gpu() {
 #[ignore = "needs a GPU"]
 fn buffers_that_do_not_fit_are_refused_before_they_reach_the_gpu() {
     let gpu = Gpu::real_or_simulated().unwrap();
-    let launcher = gpu.prepare(&copy_with(""), Geometry::DEFAULT, Shape::square(32)).unwrap();
+    let launcher = gpu.prepare(plan("", "", Shape::square(32))).unwrap();
     let [mut out, input] = [(); 2].map(|()| gpu.stream().alloc_zeros::<u32>(1024).unwrap());
     let refusal = launcher.enqueue(&mut out.as_view_mut(), &input.slice(1..)).unwrap_err();
     assert!(refusal.to_string().contains("the input has 1023 elements"), "{refusal}");

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use common::check::{Checked, Job, Verdict};
-use common::{DeviceChoice, Shape};
+use checker::{Checked, Workload};
+use common::DeviceChoice;
 use compiler::{Compiled, Compiler, Source};
+use diagnostic::Verdict;
+use launch::{Launch, Shape};
+use simulator::Order;
 
 use crate::estimate::WithEstimate;
-use crate::request::KernelOptions;
-
-const DEFAULT_SHAPE: Shape = Shape::square(256);
+use crate::kernel_file::KernelFile;
 
 /// The hidden command that compiles under limits.
 pub const WORKER: &str = "compile-worker";
@@ -21,10 +22,13 @@ pub struct Options {
     /// A .cu or .ptx file
     file: PathBuf,
     #[command(flatten)]
-    kernel: KernelOptions,
-    /// The input matrix [default: 256]
+    launch: Launch,
+    /// The input matrix, or a vector's length [default: the file's own, or else several]
     #[arg(long, value_name = "N|ROWSxCOLS", allow_negative_numbers = true)]
     size: Option<Shape>,
+    /// Run blocks and warps in this order only: forward, reverse, or a seed such as 1
+    #[arg(long, value_name = "ORDER")]
+    order: Option<Order>,
     /// Whether a sound kernel also runs on the GPU; the simulator always runs first
     #[arg(long, value_enum, default_value_t)]
     device: DeviceChoice,
@@ -34,9 +38,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<bool> {
-    let (file, shape) =
-        (options.kernel.open(&options.file)?, options.size.unwrap_or(DEFAULT_SHAPE));
-    Job::new(file.geometry(), shape).validate()?;
+    let file = KernelFile::open(&options.file, &options.launch)?;
     // An explicit request for the GPU fails before any work; otherwise it is opened only if needed.
     if options.device == DeviceChoice::Gpu {
         options.device.open()?;
@@ -44,26 +46,17 @@ pub fn run(options: &Options) -> Result<bool> {
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("checking {}", terminal::printable(&name)));
-    let mut request = file.request(shape)?;
-    request.shape_is_default = options.size.is_none();
-    let subject = file.compile()?;
-    let mut checked: Checked = subject.check(&request)?;
-    if checked.verdict == Verdict::Ok
-        && let Some(gpu) = options.device.open()?.0.gpu()
-    {
-        // An explicit request for the GPU gets the error instead.
-        let may_skip = options.device != DeviceChoice::Gpu;
-        match checked.program().and_then(|it| gpu.too_old_for(it)).filter(|_| may_skip) {
-            Some(why) => terminal::note(format_args!("it is not run on the GPU: {why}")),
-            None => checked.confirm_on(gpu)?,
-        }
-        if !checked.printed.is_empty() {
-            terminal::note(
-                "a kernel that prints is not run on the GPU; take out its printf to time it",
-            );
-        }
+    let workload = file.workload()?;
+    let mut check = file.check(&*workload, options.size)?;
+    check.budget.order = options.order;
+    if let Some(shape) = options.size.filter(|_| workload.moves().is_some()) {
+        common::check::ensure_it_can_be_simulated(&file.launch, shape)?;
     }
-    let report = WithEstimate::new(&checked, &subject, &request)?;
+    let mut checked = file.compile()?.check(&check)?;
+    if checked.verdict == Verdict::Ok {
+        confirm(&mut checked, &*workload, options.device)?;
+    }
+    let report = WithEstimate::new(&checked)?;
     drop(progress);
 
     if options.json {
@@ -72,6 +65,23 @@ pub fn run(options: &Options) -> Result<bool> {
         terminal::print(&report)?
     }
     Ok(checked.verdict == Verdict::Ok)
+}
+
+/// Validates and times a sound kernel on the GPU, if there is one that can run it.
+fn confirm(checked: &mut Checked, workload: &dyn Workload, device: DeviceChoice) -> Result<()> {
+    let Some(gpu) = device.open()?.0.gpu() else { return Ok(()) };
+    let too_old = checked.plan().and_then(|plan| gpu.too_old_for(&plan.program));
+    match too_old {
+        // An explicit request for the GPU gets the error instead.
+        Some(why) if device != DeviceChoice::Gpu => {
+            terminal::note(format_args!("it is not run on the GPU: {why}"));
+        }
+        _ if !checked.printed.is_empty() => terminal::note(
+            "a kernel that prints is not run on the GPU; take out its printf to time it",
+        ),
+        _ => drop(gpu.confirm(checked, workload)?),
+    }
+    Ok(())
 }
 
 /// Compiles anyone's source, within the limits on time and memory.

@@ -5,8 +5,8 @@ mod check;
 mod doctor;
 mod estimate;
 mod grade;
+mod kernel_file;
 mod profile;
-mod request;
 mod student;
 mod workspace;
 

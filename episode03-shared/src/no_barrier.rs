@@ -1,7 +1,7 @@
 //! What happens without the barrier: a failure, and an expected one.
 
 use anyhow::{Result, ensure};
-use common::check::{Job, Verdict};
+use common::check::Verdict;
 use common::gpu::Workbench;
 use common::record::Record;
 use common::validate::Mismatch;
@@ -16,7 +16,7 @@ pub static NO_BARRIER: Variant = Variant::new("tile, no barrier", &KERNEL, "tran
 const SIMULATED: Shape = Shape::square(256);
 
 pub fn run(device: Device, shape: Shape) -> Result<Sheet> {
-    let checked = Job::of(&NO_BARRIER, SIMULATED).run_variant(&NO_BARRIER)?;
+    let checked = NO_BARRIER.check(SIMULATED)?;
     ensure!(
         checked.verdict == Verdict::Race,
         "{} is meant to race, but its verdict is `{}`; restore it",
@@ -41,8 +41,7 @@ pub fn run(device: Device, shape: Shape) -> Result<Sheet> {
     add("simulator", SIMULATED, "race", checked.mismatch.as_ref());
     if let Some(gpu) = device.gpu() {
         let mut workbench = Workbench::new(gpu, shape)?;
-        let mismatch =
-            workbench.validate_kernel(&NO_BARRIER.program()?, NO_BARRIER.geometry())?.err();
+        let mismatch = workbench.validate_kernel(&NO_BARRIER)?.err();
         add(
             &gpu.card().name,
             shape,

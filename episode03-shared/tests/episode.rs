@@ -1,6 +1,6 @@
 //! The tile, its padding, its barrier and the banks.
 
-use common::check::{Job, Verdict};
+use common::check::Verdict;
 use common::gpu::Gpu;
 use common::testing::costs;
 use common::{Device, Shape, Sheet};
@@ -29,7 +29,7 @@ fn padding_costs_128_bytes() {
 
 #[test]
 fn without_its_barrier_the_tile_races() {
-    let checked = Job::of(&NO_BARRIER, Shape::square(256)).run_variant(&NO_BARRIER).unwrap();
+    let checked = NO_BARRIER.check(Shape::square(256)).unwrap();
     assert_eq!(checked.verdict, Verdict::Race);
     let source: Vec<_> = NO_BARRIER.kernel().source().unwrap().text().lines().collect();
     let race = &checked.findings[0];

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use common::gpu::{Gpu, Launcher, Workbench};
-use common::{Geometry, Shape, Sheet, Variant, terminal};
+use common::{Shape, Sheet, Variant, terminal};
 use cudarc::driver::sys::CUdevice_attribute::*;
 use episode01_copy::COPY;
 
@@ -13,7 +13,7 @@ const NOTCH: usize = 256;
 
 /// One position of the dial.
 struct Setting {
-    geometry: Geometry,
+    variant: Variant,
     blocks: usize,
     limit: &'static str,
 }
@@ -40,17 +40,17 @@ pub fn run(gpu: &Gpu, shape: Shape) -> Result<Sheet> {
     let progress = terminal::progress(variants.len());
     for variant in variants {
         progress.set_message(format!("sweeping {}", variant.name()));
-        for Setting { geometry, blocks, limit } in settings(gpu, variant, shape)? {
+        for Setting { variant, blocks, limit } in settings(gpu, variant, shape)? {
             let timing = workbench
-                .measure(&variant.program()?, geometry)?
+                .measure(&variant)?
                 .with_context(|| format!("`{}` is wrong", variant.name()))?;
             // Each of these kernels issues the loads of its whole tile before it waits for any.
-            let in_flight = blocks * geometry.tile.bytes() / 1024;
-            let occupancy = 100 * blocks * threads(geometry) / most_threads;
+            let in_flight = blocks * variant.launch().tile().bytes() / 1024;
+            let occupancy = 100 * blocks * threads(&variant) / most_threads;
             let gbs = timing.gbs.round() as u64;
             sheet.row([
                 variant.name().into(),
-                geometry.shared_bytes.into(),
+                shared_bytes(&variant).into(),
                 blocks.into(),
                 occupancy.into(),
                 limit.into(),
@@ -82,31 +82,28 @@ fn settings(gpu: &Gpu, variant: &Variant, shape: Shape) -> Result<Vec<Setting>> 
     let most_bytes =
         gpu.stream().context().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
             as usize;
-    let with = |shared_bytes| {
-        let mut geometry = variant.geometry();
-        geometry.shared_bytes = shared_bytes;
-        geometry
+    let with = |bytes| {
+        let same = Variant::new(variant.name(), variant.kernel(), variant.entry());
+        same.launched_like(variant).shared_bytes(bytes)
     };
-    let launcher = gpu.prepare(&variant.program()?, with(most_bytes), shape)?;
+    let launcher = gpu.prepare(with(most_bytes).plan(shape)?)?;
+    let without_shared = resident_blocks(&launcher, &with(0))?;
     let mut settings: Vec<Setting> = Vec::new();
-    for geometry in (variant.geometry().shared_bytes..=most_bytes).step_by(NOTCH).map(with) {
-        let blocks = resident_blocks(&launcher, geometry)?;
+    for variant in (shared_bytes(variant)..=most_bytes).step_by(NOTCH).map(with) {
+        let blocks = resident_blocks(&launcher, &variant)?;
         if blocks > 0 && settings.last().is_none_or(|last| blocks < last.blocks) {
-            settings.push(Setting {
-                geometry,
-                blocks,
-                limit: limit(gpu, blocks, resident_blocks(&launcher, with(0))?, geometry)?,
-            });
+            let limit = limit(gpu, blocks, without_shared, &variant)?;
+            settings.push(Setting { variant, blocks, limit });
         }
     }
     Ok(settings)
 }
 
 /// The driver's own occupancy figure.
-fn resident_blocks(launcher: &Launcher, geometry: Geometry) -> Result<usize> {
+fn resident_blocks(launcher: &Launcher, variant: &Variant) -> Result<usize> {
     Ok(launcher.function().occupancy_max_active_blocks_per_multiprocessor(
-        threads(geometry) as u32,
-        geometry.shared_bytes,
+        threads(variant) as u32,
+        shared_bytes(variant),
         None,
     )? as usize)
 }
@@ -116,12 +113,12 @@ fn limit(
     gpu: &Gpu,
     blocks: usize,
     without_shared: usize,
-    geometry: Geometry,
+    variant: &Variant,
 ) -> Result<&'static str> {
     let most = |attribute| gpu.stream().context().attribute(attribute).map(|value| value as usize);
     Ok(if blocks < without_shared {
         "shared memory"
-    } else if (blocks + 1) * threads(geometry)
+    } else if (blocks + 1) * threads(variant)
         > most(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?
     {
         "threads"
@@ -132,6 +129,10 @@ fn limit(
     })
 }
 
-fn threads(geometry: Geometry) -> usize {
-    geometry.block.iter().product::<u32>() as usize
+fn threads(variant: &Variant) -> usize {
+    variant.launch().block().iter().product::<u32>() as usize
+}
+
+fn shared_bytes(variant: &Variant) -> usize {
+    variant.launch().shared_bytes.unwrap_or(0)
 }

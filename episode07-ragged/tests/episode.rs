@@ -12,7 +12,12 @@ fn sides_around_every_boundary_are_sound() {
         let program = variant.program().unwrap();
         for shape in sides.into_iter().flat_map(|rows| sides.map(|cols| Shape::new(rows, cols))) {
             assert!(
-                program.simulate(variant.geometry(), shape).unwrap().is_sound(),
+                program
+                    .plan(variant.launch(), variant.workload(), shape)
+                    .unwrap()
+                    .simulate(variant.workload())
+                    .unwrap()
+                    .is_sound(),
                 "{} at {shape}",
                 variant.name()
             );

@@ -1,7 +1,6 @@
 //! The four usual mistakes with TMA, and what the simulator says of each.
 
 use anyhow::Result;
-use common::check::Job;
 use common::{Device, Kernel, Shape, Sheet, Variant, kernel};
 
 static KERNEL: Kernel = kernel!("mistakes", "tma.cuh");
@@ -33,7 +32,7 @@ fn judge(entry: &'static str, side: usize) -> Result<(String, String)> {
     let variant = Variant::new(entry, &KERNEL, entry).tma_box(32, 32, 128);
     // If the file was edited and does not compile, that is none of the four.
     variant.program()?;
-    Ok(match Job::of(&variant, Shape::square(side)).run_variant(&variant) {
+    Ok(match variant.check(Shape::square(side)) {
         Ok(checked) => (checked.verdict.to_string(), checked.describe_findings()),
         Err(refusal) => ("not launched".into(), format!("error: {refusal:#}")),
     })

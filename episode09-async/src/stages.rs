@@ -1,7 +1,7 @@
 //! What asynchronous copies are for: one block alone on its SM can still keep the memory busy.
 
 use anyhow::{Context, Result};
-use common::check::{Job, Verdict};
+use common::check::Verdict;
 use common::gpu::{Gpu, Workbench};
 use common::{Kernel, Shape, Sheet, Variant, kernel};
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
@@ -28,7 +28,7 @@ pub fn run(gpu: &Gpu, shape: Shape) -> Result<Sheet> {
     for (entry, stages) in STAGES {
         ensure_sound(entry, stages)?;
         let variant = over_whole_rows(entry, shape).shared_bytes(all_shared as usize);
-        let timing = workbench.measure(&variant.program()?, variant.geometry())?;
+        let timing = workbench.measure(&variant)?;
         let timing = timing.with_context(|| format!("`{entry}` of {} is wrong", KERNEL.name()))?;
         sheet.row([
             stages.into(),
@@ -48,7 +48,7 @@ fn over_whole_rows(entry: &'static str, shape: Shape) -> Variant {
 /// An edited kernel that loops for ever would hang the card, so the simulator sees it first.
 fn ensure_sound(entry: &'static str, stages: usize) -> Result<()> {
     let variant = over_whole_rows(entry, SIMULATED).shared_bytes(stages * TILE.bytes());
-    let checked = Job::of(&variant, SIMULATED).run_variant(&variant)?;
+    let checked = variant.check(SIMULATED)?;
     anyhow::ensure!(checked.verdict == Verdict::Ok, "{}", checked.describe_findings());
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use benches::cublas::{self, Cublas};
-use common::check::{Job, Verdict};
+use common::check::Verdict;
 use common::gpu::{Ceiling, Gpu, Timing, Workbench};
 use common::record::{HEADLINE_SIDE, Record, Speed};
 use common::validate::Operation;
@@ -84,7 +84,7 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
         let mut workbench = Workbench::new(gpu, shape)?;
         let before = workbench.ceilings(variants.iter().copied())?;
         for variant in &variants {
-            let timing = workbench.measure(&variant.program()?, variant.geometry())?;
+            let timing = workbench.measure(variant)?;
             let timing =
                 timing.with_context(|| format!("`{}` is wrong at {shape}", variant.name()))?;
             record.add_variant(variant, shape, timing)?;
@@ -104,7 +104,7 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
 /// An edited kernel that loops for ever would hang the card, so the simulator sees it first.
 fn ensure_safe_to_launch(episode: &Episode) -> Result<()> {
     for variant in episode.variants() {
-        let checked = Job::of(variant, episode.shape_at(256)).run_variant(variant)?;
+        let checked = variant.check(episode.shape_at(256))?;
         ensure!(
             matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported),
             "`{}` is faulty\n{}",

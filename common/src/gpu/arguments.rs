@@ -1,6 +1,6 @@
 //! Turns a plan's arguments into what the driver takes.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use checker::{MapLayout, Plan, Value};
 use cudarc::driver::DeviceRepr;
 use cudarc::driver::sys::{
@@ -18,16 +18,12 @@ pub(super) struct Parameter(CUtensorMap);
 // SAFETY: it is plain bytes, which the driver copies into the launch.
 unsafe impl DeviceRepr for Parameter {}
 
-/// Each parameter's value, given the address of each buffer in the order of the parameters.
+/// Each parameter's value, given the address of each buffer of the plan.
 pub(super) fn of(plan: &Plan, addresses: &[CUdeviceptr]) -> Result<Vec<Parameter>> {
-    let mut addresses = addresses.iter().copied();
     let parameters = plan.arguments.iter().map(|argument| match &argument.value {
         Value::Bytes(bytes) => Ok(Parameter::of_bytes(bytes)),
-        Value::Buffer { .. } => match (addresses.next(), &argument.tensor_map) {
-            (Some(address), None) => Ok(Parameter::of_bytes(&address.to_le_bytes())),
-            (Some(address), Some(layout)) => tensor_map(layout, address).map(Parameter),
-            (None, _) => bail!("there is no buffer for `{}`", argument.name),
-        },
+        Value::Pointer(buffer) => Ok(Parameter::of_bytes(&addresses[*buffer].to_le_bytes())),
+        Value::TensorMap(buffer, layout) => tensor_map(layout, addresses[*buffer]).map(Parameter),
     });
     parameters.collect()
 }

@@ -4,13 +4,15 @@ use std::fmt::{self, Display, Formatter};
 
 use anyhow::Result;
 use checker::validate::Mismatch;
-use checker::{Hardware, Plan, Role, Value};
+use checker::{Checked, Plan, Ran, Remark, Workload};
 use cudarc::driver::{CudaSlice, DevicePtr};
 use serde::Serialize;
 
 use super::launcher::{launch, load};
 use super::{Card, Ceiling, Gpu, Timing, Workbench, explain};
-use crate::ELEMENT_BYTES;
+
+/// A larger launch was only sampled on the simulator, so it is not known to be safe.
+const MOST_BYTES: usize = 1100 << 20;
 
 /// A sound kernel on a real card.
 #[derive(Debug, Clone, Serialize)]
@@ -26,20 +28,28 @@ pub struct Timed {
     pub percent_of_ceiling: f64,
 }
 
-impl Hardware for Gpu {
-    type Timed = Timed;
-
-    fn name(&self) -> &str {
-        &self.card.name
+impl Gpu {
+    /// Validates and times a sound transpose or copy, at the size at which it was found sound, and
+    /// adds the result to its report. A faulty one is never launched. Nor is one that prints, since
+    /// every timed launch would.
+    pub fn confirm(&self, checked: &mut Checked, workload: &dyn Workload) -> Result<Option<Timed>> {
+        let is_fit = checked.findings.is_empty() && checked.printed.is_empty();
+        let plan = checked.plan().filter(|plan| is_fit && plan.bytes() <= MOST_BYTES);
+        let Some(plan) = plan.filter(|_| workload.moves().is_some()) else { return Ok(None) };
+        match self.measure(plan, workload)? {
+            Ok(timed) => {
+                let json = serde_json::to_value(&timed)?;
+                checked.gpu = Some(Remark { json, text: timed.to_string() });
+                return Ok(Some(timed));
+            }
+            Err(mismatch) => checked.fail_on(&self.card.name, mismatch),
+        }
+        Ok(None)
     }
 
-    fn confirm(&self, plan: &Plan) -> Result<Result<Timed, Mismatch>> {
+    fn measure(&self, plan: &Plan, workload: &dyn Workload) -> Result<Result<Timed, Mismatch>> {
         let function = load(self, plan)?;
-        let element_bytes = plan.arguments.iter().find_map(|argument| match argument.value {
-            Value::Buffer { role: Role::In, element, .. } => Some(element.bytes),
-            _ => None,
-        });
-        let element_bytes = element_bytes.unwrap_or(ELEMENT_BYTES);
+        let element_bytes = plan.buffers[0].element.bytes;
         // On the simulator this very launch stayed inside buffers of these sizes.
         let enqueue = |buffers: &[CudaSlice<u8>]| {
             let addresses: Vec<_> =
@@ -48,14 +58,15 @@ impl Hardware for Gpu {
         };
 
         let mut buffers = Vec::new();
-        let mismatch = plan.validate_with(|contents| {
+        let mismatch = workload.validate(plan, &mut |contents| {
             let uploaded = contents.iter().map(|bytes| self.stream.clone_htod(bytes));
             buffers = uploaded.collect::<Result<_, _>>().map_err(explain)?;
             enqueue(&buffers)?;
             for (buffer, bytes) in buffers.iter().zip(contents) {
                 self.stream.memcpy_dtoh(buffer, bytes).map_err(explain)?;
             }
-            self.stream.synchronize().map_err(explain)
+            self.stream.synchronize().map_err(explain)?;
+            Ok(Ran::Cleanly)
         })?;
         if let Some(mismatch) = mismatch {
             return Ok(Err(mismatch));

@@ -1,7 +1,7 @@
 //! Launches a kernel of the series on two matrices.
 
 use anyhow::{Context, Result, bail, ensure};
-use checker::{Plan, Request};
+use checker::Plan;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{
     CudaFunction, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, LaunchConfig,
@@ -9,7 +9,7 @@ use cudarc::driver::{
 };
 
 use super::{Gpu, arguments, explain};
-use crate::{ELEMENT_BYTES, Geometry, Program, Shape};
+use crate::ELEMENT_BYTES;
 
 /// A kernel with its grid and sizes, ready to launch.
 pub struct Launcher<'a> {
@@ -20,14 +20,8 @@ pub struct Launcher<'a> {
 
 impl Gpu {
     /// Loads a kernel with one of the series' two signatures, for matrices of one shape.
-    pub fn prepare(
-        &self,
-        program: &Program,
-        geometry: Geometry,
-        shape: Shape,
-    ) -> Result<Launcher<'_>> {
-        // Making the plan checks that the kernel takes these sizes, and that they fit its types.
-        let plan = program.plan(&Request::new(geometry, shape))?;
+    pub fn prepare(&self, plan: Plan) -> Result<Launcher<'_>> {
+        ensure!(plan.buffers.len() == 2, "a kernel of the series takes two matrices");
         Ok(Launcher { gpu: self, function: load(self, &plan)?, plan })
     }
 }
@@ -43,10 +37,10 @@ impl Launcher<'_> {
     ///
     /// Nothing here can check the kernel itself. One that strays outside its matrices can change
     /// any other buffer on the card, or crash the context so that every later call fails; one that
-    /// never ends hangs it. [`Job`](crate::check::Job) finds both on the simulator, so run that first.
+    /// never ends hangs it. [`Variant::check`](crate::Variant::check) finds both on the simulator, so run that first.
     pub fn enqueue(&self, out: &mut CudaViewMut<u32>, input: &CudaView<u32>) -> Result<()> {
         let (shape, own_stream) = (self.plan.shape, &self.gpu.stream);
-        let words = (shape.cells() * self.plan.geometry.cell_bytes()).div_ceil(ELEMENT_BYTES);
+        let words = self.plan.buffers[0].bytes().div_ceil(ELEMENT_BYTES);
         for (name, len, stream) in
             [("output", out.len(), out.stream()), ("input", input.len(), input.stream())]
         {
@@ -79,8 +73,8 @@ pub(super) fn launch(
     }
     let config = LaunchConfig {
         grid_dim: plan.grid.into(),
-        block_dim: plan.geometry.block.into(),
-        shared_mem_bytes: plan.geometry.shared_bytes as u32,
+        block_dim: plan.block.into(),
+        shared_mem_bytes: plan.shared_bytes as u32,
     };
     // SAFETY: a plan has a value for each of its kernel's parameters. No Rust reference points
     // into the card's memory, so even a faulty kernel cannot break one.
@@ -93,7 +87,7 @@ pub(super) fn load(gpu: &Gpu, plan: &Plan) -> Result<CudaFunction> {
         bail!("`{}` cannot run here: {why}; use --device sim", plan.program.name());
     }
     let function = gpu.load(plan.program.ptx(), plan.program.symbol())?;
-    let bytes = plan.geometry.shared_bytes;
+    let bytes = plan.shared_bytes;
     if bytes > 0 {
         // Past 48 KiB a kernel has to ask.
         let most = bytes.try_into().unwrap_or(i32::MAX);

@@ -10,7 +10,7 @@ use super::matrix::Matrix;
 use super::planes::{OVERHEAD, Planes};
 use super::{Ceiling, Copier, Gpu, Timing, explain};
 use crate::validate::{Fill, Inspection, Mismatch, Operation};
-use crate::{ELEMENT_BYTES, Geometry, Program, Shape, Variant};
+use crate::{ELEMENT_BYTES, Plan, Shape, Variant};
 
 /// Cells that cross to or from the host at a time, so that the host needs little memory.
 const PIECE: usize = 1 << 24;
@@ -100,21 +100,27 @@ impl<'gpu> Workbench<'gpu> {
     /// Validates a kernel of the series.
     pub fn validate_kernel(
         &mut self,
-        program: &Program,
-        geometry: Geometry,
+        variant: &Variant,
     ) -> Result<Result<Validated<'_, 'gpu, Enqueue<'gpu>>, Mismatch>> {
-        let launcher = self.gpu.prepare(program, geometry, self.shape)?;
+        let operation = variant.workload().moves().context("it moves no matrix")?;
+        self.validate_plan(variant.plan(self.shape)?, operation)
+    }
+
+    /// Validates a launch over this workbench's matrices.
+    pub fn validate_plan(
+        &mut self,
+        plan: Plan,
+        operation: Operation,
+    ) -> Result<Result<Validated<'_, 'gpu, Enqueue<'gpu>>, Mismatch>> {
+        let element_bytes = plan.launch.element_bytes.unwrap_or(ELEMENT_BYTES);
+        let launcher = self.gpu.prepare(plan)?;
         let enqueue: Enqueue = Box::new(move |out, input| launcher.enqueue(out, input));
-        self.validate_elements(geometry.cell_bytes(), geometry.operation, enqueue)
+        self.validate_elements(element_bytes, operation, enqueue)
     }
 
     /// Validates a kernel of the series and, if it passes, times it.
-    pub fn measure(
-        &mut self,
-        program: &Program,
-        geometry: Geometry,
-    ) -> Result<Result<Timing, Mismatch>> {
-        match self.validate_kernel(program, geometry)? {
+    pub fn measure(&mut self, variant: &Variant) -> Result<Result<Timing, Mismatch>> {
+        match self.validate_kernel(variant)? {
             Ok(mut validated) => validated.time().map(Ok),
             Err(mismatch) => Ok(Err(mismatch)),
         }

@@ -5,24 +5,23 @@ mod text;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use common::Shape;
 use common::estimate::{card, default_card};
-use common::record::HEADLINE_SIDE;
 use estimate::Estimate;
 use serde::Serialize;
 
 pub use beside_check::WithEstimate;
 
-use crate::request::KernelOptions;
+use crate::kernel_file::KernelFile;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// A .cu or .ptx file
     file: PathBuf,
     #[command(flatten)]
-    kernel: KernelOptions,
-    /// The input matrix [default: 8192]
+    launch: launch::Launch,
+    /// The input matrix [default: the file's own, or else 8192]
     #[arg(long, value_name = "N|ROWSxCOLS", allow_negative_numbers = true)]
     size: Option<Shape>,
     /// The card: h100, h200, or a file from `episodes calibrate` [default: EPISODES_CARD, or h100]
@@ -49,16 +48,11 @@ struct Report<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     let card = options.card.as_deref().map_or_else(|| default_card(None), card)?;
-    let file = options.kernel.open(&options.file)?;
-    let shape = options.size.unwrap_or(Shape::square(HEADLINE_SIDE));
-    ensure!(
-        file.geometry().tile.cells() > 0,
-        "a tile needs at least one row and one column, as in 32x32"
-    );
+    let file = KernelFile::open(&options.file, &options.launch)?;
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("estimating {}", terminal::printable(&name)));
-    let plan = file.compile()?.plan(&file.launch(shape))?;
+    let plan = file.compile()?.plan_for_speed(&file.check(&checker::Unjudged, options.size)?)?;
     let estimate = common::estimate::of(&plan, &card).context("there is no estimate")?;
     drop(progress);
 
@@ -69,9 +63,9 @@ pub fn run(options: &Options) -> Result<()> {
         format_version: 1,
         estimated: true,
         kernel: plan.program.name(),
-        shape,
+        shape: plan.shape,
         grid: plan.grid,
-        block: plan.geometry.block,
+        block: plan.block,
         estimate: &estimate,
     })
 }

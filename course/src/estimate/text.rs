@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
 use anyhow::Result;
-use checker::{Argument, Plan, Role, Value};
+use checker::Plan;
 use compiler::source::read_text;
 use estimate::{Estimate, KnownError, Microseconds, Occupancy};
 use terminal::{ACCENT, BOLD, DIM, SLOW, Table, bar, paint, printable};
@@ -24,22 +24,21 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     pub fn new(file: &Path, plan: &'a Plan, estimate: &'a Estimate) -> Result<Self> {
         let source = read_text(file, simulator::limits::PTX_BYTES)?;
-        Ok(Self { plan, estimate, source, is_ptx: crate::request::is_ptx(file) })
+        Ok(Self { plan, estimate, source, is_ptx: crate::kernel_file::is_ptx(file) })
     }
 
     fn launch(&self) -> String {
-        let Plan { program, shape, grid, geometry, arguments, .. } = self.plan;
+        let Plan { program, shape, grid, block, .. } = self.plan;
         let extent = |size: &[u32; 3]| {
             let axes = size.iter().rposition(|&along| along > 1).map_or(1, |last| last + 1);
             size[..axes].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
         };
-        let arguments: Vec<_> = arguments.iter().map(ToString::to_string).collect();
         printable(&format!(
             "`{}` at {shape}: a grid of {}, and blocks of {} threads\n{}",
             program.name(),
             extent(grid),
-            extent(&geometry.block),
-            arguments.join(", ")
+            extent(block),
+            self.plan.describe_arguments()
         ))
     }
 
@@ -58,12 +57,8 @@ impl<'a> Page<'a> {
 
     /// No output is checked, so a grid that covers a part of the matrix would just look fast.
     fn unused_input(&self) -> Option<String> {
-        let bytes = |argument: &Argument| match argument.value {
-            Value::Buffer { role: Role::In, element, elements } => elements * element.bytes,
-            _ => 0,
-        };
-        let (input, used) =
-            (self.plan.arguments.iter().map(bytes).max()? as f64, self.estimate.bytes);
+        let inputs = self.plan.buffers.iter().filter(|buffer| buffer.role.is_input());
+        let (input, used) = (inputs.map(|it| it.bytes()).max()? as f64, self.estimate.bytes);
         (used < NEARLY_ALL * input).then(|| {
             format!(
                 "It reads and writes only {:.0}% as many bytes as its input has; see --tile and --grid.",

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use checker::{Plan, Role};
+use checker::Plan;
+use launch::Role;
 use simulator::cost::Request;
 use simulator::trace::{Executed, Input, Instruction};
 use simulator::{Buffer, Launch, Memory, Space};
@@ -170,10 +171,9 @@ fn place(
     plan: &Plan,
     mut contents: impl FnMut(Role, usize) -> Vec<u8>,
 ) -> (Memory, Launch, Vec<Buffer>) {
-    let mut memory = Memory::new();
-    let placed: Vec<_> = buffers(plan)
-        .map(|(role, bytes)| memory.initialized("a buffer", contents(role, bytes)))
-        .collect();
-    let launch = plan.launch(placed.iter().map(|buffer| buffer.address()));
-    (memory, launch, placed)
+    let mut plan = plan.clone();
+    let contents: Vec<_> = buffers(&plan).map(|(role, bytes)| contents(role, bytes)).collect();
+    plan.buffers.iter_mut().for_each(|buffer| buffer.role = Role::In);
+    let loaded = plan.load(contents);
+    (loaded.memory, loaded.launch, loaded.buffers)
 }

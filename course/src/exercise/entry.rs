@@ -4,8 +4,8 @@ use std::path::{Component, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use checker::validate::Operation;
-use checker::{Item, Shape};
 use compiler::Architecture;
+use launch::{Item, Shape};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::dice::Dice;

@@ -4,16 +4,16 @@
 //! what the arguments are, and what the output must be.
 
 use anyhow::{Context, Result, bail, ensure};
-use checker::{Expect, Listing, Plan, Reference, Request, Shape, Subject, Value, Verdict};
-use common::check::{Checked, Job};
+use checker::{BadReference, Budget, Check, Checked, Plan, Reference, Subject, Unjudged, Workload};
 use compiler::{Build, Compiled, Rejection};
+use diagnostic::{Listing, Verdict};
+use launch::{Formula, Launch, Shape};
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 use simulator::Module;
 
 use super::run::Run;
 use super::{Exercise, Goal, Judgement, Quantity, Rubric};
-use crate::launch::LaunchOptions;
 
 /// Several times what the largest tile needs, and soon spent by an endless loop.
 const BLOCK_STEPS: u64 = 4_000_000;
@@ -22,9 +22,6 @@ const COMPUTING_BLOCK_STEPS: u64 = 16_000_000;
 const COMPUTING_LAUNCH_STEPS: u64 = 200_000_000;
 /// Matrices are rounded up to whole tiles, so this bounds the work.
 const LARGEST_TILE: usize = 256;
-
-/// How the checker begins an error that may be the reference's fault.
-const ABOUT_THE_REFERENCE: &str = "cannot use the reference";
 
 /// An exercise, with all else that it takes to judge a file.
 #[derive(Serialize, Deserialize)]
@@ -40,17 +37,17 @@ pub struct Assignment {
 /// Judges `text`, which the compiler turned into `compiled`, as a copy or a transpose. It runs on
 /// the simulator only. An [`Assignment`] judges any exercise.
 pub fn judge(exercise: &Exercise, text: &str, compiled: &Compiled) -> Judgement {
-    let kernel = LaunchOptions::for_grading(text).unwrap_or_default();
-    let build = compiled.clone().map(|ptx| Build::of_ptx(&ptx, kernel.kernel()));
+    let kernel = launch_line(text).unwrap_or_default();
+    let build = compiled.clone().map(|ptx| Build::of_ptx(&ptx, kernel.kernel.as_deref()));
     Assignment::new(&Rubric::built_in(), exercise, |_| bail!("it needs an `Assignment`"))
         .and_then(|assignment| assignment.judge(text, build))
         .unwrap_or_else(|why| Judgement::refusal(&why))
 }
 
 /// The launch that a file asks for, over `shape` or else the next square of whole tiles.
-pub fn job(exercise: &Exercise, text: &str, shape: Shape) -> Result<Job> {
-    let mut job = LaunchOptions::for_grading(text)?.job(shape);
-    let tile = job.geometry.tile;
+pub fn job(exercise: &Exercise, text: &str, mut shape: Shape) -> Result<(Launch, Shape)> {
+    let mut launch = launch_line(text)?;
+    let tile = launch.tile();
     if exercise.rounds_to_tiles() {
         let period = (1..=LARGEST_TILE)
             .find(|side| side.is_multiple_of(tile.rows) && side.is_multiple_of(tile.cols))
@@ -60,12 +57,33 @@ pub fn job(exercise: &Exercise, text: &str, shape: Shape) -> Result<Job> {
                      up to {LARGEST_TILE}, as those of 64x32 do"
                 )
             })?;
-        job.shape = Shape::square(shape.rows.next_multiple_of(period));
+        shape = Shape::square(shape.rows.next_multiple_of(period));
     }
-    job.geometry.operation = exercise.operation();
-    job.geometry.element_bytes = exercise.element_bytes;
-    job.block_steps = if exercise.has_reference() { COMPUTING_BLOCK_STEPS } else { BLOCK_STEPS };
-    Ok(job)
+    launch.copy = exercise.operation() == checker::validate::Operation::Copy;
+    launch.element_bytes = exercise.element_bytes;
+    Ok((launch, shape))
+}
+
+/// The launch line of a student's file, which has no say in what is expected.
+pub fn launch_line(text: &str) -> Result<Launch> {
+    let Launch {
+        kernel,
+        block,
+        tile,
+        shared_bytes,
+        tma_box,
+        swizzle,
+        grid,
+        include_folders,
+        defines,
+        ..
+    } = Launch::in_file(text)?;
+    ensure!(
+        grid.is_none() && include_folders.is_empty() && defines.is_empty(),
+        "the launch line of an exercise cannot be read: it takes no --grid, -I or -D"
+    );
+    let (block, tile) = (block.or(Some(Launch::USUAL_BLOCK)), tile.or(Some(Launch::USUAL_TILE)));
+    Ok(Launch { kernel, block, tile, shared_bytes, tma_box, swizzle, ..Launch::new() })
 }
 
 impl Assignment {
@@ -94,7 +112,7 @@ impl Assignment {
         build.iter_mut().for_each(|build| self.choose_kernel(build));
         let subject = Subject::new(Listing::cuda(&self.exercise.file_name(), text), build.clone());
         self.attempt(text, &subject, &build).or_else(|why| {
-            if why.to_string().starts_with(ABOUT_THE_REFERENCE) {
+            if why.is::<BadReference>() {
                 self.try_reference().with_context(|| unusable_reference(&self.exercise))?;
             }
             Ok(Judgement::refusal(&why))
@@ -117,20 +135,20 @@ impl Assignment {
         let (published, unpublished) = self.shapes(text)?;
         let mut measured = None;
         for (index, &shape) in published.iter().chain(&unpublished).enumerate() {
-            let mut request = self.request(text, shape)?;
-            let mut checked: Checked = match self.reference(shape).context(ABOUT_THE_REFERENCE)? {
-                None => subject.check_as_declared(&request)?,
-                Some((reference, launch)) => {
-                    if build.is_ok() {
-                        let expected = reference.plan(&launch).context(ABOUT_THE_REFERENCE)?;
-                        ensure_same_buffers(subject.plan(&request), &expected)?;
-                    }
-                    let reference =
-                        Reference::new(reference, launch, false, self.exercise.tolerance);
-                    request.expect = Expect::Reference(Box::new(reference));
-                    subject.check(&request)?
+            let (launch, shape) = self.request(text, shape)?;
+            let operation = self.exercise.operation();
+            let reference = self.reference(shape)?;
+            if let Some(reference) = reference.as_ref().filter(|_| build.is_ok()) {
+                let plan = |subject: &Subject, launch: &Launch| {
+                    subject.plan_as_declared(&[], &self.check(launch.clone(), &Unjudged), shape)
+                };
+                if let Ok(expected) = plan(&reference.subject, &reference.launches[0]) {
+                    ensure_same_buffers(plan(subject, &launch), &expected)?;
                 }
-            };
+            }
+            let workload = reference.as_ref().map_or(&operation as &dyn Workload, |it| it);
+            let mut checked =
+                subject.check_as_declared(&[], &self.check(launch, workload), shape)?;
             if let Some(fault) = Judgement::of_fault(&mut checked)? {
                 return Ok(fault);
             }
@@ -142,12 +160,11 @@ impl Assignment {
         let checked = measured.context("the exercise has no sizes")?;
         let plan = checked.plan().context("the kernel did not run")?;
         let large = || {
-            let request = self.request(text, self.exercise.estimated_shape()?)?;
-            if self.reference.is_some() {
-                subject.plan(&request)
-            } else {
-                plan.program.plan(&request)
-            }
+            let (launch, shape) = self.request(text, self.exercise.estimated_shape()?)?;
+            let operation = self.exercise.operation();
+            let workload: &dyn Workload =
+                if self.reference.is_some() { &Unjudged } else { &operation };
+            plan.program.plan(&launch, workload, shape)
         };
         let is_moved = self.reference.is_none() || self.exercise.is_variant();
         let run = Run::new(plan, checked.outcome(), &large, is_moved);
@@ -157,7 +174,7 @@ impl Assignment {
 
     /// The published sizes and the others, rounded up to the file's tile if they must be.
     fn shapes(&self, text: &str) -> Result<(Vec<Shape>, Vec<Shape>)> {
-        let rounded = |shape| anyhow::Ok(job(&self.exercise, text, shape)?.shape);
+        let rounded = |shape| anyhow::Ok(job(&self.exercise, text, shape)?.1);
         let mut published: Vec<Shape> = Vec::new();
         for mut shape in self.exercise.sizes()? {
             // A large tile must not round several sizes up to the same one.
@@ -173,49 +190,57 @@ impl Assignment {
     }
 
     /// The launch that `text` asks for, with the exercise's arguments.
-    fn launch(&self, text: &str, shape: Shape) -> Result<Request> {
-        let job = job(&self.exercise, text, shape)?;
-        job.validate()?;
-        let mut request = Request::new(job.geometry, job.shape);
-        (request.block_steps, request.workers) = (job.block_steps, Some(1));
+    fn launch(&self, text: &str, shape: Shape) -> Result<(Launch, Shape)> {
+        let (mut launch, shape) = job(&self.exercise, text, shape)?;
+        common::check::ensure_it_can_be_simulated(&launch, shape)?;
         if self.exercise.has_reference() {
-            let [x, y, _] = job.geometry.grid(shape);
+            let [x, y, _] = launch.grid_over(shape);
             let batch = self.exercise.variant.as_ref().and_then(|variant| variant.batch);
-            request.grid = Some([x, y, batch.unwrap_or(1) as u32]);
-            request.arguments = Some(self.exercise.arguments(shape)?);
-            (request.expect, request.spare_steps) = (Expect::Nothing, COMPUTING_LAUNCH_STEPS);
+            if let Some(batch) = batch {
+                launch.grid = Some([x.into(), y.into(), batch as i64].map(Formula::Number));
+            }
+            launch.args = self.exercise.arguments(shape)?;
         }
-        Ok(request)
+        Ok((launch, shape))
+    }
+
+    fn check<'a>(&self, launch: Launch, workload: &'a dyn Workload) -> Check<'a> {
+        let mut budget = Budget { block_steps: BLOCK_STEPS, workers: Some(1), ..Budget::MOVING };
+        if self.exercise.has_reference() {
+            (budget.block_steps, budget.spare_steps) =
+                (COMPUTING_BLOCK_STEPS, COMPUTING_LAUNCH_STEPS);
+        }
+        Check { budget, ..Check::new(launch, workload) }
     }
 
     /// The same for a student's file, which may have been set a tile.
-    fn request(&self, text: &str, shape: Shape) -> Result<Request> {
-        let request = self.launch(text, shape)?;
+    fn request(&self, text: &str, shape: Shape) -> Result<(Launch, Shape)> {
+        let (launch, shape) = self.launch(text, shape)?;
         if let Some(tile) = self.exercise.variant.as_ref().and_then(|variant| variant.tile()) {
             ensure!(
-                request.geometry.tile == tile,
+                launch.tile() == tile,
                 "a block must cover a tile of {tile}; put --tile {}x{} in the launch line",
                 tile.rows,
                 tile.cols
             );
         }
-        Ok(request)
+        Ok((launch, shape))
     }
 
-    fn reference(&self, shape: Shape) -> Result<Option<(Subject, Request)>> {
+    fn reference(&self, shape: Shape) -> Result<Option<Reference>> {
         let Some((text, build)) = &self.reference else { return Ok(None) };
         let subject = Subject::new(Listing::cuda("reference.cu", text), Ok(build.clone()));
-        Ok(Some((subject, self.launch(text, shape)?)))
+        let reference = Reference::new(subject, self.launch(text, shape)?.0);
+        Ok(Some(Reference { tolerance: self.exercise.tolerance, ..reference }))
     }
 
     /// Compares the reference with itself, so that no student is blamed for its faults.
     fn try_reference(&self) -> Result<()> {
         for shape in [self.exercise.sizes()?, self.exercise.unpublished(&self.seed)?].concat() {
-            let Some((subject, mut request)) = self.reference(shape)? else { return Ok(()) };
-            let itself = Reference::new(subject.clone(), request.clone(), false, None);
-            request.expect = Expect::Reference(Box::new(itself));
-            let checked: Checked =
-                subject.check(&request).with_context(|| format!("at {shape}"))?;
+            let Some(itself) = self.reference(shape)? else { return Ok(()) };
+            let check = self.check(itself.launches[0].clone(), &itself);
+            let checked = itself.subject.check_as_declared(&[], &check, shape);
+            let checked: Checked = checked.with_context(|| format!("at {shape}"))?;
             ensure!(checked.verdict == Verdict::Ok, "{}", checked.describe_findings());
         }
         Ok(())
@@ -234,8 +259,7 @@ fn has_kernel(build: &Build, wanted: &str) -> bool {
 fn ensure_same_buffers(student: Result<Plan>, reference: &Plan) -> Result<()> {
     const ADVICE: &str = "keep the parameters of the starter's kernel";
     let buffers = |plan: &Plan| {
-        let values = plan.arguments.iter().map(|argument| argument.value.clone());
-        values.filter(|value| matches!(value, Value::Buffer { .. })).collect::<Vec<_>>()
+        plan.buffers.iter().map(|it| (it.role, it.element, it.elements)).collect::<Vec<_>>()
     };
     let student = student.with_context(|| format!("the kernel cannot be launched; {ADVICE}"))?;
     ensure!(

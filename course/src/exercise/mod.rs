@@ -20,7 +20,7 @@ mod variant;
 pub use entry::Exercise;
 pub use files::Header;
 pub use goal::{Goal, Measure};
-pub use judge::{Assignment, job, judge};
+pub use judge::{Assignment, job, judge, launch_line};
 pub use judgement::Judgement;
 use quantity::Quantity;
 pub use recipe::Recipe;

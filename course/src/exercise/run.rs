@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use checker::{Plan, Role, Value};
+use checker::Plan;
+use checker::validate::Operation;
 use estimate::{Card, Estimate};
+use launch::Role;
 use simulator::cost::{BANKS, SECTOR_BYTES, WORD_BYTES};
 use simulator::{Access, Outcome, Site, Space};
 
@@ -68,9 +70,7 @@ impl<'a> Run<'a> {
                 .max(self.traffic(Space::Shared, Access::Write)),
             Quantity::SharedBytes => self.shared_bytes() as f64,
             Quantity::StaticSharedBytes => plan.program.kernel().static_shared_bytes() as f64,
-            Quantity::SharedBytesPerThread => {
-                self.shared_bytes() as f64 / volume(plan.geometry.block)
-            }
+            Quantity::SharedBytesPerThread => self.shared_bytes() as f64 / volume(plan.block),
             Quantity::UnusedShared => self.unused_shared(),
             Quantity::LocalBytes => plan.program.kernel().local_bytes() as f64,
             Quantity::Barriers => outcome.barriers as f64 / volume(plan.grid),
@@ -113,7 +113,7 @@ impl<'a> Run<'a> {
     }
 
     fn shared_bytes(&self) -> usize {
-        self.plan.program.kernel().static_shared_bytes() + self.plan.geometry.shared_bytes
+        self.plan.program.kernel().static_shared_bytes() + self.plan.shared_bytes
     }
 
     fn unused_shared(&self) -> f64 {
@@ -123,8 +123,9 @@ impl<'a> Run<'a> {
     }
 
     fn blocks_along_output(&self) -> f64 {
-        let Plan { geometry, shape, grid, .. } = self.plan;
-        let output_rows = geometry.operation.result(*shape).rows as u64 * u64::from(grid[2]);
+        let Plan { launch, shape, grid, .. } = self.plan;
+        let operation = if launch.copy { Operation::Copy } else { Operation::Transpose };
+        let output_rows = operation.result(*shape).rows as u64 * u64::from(grid[2]);
         let row_bytes = (self.output_bytes / output_rows).max(1) as i64;
         let rows: Vec<_> = (self.outcome.footprints.iter())
             .filter_map(|footprint| Some(footprint.lowest_store.as_ref()?.offset / row_bytes))
@@ -146,8 +147,5 @@ fn estimate(plan: &Plan) -> Result<Estimate> {
 
 /// The role and the bytes of each buffer.
 pub(super) fn buffers(plan: &Plan) -> impl Iterator<Item = (Role, usize)> {
-    plan.arguments.iter().filter_map(|argument| match argument.value {
-        Value::Buffer { role, element, elements } => Some((role, elements * element.bytes)),
-        Value::Bytes(_) => None,
-    })
+    plan.buffers.iter().map(|buffer| (buffer.role, buffer.bytes()))
 }

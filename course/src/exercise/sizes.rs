@@ -1,7 +1,7 @@
 //! The sizes at which a kernel is tried: those that the rubric publishes, and some that it does not.
 
 use anyhow::{Result, anyhow};
-use checker::Shape;
+use launch::Shape;
 use serde::{Deserialize, Serialize};
 
 use super::dice::Dice;

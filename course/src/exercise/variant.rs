@@ -2,7 +2,7 @@
 //! and solution from the templates in `course/exercises/variants`.
 
 use anyhow::{Result, ensure};
-use checker::Shape;
+use launch::Shape;
 use serde::{Deserialize, Serialize};
 
 use super::dice::Dice;

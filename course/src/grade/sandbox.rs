@@ -7,7 +7,6 @@ use anyhow::{Context, Result, anyhow};
 use compiler::source::Includes;
 use compiler::{Build, COMPILE_BYTES, Compiler, Rejection, Source, answer_as_worker, ask_worker};
 use course::exercise::{Assignment, Exercise, Judgement, Rubric};
-use course::launch::LaunchOptions;
 
 use crate::check;
 
@@ -60,8 +59,9 @@ pub fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Ju
 /// Compiles the kernel that the launch line names, or else all of them.
 pub fn build(exercise: &Exercise, source: &Source) -> Result<Result<Build, Rejection>> {
     // The judge reports a launch line that cannot be read.
-    let launch = LaunchOptions::for_grading(source.text()).unwrap_or_default();
-    let (kernel, source) = (launch.kernel(), &source.clone().compiled_for(exercise.architecture()));
+    let launch = course::exercise::launch_line(source.text()).unwrap_or_default();
+    let (kernel, source) =
+        (launch.kernel.as_deref(), &source.clone().compiled_for(exercise.architecture()));
     // A full build takes the compiler twice as long. It tells the types, and fills in templates.
     if exercise.has_reference() || kernel.is_some_and(|name| name.contains('<')) {
         return Compiler::get()?.build_guarded(source, kernel, check::worker(check::WORKER)?);

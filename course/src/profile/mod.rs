@@ -70,7 +70,7 @@ impl Launches {
         let gpu = Gpu::get()?;
         for (episode, variant) in runnable(&variants(self.episode.as_deref())?, gpu)? {
             let shape = episode.shape_at(self.side);
-            let launcher = gpu.prepare(&variant.program()?, variant.geometry(), shape)?;
+            let launcher = gpu.prepare(variant.plan(shape)?)?;
             Workbench::new(gpu, shape)?.launch_once(|out, input| launcher.enqueue(out, input))?;
         }
         Ok(())
@@ -119,8 +119,7 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn simulate(episode: &Episode, variant: &Variant) -> Result<Counters> {
-    let checked =
-        common::check::Job::of(variant, episode.shape_at(COUNTED_SIDE)).run_variant(variant)?;
+    let checked = variant.check(episode.shape_at(COUNTED_SIDE))?;
     ensure!(
         checked.findings.is_empty(),
         "`{}` is faulty, so it is not profiled\n{}",

@@ -6,10 +6,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use checker::{Listing, Program, Request, Shape};
+use checker::{Check, Program, Subject};
 use common::gpu::Gpu;
 use common::terminal::{self, BOLD, DIM, GOOD, paint, printable};
 use course::exercise::{self, Exercise};
+use diagnostic::Listing;
+use launch::Shape;
 
 use super::folder::Folder;
 use super::progress::Progress;
@@ -134,24 +136,23 @@ fn speed(folder: &Folder, exercise: &Exercise) -> Result<String> {
     let odd = usize::from(exercise.ragged);
     let (source, shape) =
         (folder.source(exercise)?, Shape::new(TIMED_SIDE - odd, TIMED_SIDE + odd));
-    let mut job = exercise::job(exercise, source.text(), shape)?;
+    let (launch, shape) = exercise::job(exercise, source.text(), shape)?;
     let mut build = sandbox::build(exercise, &source)??;
     sandbox::assignment(&folder.rubric, exercise)?.choose_kernel(&mut build);
-    job.kernel = build.kernel;
-    let program = Program::new(&build.ptx, job.kernel.as_deref())?;
+    let (program, operation) = (Program::of_build(build.clone())?, exercise.operation());
     let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.too_old_for(&program).is_none()) else {
-        let plan = program.plan(&Request::new(job.geometry, job.shape))?;
+        let plan = program.plan(&launch, &operation, shape)?;
         let estimate = common::estimate::of(&plan, &common::estimate::default_card(None)?)?;
-        return Ok(format!("At {}, {estimate}.", job.shape));
+        return Ok(format!("At {}, {estimate}.", shape));
     };
     let listing = Listing::cuda(&exercise.file_name(), source.text());
-    let mut checked = job.run(listing, Ok(&build.ptx))?;
-    checked.confirm_on(gpu)?;
-    let Some(timed) = &checked.gpu else {
-        anyhow::bail!("at {} it prints or is not sound\n{}", job.shape, checked.describe_findings())
+    let check = Check::new(launch, &operation);
+    let mut checked = Subject::new(listing, Ok(build)).check_as_declared(&[], &check, shape)?;
+    let Some(timed) = gpu.confirm(&mut checked, &operation)? else {
+        anyhow::bail!("at {} it prints or is not sound\n{}", shape, checked.describe_findings())
     };
     Ok(format!(
         "On the {} at {}: {:.0} GB/s, {:.1}% of a copy's speed. Timing is never graded.",
-        timed.card.name, job.shape, timed.timing.gbs, timed.percent_of_ceiling
+        timed.card.name, shape, timed.timing.gbs, timed.percent_of_ceiling
     ))
 }

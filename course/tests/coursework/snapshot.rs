@@ -26,7 +26,7 @@ fn snapshot() -> String {
         let source = variant.kernel().source().unwrap().text();
         let lines = source.lines().skip_while(|line| line.starts_with("//"));
         let code: String = lines.flat_map(|line| [line, "\n"]).collect();
-        text += &format!("\n[\"{kernel}\"]\nlaunch = \"{}\"\n", variant.geometry());
+        text += &format!("\n[\"{kernel}\"]\nlaunch = \"{}\"\n", variant.launch());
         text.extend(
             launch::Launch::in_file(source)
                 .unwrap()

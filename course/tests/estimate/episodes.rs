@@ -1,6 +1,5 @@
 //! The limit that is named for each episode, against what Nsight Compute saw on an H100.
 
-use checker::Request;
 use common::record::{HEADLINE_SIDE, Record};
 use common::{Episode, Variant};
 use estimate::{Card, Estimate, Limit};
@@ -20,8 +19,8 @@ fn variants() -> impl Iterator<Item = (&'static Episode, &'static Variant)> {
 }
 
 fn estimate(episode: &Episode, variant: &Variant) -> Estimate {
-    let request = Request::new(variant.geometry(), episode.shape_at(HEADLINE_SIDE));
-    common::estimate::of(&variant.program().unwrap().plan(&request).unwrap(), Card::h100()).unwrap()
+    let plan = variant.plan(episode.shape_at(HEADLINE_SIDE)).unwrap();
+    common::estimate::of(&plan, Card::h100()).unwrap()
 }
 
 /// A variant that a reader has edited has no profile, and is passed over.

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use checker::{Expect, Geometry, Item, Listing, Plan, Request, Role, Shape, Subject, Value};
+use checker::{Plan, Subject, Unjudged};
 use common::gpu::Gpu;
 use common::validate::Fill;
 use compiler::source::Includes;
 use compiler::{Compiler, Source};
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{LaunchConfig, PushKernelArg};
+use diagnostic::Listing;
+use launch::{Launch, Shape};
 use serde::{Deserialize, Serialize};
 
 /// A kernel that takes `(out, in, n)`, with buffers of `size` x `size` elements.
@@ -61,15 +63,15 @@ impl Row {
         let subject =
             Subject::new(Listing::cuda(&self.file, &text), compiler.build(&source, None)?);
 
-        let mut geometry = Geometry::DEFAULT;
-        geometry.block = Geometry::parse_block(&self.block).unwrap();
-        geometry.shared_bytes = self.shared_bytes;
-        let mut request = Request::new(geometry, Shape::square(self.size));
-        request.grid = Some(Geometry::parse_grid(&self.grid).unwrap());
-        request.arguments =
-            Some(vec![Item::Buffer(Role::Out, None), Item::Buffer(Role::In, None), Item::Rows]);
-        request.expect = Expect::Nothing;
-        subject.plan(&request)
+        let Self { block, grid, shared_bytes, .. } = self;
+        let options = format!(
+            "--block {block} --grid {grid} --shared-bytes {shared_bytes} --args out,in,rows"
+        );
+        subject.program(None)?.plan(
+            &Launch::of_options(&options)?,
+            &Unjudged,
+            Shape::square(self.size),
+        )
     }
 }
 
@@ -78,19 +80,16 @@ pub fn time(gpu: &Gpu, plan: &Plan) -> Result<f64> {
     let period: Vec<f32> =
         (0..1 << 20).map(|at| Fill::Scrambled.value(at) as f32 / u32::MAX as f32).collect();
     let buffer = |index: usize| {
-        let Value::Buffer { element, elements, .. } = plan.arguments[index].value else {
-            unreachable!("the first two arguments are buffers")
-        };
-        let periods = (elements * element.bytes).div_ceil(size_of_val(&period[..]));
+        let periods = plan.buffers[index].bytes().div_ceil(size_of_val(&period[..]));
         gpu.stream().clone_htod(&period.repeat(periods))
     };
     let (mut out, input, n) = (buffer(0)?, buffer(1)?, plan.shape.rows as i32);
     let function = gpu.load(plan.program.ptx(), plan.program.symbol())?;
-    let shared_bytes = plan.geometry.shared_bytes as u32;
+    let shared_bytes = plan.shared_bytes as u32;
     function.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes as i32)?;
     let config = LaunchConfig {
         grid_dim: plan.grid.into(),
-        block_dim: plan.geometry.block.into(),
+        block_dim: plan.block.into(),
         shared_mem_bytes: shared_bytes,
     };
     let timing = gpu.time(0, || {

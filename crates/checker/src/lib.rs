@@ -1,39 +1,34 @@
-//! Runs a launch on the simulator, and turns what happened into findings and pictures.
+//! Tries to break a kernel on the simulator, and turns what happened into findings and pictures.
 //!
-//! A [`Request`] says how to launch a kernel and what to expect of it: a transpose, a copy, the
-//! output of another kernel, or nothing. Matched with the kernel's parameters it becomes a
-//! [`Plan`], and running that gives a [`Checked`]. A launch that ran elsewhere gets a
-//! [`KernelReport`].
+//! A [`Check`] has a [`Launch`](launch::Launch), which may leave much open, and a [`Workload`],
+//! which knows what the output must be. From there:
+//!
+//! 1. `settle` closes the gaps, from the file's own `<<<...>>>` or by stated defaults.
+//! 2. `bind` gives each parameter its value at one size. That is a [`Plan`].
+//! 3. The workload runs the plan on several inputs, and judges each output.
+//! 4. `check` does so at every size that the kernel claims, and gives a [`Checked`].
+//!
+//! A launch that a program made by itself gets a [`KernelReport`].
 
 mod advice;
+mod array;
 mod bind;
 mod check;
-mod expect;
 mod findings;
-mod geometry;
 mod plan;
 mod program;
 mod report;
-mod request;
-mod tensor_map;
+mod settle;
+mod simulation;
 pub mod validate;
 mod warnings;
+mod workload;
 
-pub use bind::Item;
-pub use check::{Checked, Hardware, Subject};
-pub use diagnostic::{Listing, Verdict};
-pub use expect::{Reference, Simulation};
-pub use findings::Finding;
-pub use geometry::Geometry;
-pub use launch::{ELEMENT_BYTES, Shape};
-pub use plan::{Argument, Plan, Role, Value};
+pub use array::{Array, Arrays};
+pub use bind::MapLayout;
+pub use check::{Check, Checked, Remark, Subject};
+pub use plan::{Argument, Budget, Buffer, Loaded, Plan, Value};
 pub use program::Program;
-pub use report::{KernelReport, Line};
-pub use request::{Expect, Request};
-pub use tensor_map::{MapLayout, TmaBox};
-pub use warnings::Warning;
-
-/// The line of a listing that an instruction came from.
-pub fn line_of(listing: &Listing, location: simulator::Location) -> Option<u32> {
-    if listing.is_ptx { Some(location.ptx_line) } else { location.source_line }
-}
+pub use report::{KernelReport, Line, line_of};
+pub use simulation::Simulation;
+pub use workload::{BadReference, Data, Ran, Reference, Run, Unjudged, Work, Workload};

@@ -1,12 +1,13 @@
-//! A launch in general terms: a kernel, a grid, a block, and a value for each parameter.
+//! A launch with nothing left open: a kernel, a grid, a block, and a value for each parameter.
 
-use std::fmt::{self, Display, Formatter};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use compiler::Element;
-use simulator::{Launch, Memory, Outcome, TensorMap};
+use launch::{Element, Formula, Item, Launch, Role, Shape};
+use simulator::{Memory, Order, TensorMap, limits};
 
-use crate::{Geometry, Item, MapLayout, Program, Request, Shape};
+use crate::validate::POISON;
+use crate::{MapLayout, Program};
 
 /// Steps for each cell on top of the fixed budget, so that a launch's grows with the matrix.
 const STEPS_PER_CELL: u64 = 100;
@@ -15,27 +16,31 @@ const MOST_BYTES: usize = 1100 << 20;
 
 /// Everything that it takes to launch a kernel.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Plan {
     /// The kernel.
     pub program: Program,
-    /// The block, the dynamic shared memory and the tile.
-    pub geometry: Geometry,
+    /// The settings that this plan follows.
+    pub launch: Launch,
     /// The blocks along x, y and z.
     pub grid: [u32; 3],
-    /// The matrix.
+    /// The threads of a block along x, y and z.
+    pub block: [u32; 3],
+    /// Bytes of dynamic shared memory.
+    pub shared_bytes: usize,
+    /// The matrix. A vector is one row.
     pub shape: Shape,
     /// One for each parameter.
     pub arguments: Vec<Argument>,
-    pub(crate) block_steps: u64,
-    /// The steps that the launch may take, besides one block's and those for its cells.
-    pub(crate) spare_steps: u64,
-    pub(crate) workers: Option<usize>,
+    /// The memory that this launch and the earlier ones work on.
+    pub buffers: Vec<Buffer>,
+    /// Launches that run before this one, in order, on the same buffers.
+    pub earlier: Vec<Plan>,
+    /// How much work the simulator may do.
+    pub budget: Budget,
 }
 
 /// What one parameter is given.
 #[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
 pub struct Argument {
     /// What reports call the parameter.
     pub name: String,
@@ -43,165 +48,218 @@ pub struct Argument {
     pub item: Item,
     /// The value itself.
     pub value: Value,
-    /// If the kernel gets its buffer as a tensor map instead of a pointer, what the map says.
-    pub tensor_map: Option<MapLayout>,
 }
 
 /// A buffer or a number.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
-    /// The address of so many elements in global memory.
-    Buffer {
-        /// What it holds at first.
-        role: Role,
-        /// The type of one element.
-        element: Element,
-        /// How many there are.
-        elements: usize,
-    },
+    /// The address of the plan's buffer with this index.
+    Pointer(usize),
+    /// A tensor map of that buffer.
+    TensorMap(usize, MapLayout),
     /// These little-endian bytes.
     Bytes(Vec<u8>),
 }
 
-/// What a buffer holds when the kernel starts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Role {
-    /// Data.
-    In,
-    /// Nothing yet: using a value from it is a fault.
-    Out,
-    /// Zeros, for a kernel that adds into its output.
-    Zeros,
-}
-
-/// One buffer among the arguments.
-#[derive(Clone, Copy)]
-pub(crate) struct Buffer<'a> {
-    pub name: &'a str,
+/// Some global memory.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Buffer {
+    /// What reports call it.
+    pub name: String,
+    /// What it holds at first.
     pub role: Role,
+    /// The type of one element.
     pub element: Element,
+    /// How many there are.
     pub elements: usize,
+    /// Its contents, if they come from a file.
+    pub given: Option<Arc<[u8]>>,
+    /// Where it lies, if it is one of the file's `__constant__` or `__device__` arrays.
+    pub(crate) variable: Option<simulator::Buffer>,
 }
 
-impl Buffer<'_> {
+/// How hard the simulator works on one plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Budget {
+    /// The steps after which one block is said to be stuck.
+    pub block_steps: u64,
+    /// The steps that the whole launch may take, besides one block's and those for its cells.
+    pub spare_steps: u64,
+    /// The CPU threads that simulate it, each with a block's memory; `None` for every core.
+    pub workers: Option<usize>,
+    /// The only order of blocks and warps to run. With `None`, several are tried if they matter.
+    pub order: Option<Order>,
+    /// Whether to stop after the first kind of input.
+    pub is_one_fill: bool,
+}
+
+/// A plan whose buffers lie in the simulator's memory.
+pub struct Loaded {
+    /// The memory.
+    pub memory: Memory,
+    /// Where each of the plan's buffers is in it.
+    pub buffers: Vec<simulator::Buffer>,
+    /// The simulator's launch.
+    pub launch: simulator::Launch,
+}
+
+impl Budget {
+    /// Enough for any sensible kernel.
+    pub const USUAL: Self = Self {
+        block_steps: limits::BLOCK_STEPS,
+        spare_steps: limits::LAUNCH_STEPS,
+        workers: None,
+        order: None,
+        is_one_fill: false,
+    };
+    /// Only the steps that a transpose needs, so that a launch that takes more is soon over.
+    pub const MOVING: Self = Self { spare_steps: 0, ..Self::USUAL };
+}
+
+impl Buffer {
+    /// Its size.
     pub fn bytes(&self) -> usize {
         self.elements.saturating_mul(self.element.bytes)
+    }
+
+    /// What it holds before the kernel runs, unless it is an input.
+    pub fn blank(&self) -> Vec<u8> {
+        match self.role {
+            Role::Zeros => vec![0; self.bytes()],
+            _ => poison(self.element.bytes).repeat(self.elements),
+        }
+    }
+}
+
+/// An element that no input holds. It marks what was never written.
+pub(crate) fn poison(bytes: usize) -> Vec<u8> {
+    match bytes {
+        1 => vec![0xfd],
+        4 => POISON.to_le_bytes().into(),
+        _ => [0xad, 0xfe].into_iter().cycle().take(bytes).collect(),
+    }
+}
+
+impl Value {
+    /// The index of the buffer that it leads to.
+    pub fn buffer(&self) -> Option<usize> {
+        match *self {
+            Self::Pointer(index) | Self::TensorMap(index, _) => Some(index),
+            Self::Bytes(_) => None,
+        }
     }
 }
 
 impl Plan {
-    pub(crate) fn new(program: &Program, request: &Request, arguments: Vec<Argument>) -> Self {
-        Self {
-            program: program.clone(),
-            geometry: request.geometry,
-            grid: request.grid.unwrap_or(request.geometry.grid(request.shape)),
-            shape: request.shape,
-            arguments,
-            block_steps: request.block_steps,
-            spare_steps: request.spare_steps,
-            workers: request.workers,
-        }
-    }
-
-    /// The same launch, with only the steps that a transpose needs, so that it is soon over.
-    pub(crate) fn in_a_hurry(self) -> Self {
-        Self { spare_steps: 0, ..self }
-    }
-
-    /// The simulator's launch, given the address of each buffer in the order of the parameters.
-    pub fn launch(&self, addresses: impl IntoIterator<Item = u64>) -> Launch {
-        let for_cells = STEPS_PER_CELL.saturating_mul(self.shape.cells() as u64);
-        let mut launch = Launch::new(self.grid, self.geometry.block)
-            .shared_bytes(self.geometry.shared_bytes)
-            .budget(
-                self.block_steps,
-                for_cells.saturating_add(self.block_steps).saturating_add(self.spare_steps),
-            );
-        let mut addresses = addresses.into_iter();
-        for argument in &self.arguments {
-            let mut address = || addresses.next().unwrap_or(0);
-            launch = match (&argument.value, argument.tensor_map) {
-                (Value::Buffer { .. }, None) => launch.pointer(address()),
-                // Only a misaligned address can fail here. TMA then says that this is no map.
-                (Value::Buffer { .. }, Some(layout)) => {
-                    launch.argument(&layout.at(address()).encode().unwrap_or([0; TensorMap::BYTES]))
+    /// Puts one vector of bytes for each buffer into the simulator's memory.
+    pub fn load(&self, contents: impl IntoIterator<Item = Vec<u8>>) -> Loaded {
+        let mut contents = contents.into_iter();
+        self.load_with(|memory, buffer| {
+            let bytes = contents.next().unwrap_or_default();
+            match buffer.variable {
+                Some(variable) => {
+                    memory.write(variable, 0, &bytes);
+                    variable
                 }
-                (Value::Bytes(bytes), _) => launch.argument(bytes),
+                None if buffer.role.is_unwritten() => memory.unwritten(&buffer.name, bytes),
+                None => memory.initialized(&buffer.name, bytes),
+            }
+        })
+    }
+
+    pub(crate) fn load_with(
+        &self,
+        mut place: impl FnMut(&mut Memory, &Buffer) -> simulator::Buffer,
+    ) -> Loaded {
+        // The simulator refuses every access outside a buffer, so these need no guard zones.
+        let mut memory = self.program.code.memory.clone();
+        let buffers: Vec<_> = self.buffers.iter().map(|it| place(&mut memory, it)).collect();
+        Loaded { launch: self.launch_on(&buffers), memory, buffers }
+    }
+
+    pub(crate) fn launch_on(&self, buffers: &[simulator::Buffer]) -> simulator::Launch {
+        let Budget { block_steps, spare_steps, workers, order, .. } = self.budget;
+        let for_cells = STEPS_PER_CELL.saturating_mul(self.shape.cells() as u64);
+        let mut launch = simulator::Launch::new(self.grid, self.block)
+            .shared_bytes(self.shared_bytes)
+            .budget(block_steps, for_cells.saturating_add(block_steps).saturating_add(spare_steps));
+        for argument in &self.arguments {
+            launch = match &argument.value {
+                Value::Pointer(index) => launch.pointer(buffers[*index].address()),
+                Value::TensorMap(index, layout) => {
+                    // Only a misaligned address can fail here. TMA then says that this is no map.
+                    let map = layout.at(buffers[*index].address()).encode();
+                    launch.argument(&map.unwrap_or([0; TensorMap::BYTES]))
+                }
+                Value::Bytes(bytes) => launch.argument(bytes),
             };
         }
-        match self.workers {
-            Some(workers) => launch.workers(workers),
-            None => launch,
+        if let Some(workers) = workers {
+            launch = launch.workers(workers);
         }
+        if let Some(order) = order {
+            launch = launch.order(order);
+        }
+        launch
     }
 
-    pub(crate) fn buffers(&self) -> impl Iterator<Item = Buffer<'_>> {
-        self.arguments.iter().filter_map(|argument| match argument.value {
-            Value::Buffer { role, element, elements } => {
-                Some(Buffer { name: &argument.name, role, element, elements })
-            }
-            Value::Bytes(_) => None,
-        })
+    /// The size of all its buffers.
+    pub fn bytes(&self) -> usize {
+        self.buffers.iter().map(Buffer::bytes).fold(0, usize::saturating_add)
+    }
+
+    /// The number of blocks.
+    pub fn blocks(&self) -> u64 {
+        volume(self.grid)
+    }
+
+    /// The number of threads in all blocks together.
+    pub fn threads(&self) -> u64 {
+        self.blocks().saturating_mul(volume(self.block))
     }
 
     /// Refuses buffers that are too large to simulate, before they are filled.
     pub(crate) fn ensure_it_fits(&self) -> Result<()> {
-        let bytes = self.buffers().map(|buffer| buffer.bytes()).fold(0, usize::saturating_add);
         ensure!(
-            bytes <= MOST_BYTES,
-            "the buffers take {} MiB, and at most {} are simulated; choose a smaller --size, or fewer elements in --args",
-            bytes >> 20,
+            self.bytes() <= MOST_BYTES,
+            "the buffers take {} MiB, and at most {} are simulated; choose a smaller --size, \
+             or fewer elements in --args",
+            self.bytes() >> 20,
             MOST_BYTES >> 20
         );
         Ok(())
     }
 
-    /// Runs it on buffers with these contents, and leaves in them what the kernel did.
-    pub(crate) fn simulate(&self, contents: &mut [Vec<u8>]) -> Result<Outcome> {
-        // The simulator refuses every access outside a buffer, so these need no guard zones.
-        let mut memory = Memory::new();
-        let place = |(buffer, bytes): (Buffer, &mut Vec<u8>)| match buffer.role {
-            Role::Out => memory.unwritten(buffer.name, std::mem::take(bytes)),
-            _ => memory.initialized(buffer.name, std::mem::take(bytes)),
-        };
-        let placed: Vec<_> = self.buffers().zip(&mut *contents).map(place).collect();
-        let launch = self.launch(placed.iter().map(|buffer| buffer.address()));
-        let outcome = self.program.kernel().run(&launch, &mut memory)?;
-        for (bytes, buffer) in contents.iter_mut().zip(placed) {
-            *bytes = memory.bytes(buffer).to_vec();
-        }
-        Ok(outcome)
-    }
-
     /// The options that give this block and grid.
-    pub(crate) fn options(&self) -> String {
-        let [x, y, z] = self.grid;
-        match self.grid {
-            grid if grid == self.geometry.grid(self.shape) => self.geometry.to_string(),
-            [_, 1, 1] => format!("{} --grid {x}", self.geometry),
-            [_, _, 1] => format!("{} --grid {x}x{y}", self.geometry),
-            _ => format!("{} --grid {x}x{y}x{z}", self.geometry),
-        }
+    pub fn options(&self) -> String {
+        let in_numbers = self.grid.map(|blocks| Formula::Number(blocks.into()));
+        let grid = self.launch.grid.as_ref().map(|_| in_numbers);
+        Launch { grid, ..self.launch.clone() }.to_string()
     }
 
     /// The value of `--args` that gives these arguments.
-    pub(crate) fn items(&self) -> String {
+    pub fn items(&self) -> String {
         let items: Vec<_> = self.arguments.iter().map(|it| it.item.to_string()).collect();
         items.join(",")
     }
+
+    /// Each argument in words, as in `dst = out[65536] of 4 bytes, n = rows`.
+    pub fn describe_arguments(&self) -> String {
+        let describe = |Argument { name, item, value }: &Argument| {
+            let Some(buffer) = value.buffer().map(|index| &self.buffers[index]) else {
+                return format!("{name} = {item}");
+            };
+            let how = if matches!(value, Value::TensorMap(..)) { ", as a tensor map" } else { "" };
+            let what = match item.unnamed() {
+                Item::File(path) => path.display().to_string(),
+                _ => buffer.role.to_string(),
+            };
+            format!("{name} = {what}[{}] of {} bytes{how}", buffer.elements, buffer.element.bytes)
+        };
+        self.arguments.iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
 }
 
-/// As `dst = out[65536] of 4 bytes`.
-impl Display for Argument {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match (&self.value, &self.item) {
-            (Value::Buffer { role, element, elements }, _) => {
-                let role = Item::Buffer(*role, Some(*elements));
-                let how = if self.tensor_map.is_some() { ", as a tensor map" } else { "" };
-                write!(f, "{} = {role} of {} bytes{how}", self.name, element.bytes)
-            }
-            (_, item) => write!(f, "{} = {item}", self.name),
-        }
-    }
+pub(crate) fn volume(sides: [u32; 3]) -> u64 {
+    sides.into_iter().map(u64::from).fold(1, u64::saturating_mul)
 }

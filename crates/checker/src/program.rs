@@ -1,126 +1,119 @@
-//! One kernel out of some PTX.
+//! The kernels of some PTX, ready to simulate.
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
-use compiler::{Architecture, Build};
-use simulator::{Module, TensorMap, limits};
+use anyhow::{Result, bail};
+use launch::{Architecture, Build, Parameter};
+use simulator::{Memory, Module, limits};
 
-use crate::bind::Signature;
-use crate::{Expect, Geometry, Item, Plan, Request, Role, Shape, Simulation};
+/// A build whose PTX has been parsed. All its kernels share it.
+pub(crate) struct Code {
+    pub build: Build,
+    pub module: Module,
+    /// The `__device__` and `__constant__` variables, as they are before any kernel runs.
+    pub memory: Memory,
+}
 
 /// One kernel, ready to simulate. It is cheap to clone.
 #[derive(Clone)]
-pub struct Program(Arc<Parts>);
-
-struct Parts {
-    ptx: String,
+pub struct Program {
+    pub(crate) code: Arc<Code>,
     symbol: String,
     name: String,
-    other_kernels: Vec<String>,
-    kernel: simulator::Kernel,
+    kernel: Arc<simulator::Kernel>,
+    /// `None` if there is only PTX, which keeps no types or names.
+    pub(crate) parameters: Option<Vec<Parameter>>,
+}
+
+impl Code {
+    /// A fault in the PTX is a `simulator::Error`.
+    pub fn new(build: Build) -> Result<Arc<Self>> {
+        let (mut module, mut memory) = (Module::parse(&build.ptx)?, Memory::new());
+        let bytes = module.variables().iter().map(|it| it.bytes).fold(0, usize::saturating_add);
+        // Larger variables are never made. A kernel that uses one is refused when it is decoded.
+        if bytes <= limits::STATIC_BYTES {
+            module.load(&mut memory, |_| None)?;
+        }
+        Ok(Arc::new(Self { build, module, memory }))
+    }
+
+    /// The kernel called `name`, or the one that the build was made for, or the only one.
+    pub fn program(self: &Arc<Self>, name: Option<&str>) -> Result<Program> {
+        let wanted = name.or(self.build.kernel.as_deref());
+        self.program_of(choose(&self.module.kernels(), wanted, &self.build)?)
+    }
+
+    pub fn program_of(self: &Arc<Self>, symbol: &str) -> Result<Program> {
+        let kernel = self.module.kernel(symbol)?;
+        let parameters = self.build.parameters(symbol);
+        let fitting = parameters.filter(|it| it.len() == kernel.parameter_bytes().len());
+        Ok(Program {
+            code: self.clone(),
+            symbol: symbol.into(),
+            name: simulator::demangle(symbol),
+            parameters: fitting.map(Vec::from),
+            kernel: Arc::new(kernel),
+        })
+    }
 }
 
 impl Program {
-    /// Picks the kernel called `name`, or the only one. It must take `(out, in, n)` or
-    /// `(out, in, rows, cols)`, as the series' do. A fault in the PTX is a `simulator::Error`.
+    /// Picks the kernel called `name`, or the only one. A fault in the PTX is a `simulator::Error`.
     pub fn new(ptx: &str, name: Option<&str>) -> Result<Self> {
-        let program = Self::of_build(&Build::of_ptx(ptx, name))?;
-        ensure!(
-            matches!(
-                program.kernel().parameter_bytes(),
-                [8 | TensorMap::BYTES, 8 | TensorMap::BYTES, sizes @ ..]
-                    if matches!(sizes, [4 | 8] | [4 | 8, 4 | 8])
-            ),
-            "`{}` must take (float* out, const float* in, int n) or (float* out, const float* in, int rows, int cols)",
-            program.name()
-        );
-        Ok(program)
+        Self::of_build(Build::of_ptx(ptx, name))
     }
 
-    /// The kernel that a build was made for, whatever its parameters.
-    pub(crate) fn of_build(build: &Build) -> Result<Self> {
-        let module = Module::parse(&build.ptx)?;
-        let kernels = module.kernels();
-        let (symbol, name) = choose(&kernels, build)?;
-        let others = kernels.iter().filter(|(other, _)| other != symbol);
-        Ok(Self(Arc::new(Parts {
-            ptx: build.ptx.clone(),
-            symbol: symbol.to_string(),
-            name: name.clone(),
-            other_kernels: others.map(|(_, name)| name.clone()).collect(),
-            kernel: module.kernel(symbol)?,
-        })))
+    /// The kernel that a build was made for.
+    pub fn of_build(build: Build) -> Result<Self> {
+        Code::new(build)?.program(None)
     }
 
     /// The whole PTX text.
     pub fn ptx(&self) -> &str {
-        &self.0.ptx
+        &self.code.build.ptx
     }
 
     /// The kernel's name in the PTX.
     pub fn symbol(&self) -> &str {
-        &self.0.symbol
+        &self.symbol
     }
 
     /// The kernel's name in the source.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.name
     }
 
-    /// The decoded kernel, which knows its use of shared and local memory.
+    /// The decoded kernel. It runs on the memory that [`Plan::load`](crate::Plan::load) gives.
     pub fn kernel(&self) -> &simulator::Kernel {
-        &self.0.kernel
+        &self.kernel
     }
 
     /// The GPU generation that it was compiled for. No older card can run it.
     pub fn architecture(&self) -> Architecture {
-        Architecture::target_of(self.ptx()).and_then(|name| name.parse().ok()).unwrap_or_default()
+        self.code.module.target().to_string().parse().unwrap_or_default()
     }
 
-    /// Whether it takes rows and columns apart.
-    pub fn takes_any_shape(&self) -> bool {
-        self.kernel().parameter_bytes().len() == 4
+    /// Whether it reads a special register, such as `tid.y` for `threadIdx.y`.
+    pub(crate) fn reads(&self, register: &str) -> bool {
+        self.kernel.reads(register)
     }
 
-    pub(crate) fn other_kernels(&self) -> &[String] {
-        &self.0.other_kernels
-    }
-
-    /// Its launch as a kernel of the series: `(out, in, n)` or `(out, in, rows, cols)`.
-    pub fn plan(&self, request: &Request) -> Result<Plan> {
-        let shape = request.shape;
-        ensure!(
-            self.takes_any_shape() || shape.rows == shape.cols,
-            "`{}` takes one size, n, so the matrix must be square; {shape} needs (out, in, rows, cols)",
-            self.name()
-        );
-        let mut items =
-            vec![Item::Buffer(Role::Out, None), Item::Buffer(Role::In, None), Item::Rows];
-        items.extend(self.takes_any_shape().then_some(Item::Cols));
-        let request = Request { arguments: Some(items), expect: Expect::Moved, ..request.clone() };
-        Ok(Signature::new(self, None, request.geometry).plans(&request)?.remove(0).in_a_hurry())
-    }
-
-    /// Runs it on the simulator with the index fill and, if that passes, the scrambled one.
-    pub fn simulate(&self, geometry: Geometry, shape: Shape) -> Result<Simulation> {
-        self.simulate_within(geometry, shape, limits::BLOCK_STEPS)
-    }
-
-    /// The same, with a timeout after `block_steps` in one block.
-    pub fn simulate_within(
-        &self,
-        geometry: Geometry,
-        shape: Shape,
-        block_steps: u64,
-    ) -> Result<Simulation> {
-        self.plan(&Request { block_steps, ..Request::new(geometry, shape) })?.run(&Expect::Moved)
+    /// What reports call each parameter.
+    pub(crate) fn parameter_names(&self) -> Vec<String> {
+        let name = |index: usize| {
+            let own = self.parameters.as_ref().and_then(|all| all[index].name.clone());
+            own.unwrap_or(format!("parameter {}", index + 1))
+        };
+        (0..self.kernel.parameter_bytes().len()).map(name).collect()
     }
 }
 
 /// A name may leave out its namespace and template arguments, as long as it picks out one kernel.
-fn choose<'a>(kernels: &'a [(&'a str, String)], build: &Build) -> Result<&'a (&'a str, String)> {
-    let wanted = build.kernel.as_deref();
+fn choose<'a>(
+    kernels: &[(&'a str, String)],
+    wanted: Option<&str>,
+    build: &Build,
+) -> Result<&'a str> {
     let squeeze = |name: &str| name.replace(' ', "");
     let is_exactly = |(symbol, name): &&(&str, String)| {
         wanted.is_none_or(|wanted| wanted == *symbol || squeeze(wanted) == squeeze(name))
@@ -148,7 +141,7 @@ fn choose<'a>(kernels: &'a [(&'a str, String)], build: &Build) -> Result<&'a (&'
         );
     }
     match (&matches[..], wanted) {
-        (&[only], _) => Ok(only),
+        (&[only], _) => Ok(only.0),
         _ if names.is_empty() => bail!("the file has no kernel: mark one `__global__`"),
         ([], Some(wanted)) => bail!("the file has no kernel named `{wanted}`; it has: {names}"),
         _ => bail!("the file has several kernels; choose one with --kernel: {names}"),

@@ -124,6 +124,7 @@ fn call(symbol: Option<String>, launch: Option<WrittenLaunch>) -> Call {
         block: launch.map(|it| it.block.map(|side| Formula::Number(side.into()))).ok_or(unread()),
         shared_bytes: bytes.ok_or(unread()),
         arguments: Vec::new(),
+        conditions: Vec::new(),
         sizes: Vec::new(),
     }
 }

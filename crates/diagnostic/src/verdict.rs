@@ -30,6 +30,8 @@ pub enum Verdict {
     Unsupported,
     /// A GPU refuses one of a program's launches, and the program never reads the error.
     InvalidLaunch,
+    /// Somebody stopped the program before its end, which is no fault of its code.
+    Interrupted,
 }
 
 impl Verdict {
@@ -43,7 +45,9 @@ impl Verdict {
             Self::Race => 3,
             Self::Uninitialized => 4,
             Self::Timeout => 5,
-            Self::Wrong | Self::Ok => 6,
+            Self::Wrong => 6,
+            Self::Interrupted => 7,
+            Self::Ok => 8,
         }
     }
 }
@@ -62,6 +66,7 @@ impl Display for Verdict {
             Self::CompileError => "compile-error",
             Self::Unsupported => "unsupported",
             Self::InvalidLaunch => "invalid-launch",
+            Self::Interrupted => "interrupted",
         })
     }
 }

@@ -19,6 +19,9 @@ pub enum Item {
     Size(Formula),
     /// A number as it was written. The parameter's type decides how it is stored.
     Number(String),
+    /// A buffer with a name, as in `totals=scratch[64]`. Every item with that name is the same
+    /// buffer, and the first one describes it.
+    Named(String, Box<Item>),
 }
 
 /// What a buffer holds when the kernel starts.
@@ -26,10 +29,28 @@ pub enum Item {
 pub enum Role {
     /// Data.
     In,
+    /// Data in ascending order.
+    Sorted,
     /// Nothing yet: using a value from it is a fault.
     Out,
     /// Zeros, for a kernel that adds into its output.
     Zeros,
+    /// Nothing yet, and what the kernel leaves in it is not judged.
+    Scratch,
+}
+
+impl Role {
+    const ALL: [Self; 5] = [Self::In, Self::Sorted, Self::Out, Self::Zeros, Self::Scratch];
+
+    /// Whether the buffer starts with data in it.
+    pub fn is_input(self) -> bool {
+        matches!(self, Self::In | Self::Sorted)
+    }
+
+    /// Whether the buffer starts with nothing in it.
+    pub fn is_unwritten(self) -> bool {
+        matches!(self, Self::Out | Self::Scratch)
+    }
 }
 
 impl Item {
@@ -48,7 +69,22 @@ impl Item {
         match self {
             Self::Buffer(role, _) => Some(*role),
             Self::File(_) => Some(Role::In),
+            Self::Named(_, item) => item.role(),
             Self::Size(_) | Self::Number(_) => None,
+        }
+    }
+
+    /// The item without its name.
+    pub fn unnamed(&self) -> &Self {
+        if let Self::Named(_, item) = self { item } else { self }
+    }
+
+    /// The `.npy` file that it names, if it does.
+    pub fn file_mut(&mut self) -> Option<&mut PathBuf> {
+        match self {
+            Self::File(path) => Some(path),
+            Self::Named(_, item) => item.file_mut(),
+            _ => None,
         }
     }
 }
@@ -57,6 +93,14 @@ impl FromStr for Item {
     type Err = String;
 
     fn from_str(written: &str) -> Result<Self, String> {
+        let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_:".contains(c));
+        if let Some((name, rest)) = written.trim().split_once('=').filter(|it| is_name(it.0)) {
+            let item = rest.parse()?;
+            return match item {
+                Self::Buffer(..) | Self::File(_) => Ok(Self::Named(name.into(), Box::new(item))),
+                _ => Err("only a buffer can have a name, as in totals=scratch[64]".into()),
+            };
+        }
         let text = written.trim().to_ascii_lowercase();
         if text.ends_with(".npy") {
             return Ok(Self::File(written.trim().into()));
@@ -72,12 +116,10 @@ impl FromStr for Item {
         };
         // C writes a float as `0.5f`.
         let number = word.strip_suffix('f').filter(|it| it.contains('.')).unwrap_or(word);
-        let advice = "each item is in, out or zeros, with or without [ELEMENTS]; a .npy file; \
-                      a number; or a formula of rows and cols";
-        match (word, elements) {
-            ("in", elements) => Ok(Self::Buffer(Role::In, elements)),
-            ("out", elements) => Ok(Self::Buffer(Role::Out, elements)),
-            ("zeros", elements) => Ok(Self::Buffer(Role::Zeros, elements)),
+        let advice = "each item is in, sorted, out, zeros or scratch, with or without [ELEMENTS]; \
+                      a .npy file; a number; or a formula of rows and cols";
+        match (Role::ALL.into_iter().find(|role| role.to_string() == word), elements) {
+            (Some(role), elements) => Ok(Self::Buffer(role, elements)),
             (_, None) if number.parse::<f64>().is_ok() => Ok(Self::Number(number.into())),
             (_, None) => word.parse().map(Self::Size).map_err(|_| advice.into()),
             (_, Some(_)) => Err(advice.into()),
@@ -93,6 +135,7 @@ impl Display for Item {
             Self::File(path) => path.display().fmt(f),
             Self::Size(formula) => formula.fmt(f),
             Self::Number(text) => text.fmt(f),
+            Self::Named(name, item) => write!(f, "{name}={item}"),
         }
     }
 }
@@ -101,8 +144,10 @@ impl Display for Role {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::In => "in",
+            Self::Sorted => "sorted",
             Self::Out => "out",
             Self::Zeros => "zeros",
+            Self::Scratch => "scratch",
         })
     }
 }
@@ -113,10 +158,10 @@ mod tests {
 
     #[test]
     fn items_are_read_as_they_are_printed() {
-        for text in ["in", "out[12]", "in[3*rows]", "rows", "cols+8", "-3", "0.5", "My.npy"] {
+        for text in ["in", "out[12]", "in[3*rows]", "rows", "cols+8", "-3", "0.5", "M=My.npy"] {
             assert_eq!(text.parse::<Item>().unwrap().to_string(), text);
         }
-        for text in ["", "input", "in[0]", "in[n]", "rows[2]", "1[2]"] {
+        for text in ["", "input", "in[0]", "in[n]", "rows[2]", "1[2]", "a=1"] {
             assert!(text.parse::<Item>().is_err(), "{text}");
         }
     }

@@ -4,26 +4,42 @@
 //! // launch: --block 32x8 --tile 32x32 --shared-bytes 4224
 //! ```
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::{Args, Command, FromArgMatches};
 
 use crate::Launch;
 
+const MOST_LINES: usize = 16;
+
 impl Launch {
     /// Reads a file's launch line. A file with none leaves every setting open.
     pub fn in_file(text: &str) -> Result<Self> {
-        let numbered = (1..).zip(text.lines());
-        let mut lines = numbered.filter_map(|(number, line)| Some((number, options_on(line)?)));
-        let Some((number, options)) = lines.next() else { return Ok(Self::new()) };
-        if let Some((second, _)) = lines.find(|(_, other)| *other != options) {
-            bail!("lines {number} and {second} are different launch lines; keep one");
+        match &Self::lines_in(text)?[..] {
+            [] => Ok(Self::new()),
+            [(_, only)] => Ok(only.clone()),
+            [(first, _), (second, _), ..] => {
+                bail!("lines {first} and {second} are different launch lines; keep one")
+            }
         }
-        Self::of_options(options).map_err(|cause| {
-            anyhow!(
-                "the launch on line {number} cannot be read: {cause}\nwrite it with plain numbers, \
-                 as in `// launch: --block 32x8 --tile 32x32 --shared-bytes 1024`"
-            )
-        })
+    }
+
+    /// Reads each different launch line of a file, with the number of its line.
+    pub fn lines_in(text: &str) -> Result<Vec<(usize, Self)>> {
+        let mut lines: Vec<(usize, Self)> = Vec::new();
+        for (number, line) in (1..).zip(text.lines()) {
+            let Some(options) = options_on(line) else { continue };
+            let launch = Self::of_options(options).map_err(|cause| {
+                anyhow!(
+                    "the launch on line {number} cannot be read: {cause}\nwrite it with plain \
+                     numbers, as in `// launch: --block 32x8 --tile 32x32 --shared-bytes 1024`"
+                )
+            })?;
+            if lines.iter().all(|(_, earlier)| *earlier != launch) {
+                lines.push((number, launch));
+            }
+            ensure!(lines.len() <= MOST_LINES, "a file may have {MOST_LINES} launch lines at most");
+        }
+        Ok(lines)
     }
 
     /// Reads options such as `--block 256 --grid 4`.

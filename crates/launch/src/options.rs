@@ -16,7 +16,7 @@ pub struct Launch {
     /// Threads in a block, x by y (by z) [default: the file's own launch, or 32x8]
     #[arg(long, value_name = "XxY", value_parser = parse_block)]
     pub block: Option<[u32; 3]>,
-    /// The rows and columns of the input that one block covers [default: 32x32]
+    /// The rows and columns of the input that one block covers [default: read from the kernel]
     #[arg(long, value_name = "ROWSxCOLS")]
     pub tile: Option<Shape>,
     /// Blocks in the grid [default: one for each tile, with x along the columns]
@@ -30,6 +30,9 @@ pub struct Launch {
     /// the file]
     #[arg(long, value_name = "ITEM,...", value_delimiter = ',', allow_hyphen_values = true)]
     pub args: Vec<Item>,
+    /// What a `__constant__` or `__device__` array holds: in, sorted, zeros or a .npy file
+    #[arg(long = "constant", value_name = "NAME=ITEM", value_parser = parse_constant)]
+    pub constants: Vec<Item>,
     /// The size of the matrix's elements: 1, 2, 4 or 8 [default: that of the pointers' type]
     #[arg(long, value_name = "N", value_parser = one_of(&[1, 2, 4, 8]))]
     pub element_bytes: Option<usize>,
@@ -88,6 +91,7 @@ impl Launch {
             grid: None,
             shared_bytes: None,
             args: Vec::new(),
+            constants: Vec::new(),
             element_bytes: None,
             tma_box: None,
             swizzle: None,
@@ -113,6 +117,7 @@ impl Launch {
             grid: if sets_grid { self.grid } else { other.grid },
             shared_bytes: self.shared_bytes.or(other.shared_bytes),
             args: if self.args.is_empty() { other.args } else { self.args },
+            constants: [self.constants, other.constants].concat(),
             element_bytes: self.element_bytes.or(other.element_bytes),
             tma_box: self.tma_box.or(other.tma_box),
             swizzle: self.swizzle.or(other.swizzle),
@@ -127,6 +132,11 @@ impl Launch {
     /// What `--expect` or `--copy` says.
     pub fn expected(&self) -> Option<Expect> {
         if self.copy { Some(Expect::Copy) } else { self.expect.clone() }
+    }
+
+    /// Whether it says anything about where the threads are.
+    pub fn places_threads(&self) -> bool {
+        self.block.is_some() || self.tile.is_some() || self.grid.is_some()
     }
 
     /// The block, or else the usual one.
@@ -208,6 +218,11 @@ fn parse_grid(text: &str) -> Result<[Formula; 3], String> {
     let mut sides = text.split(SEPARATORS).map(str::parse).collect::<Result<Vec<_>, _>>();
     sides.iter_mut().for_each(|sides| sides.resize(sides.len().max(3), Formula::Number(1)));
     sides.ok().and_then(|sides| sides.try_into().ok()).ok_or(advice.into())
+}
+
+fn parse_constant(text: &str) -> Result<Item, String> {
+    let item = text.parse().ok().filter(|item| matches!(item, Item::Named(..)));
+    item.ok_or("give the array's name and what it holds, as in MASK=in or MASK=mask.npy".into())
 }
 
 fn parse_share(text: &str) -> Result<f64, String> {

@@ -1,147 +1,117 @@
-//! Matches a kernel's parameters with buffers and sizes. What the signature leaves open gives
-//! several plans to try; what no trial could settle is refused.
+//! Gives each parameter of a kernel its value, as a launch says. Nothing is guessed here.
 
-mod item;
-mod maps;
-mod names;
+pub(crate) mod parameters;
+mod tensor_map;
 
 use anyhow::{Context, Result, bail, ensure};
-use compiler::{Element, Kind, Parameter};
+use launch::{Element, Item, Kind, Launch, Parameter, Role, Shape};
+use simulator::TensorMap;
 
-pub use item::Item;
-use names::Meaning;
+pub use tensor_map::MapLayout;
+pub(crate) use tensor_map::ensure_maps_are_described;
 
-use crate::{Argument, Expect, Geometry, Plan, Program, Request, Role, Value};
+use crate::workload::encode_lane;
+use crate::{Argument, Arrays, Budget, Buffer, Plan, Program, Value, Workload};
 
 /// The largest element that is moved as one.
 const LARGEST_ELEMENT: usize = 16;
 
-/// A kernel with what is known of its parameters.
-pub(crate) struct Signature<'a> {
-    program: &'a Program,
-    parameters: Vec<Parameter>,
-    /// Whether the types are the compiler's. PTX alone has only their sizes.
-    is_typed: bool,
+/// Makes the plan of some launches over one matrix.
+pub(crate) struct Binder<'a> {
+    pub workload: &'a dyn Workload,
+    pub arrays: &'a Arrays,
+    pub shape: Shape,
+    pub budget: Budget,
 }
 
-impl<'a> Signature<'a> {
-    pub fn new(program: &'a Program, parameters: Option<&[Parameter]>, geometry: Geometry) -> Self {
-        let sizes = program.kernel().parameter_bytes();
-        let parameters = parameters.filter(|parameters| parameters.len() == sizes.len());
-        // With sizes alone, the first two of 8 bytes are taken for pointers to floats.
-        let mut pointers = 0..2;
-        let mut is_buffer =
-            |bytes| (bytes == 8 || maps::is_one(bytes, geometry)) && pointers.next().is_some();
-        let untyped = sizes.iter().map(|&bytes| match is_buffer(bytes) {
-            true => Parameter::new(true, Element::FLOAT),
-            false => Parameter::new(false, Element::scalar(Kind::Signed, bytes)),
-        });
-        let is_typed = parameters.is_some();
-        let mut parameters = parameters.map_or_else(|| untyped.collect(), Vec::from);
-        maps::treat_as_pointers(&mut parameters, sizes, geometry);
-        Self { program, parameters, is_typed }
+impl Program {
+    /// Its launch over a matrix, just as declared. A block or tile that is left open is the usual
+    /// one, and arguments that are left open are the workload's.
+    pub fn plan(&self, launch: &Launch, workload: &dyn Workload, shape: Shape) -> Result<Plan> {
+        let budget = if workload.moves().is_some() { Budget::MOVING } else { Budget::USUAL };
+        Binder { workload, arrays: &Arrays::new(), shape, budget }.plan(&[(self, launch)])
+    }
+}
+
+impl Binder<'_> {
+    /// The plan of the last of these launches, with the others before it.
+    pub fn plan(&self, launches: &[(&Program, &Launch)]) -> Result<Plan> {
+        ensure!(self.shape.cells() > 0, "a matrix of {} is empty; give another --size", self.shape);
+        let mut buffers = Vec::new();
+        let plans =
+            launches.iter().map(|(program, launch)| self.one(program, launch, &mut buffers));
+        let mut plans = plans.collect::<Result<Vec<_>>>()?;
+        plans.iter_mut().for_each(|plan| plan.buffers.clone_from(&buffers));
+        let last = plans.pop().context("there is no launch")?;
+        Ok(Plan { earlier: plans, ..last })
     }
 
-    /// The ways to launch the kernel as asked, the likeliest first. There is at least one.
-    pub fn plans(&self, request: &Request) -> Result<Vec<Plan>> {
-        maps::ensure_described(self.program, request.geometry)?;
-        let readings = match &request.arguments {
-            Some(items) => vec![items.clone()],
-            None => self
-                .readings(request)
-                .map_err(|why| anyhow::anyhow!("{why:#}\n{}", self.how_to_say()))?,
-        };
-        let mut plans = Vec::new();
-        for as_floats in self.element_choices(request) {
-            for items in &readings {
-                plans.push(self.plan(request, items, as_floats)?);
-            }
-        }
-        Ok(plans)
-    }
-
-    /// `float4*`, `char*` and `void*` are often just a way to reach a matrix of floats.
-    fn element_choices(&self, request: &Request) -> Vec<bool> {
-        let mut elements = self.parameters.iter().filter(|it| it.is_pointer).map(|it| it.element);
-        let may_hide_floats = |it: Element| {
-            it.bytes != 4 && (it.bytes != it.lane_bytes || it.bytes == 1 || it.bytes == 8)
-        };
-        match request.expect {
-            _ if request.geometry.element_bytes.is_some() => vec![false],
-            Expect::Moved if elements.clone().any(|it| it.kind == Kind::Void) => vec![true],
-            Expect::Moved if elements.any(may_hide_floats) => vec![false, true],
-            _ => vec![false],
-        }
-    }
-
-    fn plan(&self, request: &Request, items: &[Item], as_floats: bool) -> Result<Plan> {
+    /// It adds the launch's new buffers to `buffers`.
+    fn one(&self, program: &Program, launch: &Launch, buffers: &mut Vec<Buffer>) -> Result<Plan> {
         ensure!(
-            items.len() == self.parameters.len(),
-            "--args has {} items, but `{}` has {} parameters: {}",
-            items.len(),
-            self.program.name(),
-            self.parameters.len(),
-            self.names().join(", ")
+            launch.tile().cells() > 0,
+            "a tile needs at least one row and one column, as in 32x32"
         );
-        let argument = |(index, item): (usize, &Item)| {
-            let name =
-                self.parameters[index].name.clone().unwrap_or_else(|| item.name(index, items));
-            let bytes = self.program.kernel().parameter_bytes()[index];
-            let value = self.value(index, item, request, as_floats);
+        ensure_maps_are_described(program, launch)?;
+        let mut launch = launch.clone();
+        if launch.args.is_empty() && !program.kernel().parameter_bytes().is_empty() {
+            launch.args = self.workload.arguments(program, self.shape)?;
+        }
+        let names = program.parameter_names();
+        ensure!(
+            launch.args.len() == names.len(),
+            "--args has {} items, but `{}` has {} parameters: {}",
+            launch.args.len(),
+            program.name(),
+            names.len(),
+            names.join(", ")
+        );
+
+        let mut arguments = Vec::new();
+        let parameters = parameters::of(program, &launch, self.workload.moves().is_some());
+        for (index, (item, parameter)) in launch.args.iter().zip(&parameters).enumerate() {
+            let is_only_of_its_role =
+                launch.args.iter().filter(|other| other.role() == item.role()).count() == 1;
+            let name = match item.role() {
+                Some(role) if parameter.name.is_none() && is_only_of_its_role => role.to_string(),
+                _ => names[index].clone(),
+            };
+            let is_map = program.kernel().parameter_bytes()[index] == TensorMap::BYTES;
+            let value = match item.role() {
+                None => self.number(item, parameter, is_map).map(Value::Bytes),
+                Some(_) => self.buffer(&name, item, parameter, buffers).and_then(|buffer| {
+                    if is_map {
+                        self.map(buffer, buffers, &launch)
+                    } else {
+                        Ok(Value::Pointer(buffer))
+                    }
+                }),
+            };
             let value =
                 value.with_context(|| format!("the parameter `{name}` cannot take `{item}`"))?;
-            let tensor_map = maps::layout(bytes, &value, request)
-                .with_context(|| format!("for the parameter `{name}`"))?;
-            Ok(Argument { name, item: item.clone(), value, tensor_map })
-        };
-        let arguments = items.iter().enumerate().map(argument).collect::<Result<_>>()?;
-        Ok(Plan::new(self.program, request, arguments))
+            arguments.push(Argument { name, item: item.clone(), value });
+        }
+        for item in &launch.constants {
+            self.constant(program, item, buffers).with_context(|| format!("--constant {item}"))?;
+        }
+        Ok(Plan {
+            program: program.clone(),
+            grid: launch.grid_over(self.shape),
+            block: launch.block(),
+            shared_bytes: launch.shared_bytes.unwrap_or(0),
+            launch,
+            shape: self.shape,
+            arguments,
+            buffers: Vec::new(),
+            earlier: Vec::new(),
+            budget: self.budget,
+        })
     }
 
-    fn value(
-        &self,
-        index: usize,
-        item: &Item,
-        request: &Request,
-        as_floats: bool,
-    ) -> Result<Value> {
-        let mut parameter = self.parameters[index].clone();
-        let bytes = self.program.kernel().parameter_bytes()[index];
-        let is_map = maps::is_one(bytes, request.geometry);
-        if !self.is_typed && !is_map {
-            // Only the item can say what the PTX does not.
-            parameter.is_pointer = bytes == 8 && matches!(item, Item::Buffer(..));
-            parameter.element = match item {
-                Item::Buffer(..) => Element::FLOAT,
-                Item::Number(text) if text.parse::<i128>().is_err() => {
-                    Element::scalar(Kind::Float, bytes)
-                }
-                _ => Element::scalar(Kind::Signed, bytes),
-            };
-        }
+    fn number(&self, item: &Item, parameter: &Parameter, is_map: bool) -> Result<Vec<u8>> {
         let number = match item {
-            &Item::Buffer(role, elements) => {
-                ensure!(parameter.is_pointer, "it is no pointer; give `rows`, `cols` or a number");
-                ensure!(role == Role::In || !parameter.is_const, "it points to `const`; give `in`");
-                let is_float = as_floats || parameter.element.kind == Kind::Void;
-                // A kernel that computes may mix types, so its pointers keep their own.
-                let is_matrix = is_map || !self.is_typed || matches!(request.expect, Expect::Moved);
-                let element = match request.geometry.element_bytes.filter(|_| is_matrix) {
-                    Some(1) => Element::scalar(Kind::Unsigned, 1),
-                    Some(bytes) => Element::scalar(Kind::Float, bytes),
-                    None if is_float => Element::FLOAT,
-                    None => parameter.element,
-                };
-                ensure!(
-                    element.kind != Kind::Pointer && element.bytes <= LARGEST_ELEMENT,
-                    "only elements of 1 to {LARGEST_ELEMENT} bytes that hold no pointer can be filled; `episodes exec` runs the whole program"
-                );
-                let elements = elements.unwrap_or(request.shape.cells());
-                return Ok(Value::Buffer { role, element, elements });
-            }
-            Item::Rows => request.shape.rows.to_string(),
-            Item::Cols => request.shape.cols.to_string(),
-            Item::Number(text) => text.clone(),
+            Item::Size(formula) => formula.at(self.shape).context("it has no value")?.to_string(),
+            _ => item.to_string(),
         };
         ensure!(!is_map, "it is a tensor map; give `in`, `out` or `zeros`");
         if parameter.is_pointer {
@@ -149,119 +119,99 @@ impl<'a> Signature<'a> {
                 number == "0",
                 "it is a pointer; give `in`, `out`, `zeros`, or 0 for a null one"
             );
-            return Ok(Value::Bytes(vec![0; bytes]));
+            return Ok(0u64.to_le_bytes().into());
         }
-        item::encode(&number, parameter.element).map(Value::Bytes)
+        ensure!(
+            parameter.element.bytes == parameter.element.lane_bytes,
+            "it is a struct, which --args cannot fill; `episodes exec` runs the whole program"
+        );
+        encode_lane(&number, parameter.element)
     }
 
-    /// Each list of items that the signature allows.
-    fn readings(&self, request: &Request) -> Result<Vec<Vec<Item>>> {
-        let (roles, sizes) = (self.roles(request)?, self.sizes(request)?);
-        let combine = |roles: &Vec<Role>, sizes: &Vec<Item>| {
-            let (mut roles, mut sizes) = (roles.iter(), sizes.iter());
-            let next = |parameter: &Parameter| match parameter.is_pointer {
-                true => roles.next().map(|&role| Item::Buffer(role, None)),
-                false => sizes.next().cloned(),
-            };
-            self.parameters.iter().filter_map(next).collect()
+    /// The index of the buffer that `item` stands for.
+    fn buffer(
+        &self,
+        name: &str,
+        item: &Item,
+        parameter: &Parameter,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<usize> {
+        ensure!(parameter.is_pointer, "it is no pointer; give `rows`, `cols` or a number");
+        let (name, is_named) = match item {
+            Item::Named(own, _) => (own.as_str(), true),
+            _ => (name, false),
         };
-        Ok(roles.iter().flat_map(|roles| sizes.iter().map(|sizes| combine(roles, sizes))).collect())
+        if let Some(index) = buffers.iter().position(|buffer| is_named && buffer.name == name) {
+            return Ok(index);
+        }
+        let buffer = self.describe(name, item, parameter.element)?;
+        ensure!(
+            buffer.role.is_input() || is_named || !parameter.is_const,
+            "it points to `const`; give `in`"
+        );
+        buffers.push(buffer);
+        Ok(buffers.len() - 1)
     }
 
-    fn roles(&self, request: &Request) -> Result<Vec<Vec<Role>>> {
-        let name = self.program.name();
-        let pointers: Vec<_> = self.parameters.iter().filter(|it| it.is_pointer).collect();
-        let writable = pointers.iter().filter(|it| !it.is_const).count();
-        let by_const =
-            |role| pointers.iter().map(|it| if it.is_const { Role::In } else { role }).collect();
-        match (&request.expect, &pointers[..]) {
-            // Nothing is compared, so what matters is that no read is called undefined by mistake.
-            (Expect::Nothing, _) if writable == pointers.len() => Ok(vec![by_const(Role::In)]),
-            (Expect::Nothing, _) => Ok(vec![by_const(Role::Zeros)]),
-            (Expect::Reference(_), _) if writable == 1 && pointers.len() > 1 => {
-                Ok(vec![by_const(Role::Zeros)])
+    fn describe(&self, name: &str, item: &Item, element: Element) -> Result<Buffer> {
+        ensure!(
+            element.kind != Kind::Pointer && element.bytes <= LARGEST_ELEMENT,
+            "only elements of 1 to {LARGEST_ELEMENT} bytes that hold no pointer can be filled; \
+             `episodes exec` runs the whole program"
+        );
+        let (role, elements, given) = match item.unnamed() {
+            Item::Buffer(role, None) => (*role, self.shape.cells(), None),
+            Item::Buffer(role, Some(formula)) => {
+                let elements = formula.at(self.shape).and_then(|count| count.try_into().ok());
+                (*role, elements.filter(|&count| count > 0).context("it has no elements")?, None)
             }
-            (Expect::Reference(_), _) => {
-                let by_name = |pointer: &&Parameter| match names::meaning(pointer) {
-                    _ if pointer.is_const => Some(Role::In),
-                    meaning => {
-                        meaning.map(|it| if it == Meaning::Input { Role::In } else { Role::Zeros })
-                    }
-                };
-                let roles = pointers.iter().map(by_name).collect::<Option<_>>();
-                Ok(vec![roles.with_context(|| format!("neither `const` nor their names tell the inputs of `{name}` from its outputs"))?])
+            Item::File(path) => {
+                let array = self.arrays.get(path).context("the file was not read")?;
+                let bytes = array.as_elements(element)?;
+                (Role::In, bytes.len() / element.bytes, Some(bytes.into()))
             }
-            (Expect::Moved, [_, _]) if writable == 1 => Ok(vec![by_const(Role::Out)]),
-            (Expect::Moved, [first, second]) if writable == 2 => {
-                let orders = [vec![Role::Out, Role::In], vec![Role::In, Role::Out]];
-                Ok(names::orders(first, second, [Meaning::Output, Meaning::Input], orders))
-            }
-            (Expect::Moved, _) => bail!(
-                "`{name}` must take (float* out, const float* in), of any type and in any order, and its sizes; but {} of its parameters are pointers, and {writable} of them can be written through",
-                pointers.len()
-            ),
-        }
-    }
-
-    fn sizes(&self, request: &Request) -> Result<Vec<Vec<Item>>> {
-        let (kernel, names) = (self.program.name(), self.names());
-        let mut sizes = Vec::new();
-        for (parameter, name) in self.parameters.iter().zip(names).filter(|(it, _)| !it.is_pointer)
-        {
-            let element = parameter.element;
-            let is_whole = matches!(element.kind, Kind::Signed | Kind::Unsigned);
-            ensure!(
-                is_whole
-                    && element.bytes == element.lane_bytes
-                    && sizes.len() < 2
-                    && names::may_be_a_size(parameter),
-                "nothing says what value `{name}` of `{kernel}` should have"
-            );
-            sizes.push(parameter);
-        }
-        let shape = request.shape;
-        match sizes[..] {
-            [first, second] => {
-                let orders = [vec![Item::Rows, Item::Cols], vec![Item::Cols, Item::Rows]];
-                let mut orders =
-                    names::orders(first, second, [Meaning::Rows, Meaning::Cols], orders);
-                if shape.rows == shape.cols {
-                    orders.truncate(1);
-                }
-                ensure!(
-                    orders.len() == 1 || matches!(request.expect, Expect::Moved),
-                    "the names of its sizes do not say which is the rows of `{kernel}`"
-                );
-                Ok(orders)
-            }
-            [_] if shape.rows != shape.cols => bail!(
-                "`{kernel}` takes one size, n, so the matrix must be square; {shape} needs (out, in, rows, cols)"
-            ),
-            _ => Ok(vec![vec![Item::Rows; sizes.len()]]),
-        }
-    }
-
-    fn names(&self) -> Vec<String> {
-        let name = |(index, it): (usize, &Parameter)| {
-            it.name.clone().unwrap_or(format!("parameter {}", index + 1))
+            _ => bail!("it is no buffer"),
         };
-        self.parameters.iter().enumerate().map(name).collect()
+        Ok(Buffer { name: name.into(), role, element, elements, given, variable: None })
     }
 
-    /// An example of `--args` for this very kernel.
-    fn how_to_say(&self) -> String {
-        let item = |it: &Parameter| match (it.is_pointer, names::meaning(it)) {
-            (true, meaning) if it.is_const || meaning == Some(Meaning::Input) => "in",
-            (true, _) => "out",
-            (false, Some(Meaning::Cols)) => "cols",
-            (false, _) if it.element.kind != Kind::Float && names::may_be_a_size(it) => "rows",
-            (false, _) => "1",
+    fn map(&self, index: usize, buffers: &[Buffer], launch: &Launch) -> Result<Value> {
+        let Buffer { role, element, elements, .. } = buffers[index];
+        ensure!(
+            elements == self.shape.cells(),
+            "a tensor map covers the whole matrix; set --size instead"
+        );
+        let matrix = match self.workload.moves() {
+            Some(operation) if !role.is_input() => operation.result(self.shape),
+            _ => self.shape,
         };
-        let items: Vec<_> = self.parameters.iter().map(item).collect();
-        format!(
-            "Give one item for each of ({}), as in `--args {}`. If it is no transpose, add `--expect nothing` or `--expect REFERENCE.cu`.",
-            self.names().join(", "),
-            items.join(",")
-        )
+        Ok(Value::TensorMap(index, MapLayout::new(matrix, element.bytes, launch)?))
+    }
+
+    /// A kernel that lacks the array gets nothing, since the compiler drops one that is never read.
+    fn constant(&self, program: &Program, item: &Item, buffers: &mut Vec<Buffer>) -> Result<()> {
+        let Item::Named(name, contents) = item else { bail!("it needs a name") };
+        let module = &program.code.module;
+        let Some(variable) = module.variables().into_iter().find(|it| it.name == *name) else {
+            return Ok(());
+        };
+        if buffers.iter().any(|buffer| buffer.name == *name && buffer.variable.is_some()) {
+            return Ok(());
+        }
+        // PTX does not keep the array's type. It holds floats, unless a file holds whole numbers.
+        let in_file = if let Item::File(path) = &**contents { self.arrays.get(path) } else { None };
+        let element = match in_file.map(|array| array.element().kind) {
+            Some(kind @ (Kind::Signed | Kind::Unsigned)) => Element::scalar(kind, variable.align),
+            _ => Element::scalar(Kind::Float, variable.align.clamp(2, 8)),
+        };
+        let mut buffer = self.describe(name, item, element)?;
+        let room = variable.bytes / element.bytes;
+        if matches!(**contents, Item::Buffer(_, None)) {
+            buffer.elements = room;
+        }
+        ensure!(buffer.elements <= room, "`{name}` has room for only {room} elements");
+        buffer.variable = Some(module.variable(&variable.symbol).context("it is too large")?);
+        buffers.push(buffer);
+        Ok(())
     }
 }

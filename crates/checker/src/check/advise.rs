@@ -1,71 +1,114 @@
-//! Runs a kernel again for advice: a launch that works when the given one fails, and what a square
-//! matrix hides.
+//! Looks for a launch that works when the given one fails. This only feeds the advice.
 
-use super::launches::{launched, other_tiles, usual_blocks, with_grid_turned};
-use super::settle::Search;
-use crate::{Expect, Item, Plan, Request, Shape, Verdict, Warning};
+use diagnostic::Verdict;
+use launch::{Formula, Launch, Shape};
 
-/// Neither side is a multiple of a warp, and the two differ.
-const RAGGED: Shape = Shape::new(100, 75);
+use super::Checked;
+use super::examine::Examiner;
+use crate::settle::{Origin, Reading};
+use crate::{Budget, Plan};
+
 /// Advice is not worth more simulation than this.
-const MOST_CELLS_FOR_ADVICE: usize = 512 * 512;
+const MOST_CELLS: usize = 512 * 512;
+const MOST_STEPS: u64 = 30_000_000;
+/// Blocks, each with the side of its tile, that transposes are often written for.
+const USUAL_LAUNCHES: [([u32; 2], usize); 8] = [
+    ([32, 8], 32),
+    ([32, 32], 32),
+    ([16, 16], 16),
+    ([32, 16], 32),
+    ([32, 4], 32),
+    ([8, 8], 8),
+    ([64, 8], 64),
+    ([16, 16], 64),
+];
 
-impl Search<'_> {
-    /// A warning, if a kernel that takes rows and columns fails when they differ.
-    pub fn ragged_shape(&self, plan: &Plan) -> Option<Warning> {
-        let takes = |item| plan.arguments.iter().any(|argument| argument.item == item);
-        let is_moved = matches!(self.request.expect, Expect::Moved);
-        if !(self.request.shape_is_default && is_moved && takes(Item::Rows) && takes(Item::Cols)) {
-            return None;
+impl Examiner<'_> {
+    /// Adds to the help of a kernel that failed.
+    pub(super) fn advise(&self, reading: &Reading, checked: &mut Checked) {
+        let Some(plan) = checked.plan().filter(|_| self.check.workload.moves().is_some()) else {
+            return;
+        };
+        let may_be_the_launch = matches!(
+            checked.verdict,
+            Verdict::Wrong | Verdict::Uninitialized | Verdict::OutOfBounds | Verdict::Race
+        );
+        // A launch that works on whole tiles is the right one.
+        let is_worth_it =
+            may_be_the_launch && checked.sound_at.is_empty() && plan.shape.cells() <= MOST_CELLS;
+        let works = is_worth_it.then(|| self.launch_that_works(plan)).flatten();
+        let is_only_the_default =
+            self.check.launch.expected().is_none() && checked.sound_at.is_empty();
+        let help = checked.findings[0].help.get_or_insert_default();
+        match (works, reading.origin) {
+            (Some(options), Origin::File(_)) => {
+                *help = format!(
+                    "the file's launch does not suit the kernel, which is sound with {options}"
+                );
+            }
+            (Some(options), _) => {
+                *help = format!(
+                    "it is sound with {options}; if that is how it is launched, give those options\n\
+                     otherwise, {help}"
+                );
+            }
+            (None, _) if is_only_the_default && checked.verdict == Verdict::Wrong => {
+                *help += "\nif it is not meant to be a transpose, give `--expect copy`, \
+                          `--expect nothing` or `--expect REFERENCE.cu`";
+            }
+            (None, _) => {}
         }
-        let request = Request { shape: RAGGED, ..self.request.clone() };
-        let plans = self.signature.plans(&request).ok()?;
-        let plans: Vec<_> = plans
-            .iter()
-            .map(|ragged| match plan.grid == plan.geometry.grid(plan.shape) {
-                true => launched(ragged, plan.geometry.block, plan.geometry.tile),
-                false => Plan { grid: plan.grid, ..ragged.clone() },
-            })
-            .collect();
-        // On a square it did not show whether the grid's x runs along the columns.
-        if plans.iter().any(|plan| self.is_sound(plan) || self.is_sound(&with_grid_turned(plan))) {
-            return None;
-        }
-        Some(Warning::new(
-            "ragged",
-            format!("the kernel takes rows and columns, but fails on a matrix of {RAGGED}"),
-            Some(format!("see why with --size {}", RAGGED.as_option())),
-        ))
     }
 
     /// The options of another usual launch, if the kernel is sound with one.
-    pub fn launch_that_works(&self, plan: &Plan, verdict: Verdict) -> Option<String> {
-        let may_be_the_launch = matches!(
-            verdict,
-            Verdict::Wrong | Verdict::Uninitialized | Verdict::OutOfBounds | Verdict::Race
-        );
-        if !may_be_the_launch
-            || plan.shape.cells() > MOST_CELLS_FOR_ADVICE
-            || !matches!(self.request.expect, Expect::Moved)
-        {
-            return None;
+    fn launch_that_works(&self, plan: &Plan) -> Option<String> {
+        let (mut tried, mut steps) = (vec![(plan.grid, plan.block)], 0);
+        for launch in other_launches(plan) {
+            let (grid, block) = (launch.grid_over(plan.shape), launch.block());
+            // A grid of one block would hide a race between blocks instead of mending it.
+            if tried.contains(&(grid, block)) || grid == [1; 3] {
+                continue;
+            }
+            tried.push((grid, block));
+            let budget = Budget { spare_steps: 0, ..plan.budget };
+            let other = Plan { launch, grid, block, budget, ..plan.clone() };
+            let Ok(simulation) = other.simulate(self.check.workload) else { continue };
+            if self.is_sound(&simulation) {
+                return Some(other.options());
+            }
+            // Filling and comparing the matrices is work too.
+            steps += simulation.outcome.steps + plan.shape.cells() as u64;
+            if steps > MOST_STEPS {
+                break;
+            }
         }
-        // A grid of one block would hide a race between blocks instead of mending it.
-        let is_new = |other: &Plan| {
-            (other.grid, other.geometry.block) != (plan.grid, plan.geometry.block)
-                && other.grid != [1; 3]
-        };
-        let works = other_tiles(plan)
-            .into_iter()
-            .chain(usual_blocks(plan))
-            .filter(is_new)
-            .map(Plan::in_a_hurry)
-            .take_while(|_| !self.is_spent())
-            .find(|other| self.is_sound(other))?;
-        Some(works.options())
+        None
     }
+}
 
-    fn is_sound(&self, plan: &Plan) -> bool {
-        self.run(plan).is_ok_and(|simulation| simulation.is_sound())
+/// The same block over the matrix in other usual ways, and then other blocks.
+fn other_launches(plan: &Plan) -> Vec<Launch> {
+    let tiled = |block, tile| Launch {
+        block: Some(block),
+        tile: Some(tile),
+        grid: None,
+        ..plan.launch.clone()
+    };
+    let with_grid = |grid: [u32; 3]| Launch {
+        grid: Some(grid.map(|blocks| Formula::Number(blocks.into()))),
+        ..plan.launch.clone()
+    };
+    let [x, y, _] = plan.block.map(|side| side as usize);
+    let mut launches = Vec::new();
+    if y == 1 {
+        // A thread for each row, or for each cell.
+        let threads = [plan.shape.rows, plan.shape.cells()];
+        launches
+            .extend(threads.map(|threads| with_grid([threads.div_ceil(x.max(1)) as u32, 1, 1])));
     }
+    let tiles = [(x, x), (y, x), (x, y), (y, 2 * x), (y, 4 * x), (2 * x, 2 * x), (4 * y, 4 * x)];
+    launches.extend(tiles.map(|(rows, cols)| tiled(plan.block, Shape::new(rows, cols))));
+    launches.push(with_grid([plan.grid[1], plan.grid[0], plan.grid[2]]));
+    launches.extend(USUAL_LAUNCHES.map(|([x, y], side)| tiled([x, y, 1], Shape::square(side))));
+    launches
 }

@@ -2,35 +2,24 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use anyhow::Result;
-use compiler::{Architecture, Build};
+use diagnostic::{Diagnostic, Listing, Verdict, render};
+use launch::Shape;
 use serde::Serialize;
 use simulator::{Counters, Outcome, limits};
 use terminal::{BAD, BOLD, GOOD, paint, printable};
 
-use crate::report::{View, lines_of};
+use crate::report::{Costs, lines_of};
+use crate::settle::Origin;
 use crate::validate::Mismatch;
-use crate::{
-    Expect, Finding, Line, Listing, Plan, Program, Shape, Simulation, Verdict, Warning, findings,
-};
+use crate::{Line, Plan, Simulation, Workload, findings, warnings};
 
-/// A real GPU, on which a kernel that the simulator found sound can be confirmed.
-pub trait Hardware {
-    /// A time, with all that it takes to read it. `Display` gives one sentence.
-    type Timed: Serialize + Display;
-
-    /// The card's name.
-    fn name(&self) -> &str;
-
-    /// Validates a transpose or a copy and, if it passes, times it.
-    fn confirm(&self, plan: &Plan) -> Result<Result<Self::Timed, Mismatch>>;
-}
+/// The size that a report names when the kernel never ran and none was asked for.
+const USUAL_SHAPE: Shape = Shape::square(256);
+const MOST_LINES_NAMED: usize = 12;
 
 /// The verdict on a kernel, and the evidence. `Display` gives the view for a terminal.
 #[derive(Serialize)]
-#[serde(bound = "")]
-#[non_exhaustive]
-pub struct Checked<H: Hardware> {
+pub struct Checked {
     /// The version of the JSON form.
     pub format_version: u32,
     /// The root cause, or `ok`.
@@ -41,9 +30,9 @@ pub struct Checked<H: Hardware> {
     #[serde(flatten)]
     pub shape: Shape,
     /// What is wrong, the root cause first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Diagnostic>,
     /// What is legal, but likely not meant.
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Diagnostic>,
     /// What each line that touches memory costs.
     pub lines: Vec<Line>,
     /// The totals; all zero if the kernel never ran.
@@ -55,32 +44,60 @@ pub struct Checked<H: Hardware> {
     /// Whether some of that was dropped.
     pub printed_too_much: bool,
     /// Its time, if it was sound and there was a GPU.
-    pub gpu: Option<H::Timed>,
-    /// The architecture that it was compiled for, if its launch was read from its signature.
+    pub gpu: Option<Remark>,
+    /// The architecture that it was compiled for, unless its launch was declared.
     pub architecture: Option<String>,
     /// The value of `--args` that it ran with, likewise.
     pub args: Option<String>,
-    /// The file's other kernels.
+    /// The file's kernels that were not checked.
     pub unchecked: Vec<String>,
-    /// What the output was compared with, unless that is its own input, moved.
+    /// Its other kernels that were checked, and are sound.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_checked: Vec<String>,
+    /// Each size at which the kernel was sound, unless its launch was declared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sound_at: Vec<Shape>,
+    /// Whether it has no guard, and fails at a ragged edge.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub whole_tiles_only: bool,
+    /// The value of `--order` that shows the fault, unless the usual order does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<String>,
+    /// The lines with code that no thread ran, unless its launch was declared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lines_never_run: Vec<u32>,
+    /// Sentences for the heading, on what was tried.
     #[serde(skip)]
-    expected: Option<&'static str>,
+    pub(super) remarks: Vec<String>,
+    #[serde(skip)]
+    pub(super) for_speed: Option<Plan>,
     #[serde(skip)]
     listing: Listing,
     #[serde(skip)]
     plan: Option<Plan>,
     #[serde(skip)]
-    outcome: Outcome,
+    simulation: Simulation,
 }
 
-impl<H: Hardware> Checked<H> {
+/// A result from outside the checker, such as a time on a GPU, for the report to carry.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent)]
+pub struct Remark {
+    /// Its JSON form.
+    pub json: serde_json::Value,
+    /// A sentence that says it.
+    #[serde(skip)]
+    pub text: String,
+}
+
+impl Checked {
     /// A kernel that never ran.
-    pub(super) fn new(listing: &Listing, shape: Shape, findings: Vec<Finding>) -> Self {
+    pub(super) fn new(listing: &Listing, shape: Option<Shape>, findings: Vec<Diagnostic>) -> Self {
         Self {
             format_version: 1,
-            verdict: findings.first().map_or(Verdict::Ok, |finding| finding.kind),
+            verdict: findings.first().map_or(Verdict::Ok, Diagnostic::verdict),
             kernel: None,
-            shape,
+            shape: shape.unwrap_or(USUAL_SHAPE),
             findings,
             warnings: Vec::new(),
             lines: Vec::new(),
@@ -92,10 +109,16 @@ impl<H: Hardware> Checked<H> {
             architecture: None,
             args: None,
             unchecked: Vec::new(),
-            expected: None,
+            also_checked: Vec::new(),
+            sound_at: Vec::new(),
+            whole_tiles_only: false,
+            order: None,
+            lines_never_run: Vec::new(),
+            remarks: Vec::new(),
+            for_speed: None,
             listing: listing.clone(),
             plan: None,
-            outcome: Outcome::default(),
+            simulation: Simulation::default(),
         }
     }
 
@@ -103,45 +126,59 @@ impl<H: Hardware> Checked<H> {
         listing: &Listing,
         plan: Plan,
         simulation: Simulation,
-        expect: &Expect,
+        workload: &dyn Workload,
     ) -> Self {
-        let start =
-            Self::new(listing, plan.shape, findings::of_simulation(&simulation, listing, &plan));
-        let outcome = simulation.outcome;
+        // If an earlier launch has a fault, the later ones never ran.
+        let ran = plan.earlier.get(simulation.earlier.len()).unwrap_or(&plan);
+        let findings = findings::of_simulation(&simulation, listing, ran, workload);
+        let outcome = &simulation.outcome;
         Self {
-            kernel: Some(plan.program.name().into()),
-            lines: lines_of(&outcome, listing),
+            kernel: Some(ran.program.name().into()),
+            warnings: warnings::of_output(&simulation),
+            lines: lines_of(outcome, listing),
             counters: outcome.counters(),
-            mismatch: simulation.mismatch,
+            mismatch: simulation.mismatch.clone(),
             printed: outcome.printed.clone(),
             printed_too_much: outcome.printed_too_much,
-            expected: match expect {
-                Expect::Moved => None,
-                Expect::Reference(_) => Some("The output is compared with the reference's."),
-                Expect::Nothing => Some("The output is not judged."),
-            },
-            plan: Some(plan),
-            outcome,
-            ..start
+            order: simulation.order.map(|order| order.to_string()),
+            remarks: workload.remark().map(String::from).into_iter().collect(),
+            ..Self::new(listing, Some(plan.shape), findings)
         }
+        .with(plan, simulation)
     }
 
-    /// Adds what was chosen for the user, and what was left out.
-    pub(super) fn describe_the_launch(&mut self, build: &Build) {
+    fn with(self, plan: Plan, simulation: Simulation) -> Self {
+        Self { plan: Some(plan), simulation, ..self }
+    }
+
+    /// Adds what was chosen for the user, and what never ran.
+    pub(super) fn describe_the_launch(&mut self, origin: Origin) {
         let Some(plan) = &self.plan else { return };
-        self.architecture = Architecture::target_of(&build.ptx).map(String::from);
-        self.args = Some(plan.items());
-        self.unchecked = [plan.program.other_kernels(), &build.templates, &build.left_out].concat();
+        let architecture = plan.launch.arch.clone().unwrap_or(plan.program.architecture());
+        (self.architecture, self.args) = (Some(architecture.to_string()), Some(plan.items()));
+        let arguments = Some(plan.describe_arguments()).filter(|text| !text.is_empty());
+        let origin = match origin {
+            Origin::User => None,
+            Origin::File(Some(line)) => {
+                Some(format!("The launch is the file's own, on line {line}."))
+            }
+            Origin::File(None) => Some("The launch is the one in the file's header.".into()),
+            Origin::Default => {
+                Some("No grid was given, so it has as many blocks as cover the data.".into())
+            }
+        };
+        self.remarks.splice(
+            0..0,
+            arguments.map(|it| format!("Arguments: {it}.")).into_iter().chain(origin),
+        );
+        if self.verdict == Verdict::Ok && !self.listing.is_ptx {
+            self.lines_never_run.clone_from(&self.simulation.outcome.lines_never_run);
+        }
     }
 
     /// Everything that the simulator saw; empty if the kernel never ran.
     pub fn outcome(&self) -> &Outcome {
-        &self.outcome
-    }
-
-    /// The kernel, if it compiled.
-    pub fn program(&self) -> Option<&Program> {
-        self.plan.as_ref().map(|plan| &plan.program)
+        &self.simulation.outcome
     }
 
     /// How it was launched, if it was.
@@ -149,83 +186,79 @@ impl<H: Hardware> Checked<H> {
         self.plan.as_ref()
     }
 
-    /// Validates and times a sound transpose or copy on the GPU, at the size at which it was found
-    /// sound. A faulty one is never launched. Nor is one that prints: every timed launch would.
-    pub fn confirm_on(&mut self, gpu: &H) -> Result<()> {
-        let is_fit =
-            self.verdict == Verdict::Ok && self.printed.is_empty() && self.expected.is_none();
-        let Some(plan) = self.plan.as_ref().filter(|_| is_fit) else { return Ok(()) };
-        match gpu.confirm(plan)? {
-            Ok(timed) => self.gpu = Some(timed),
-            Err(mismatch) => {
-                self.verdict = Verdict::Wrong;
-                self.findings.push(findings::of_gpu(&mismatch, gpu.name()));
-                self.mismatch = Some(mismatch);
-            }
-        }
-        Ok(())
+    /// Each launch that ran, with what the simulator saw of it.
+    pub fn launches(&self) -> impl Iterator<Item = (&Plan, &Outcome)> {
+        let plans = self.plan.iter().flat_map(|plan| plan.earlier.iter().chain([plan]));
+        plans.zip(self.simulation.earlier.iter().chain([self.outcome()]))
+    }
+
+    /// The launch of a sound kernel at a size where its speed means something: the size that was
+    /// asked for, or the file's own, or else a large one.
+    pub fn plan_for_speed(&self) -> Option<&Plan> {
+        self.for_speed.as_ref()
+    }
+
+    /// Takes note that a kernel which the simulator found sound came out wrong on a real card.
+    pub fn fail_on(&mut self, card: &str, mismatch: Mismatch) {
+        self.verdict = Verdict::Wrong;
+        self.findings.push(findings::of_gpu(&mismatch, card));
+        self.mismatch = Some(mismatch);
     }
 
     /// The findings alone, as plain text in the style of rustc's errors.
     pub fn describe_findings(&self) -> String {
-        self.findings_with_map(false).unwrap_or_default()
+        anstream::adapter::strip_str(&self.findings_with_map().unwrap_or_default()).to_string()
     }
 
-    fn findings_with_map(&self, in_colour: bool) -> Option<String> {
+    fn findings_with_map(&self) -> Option<String> {
         let mismatch =
             self.mismatch.as_ref().filter(|it| self.verdict == Verdict::Wrong && it.wrong > 0);
         let map = mismatch.map(|mismatch| format!("\n\n{}", mismatch.map()));
-        Some(self.view().findings(in_colour)? + &map.unwrap_or_default())
-    }
-
-    fn view(&self) -> View<'_> {
-        let Self { listing, outcome, lines, findings, warnings, .. } = self;
-        View { listing, outcome, lines, findings, warnings }
+        Some(render(&self.findings, Some(&self.listing))? + &map.unwrap_or_default())
     }
 
     fn heading(&self) -> Option<String> {
-        let plan = self.plan.as_ref()?;
-        let mut heading = format!(
-            "{}: `{}` on the simulator, {} --size {}",
-            paint(BOLD, printable(&self.listing.name)),
-            printable(plan.program.name()),
-            plan.options(),
-            self.shape.as_option()
-        );
-        heading.extend(self.architecture.as_ref().map(|it| format!(" --arch {}", printable(it))));
-        if self.args.is_some() && !plan.arguments.is_empty() {
-            let arguments: Vec<_> = plan.arguments.iter().map(ToString::to_string).collect();
-            heading += &format!("\nArguments: {}.", printable(&arguments.join(", ")));
-        }
-        heading.extend(self.expected.map(|expected| format!("\n{expected}")));
+        let (plan, _) = self.launches().last()?;
+        let is_length =
+            plan.shape.rows == 1 && !plan.arguments.iter().any(|it| it.item == launch::Item::ROWS);
+        let size = if is_length { plan.shape.cols.to_string() } else { plan.shape.as_option() };
+        let mut heading =
+            format!("`{}` on the simulator, {} --size {size}", plan.program.name(), plan.options());
+        heading.extend(self.architecture.as_ref().map(|it| format!(" --arch {it}")));
+        heading.extend(self.order.as_ref().map(|it| format!(" --order {it}")));
+        heading.extend(self.remarks.iter().map(|remark| format!("\n{remark}")));
         if !self.unchecked.is_empty() {
-            heading += &format!("\nNot checked: {}.", printable(&self.unchecked.join(", ")));
+            heading += &format!("\nNot checked: {}.", self.unchecked.join(", "));
         }
-        Some(heading)
+        if !self.lines_never_run.is_empty() {
+            let lines = self.lines_never_run.iter().take(MOST_LINES_NAMED).map(u32::to_string);
+            let more = if self.lines_never_run.len() > MOST_LINES_NAMED { " and more" } else { "" };
+            heading +=
+                &format!("\nLines that never ran: {}{more}.", lines.collect::<Vec<_>>().join(", "));
+        }
+        Some(format!("{}: {}", paint(BOLD, printable(&self.listing.name)), printable(&heading)))
     }
 }
 
-impl<H: Hardware> Display for Checked<H> {
+impl Display for Checked {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let printed = (!self.printed.is_empty()).then(|| {
-            format!(
-                "{}\n{}",
-                paint(BOLD, "The kernel printed:"),
-                printable(self.printed.trim_end())
-            )
+            let text = printable(self.printed.trim_end());
+            format!("{}\n{text}", paint(BOLD, "The kernel printed:"))
         });
         let dropped = self.printed_too_much.then(|| {
             let limit = limits::PRINTED_BYTES >> 10;
             format!("Output past the limit of {limit} KiB was dropped; print from one thread only.")
         });
+        let costs = Costs { listing: &self.listing, outcome: self.outcome(), lines: &self.lines };
         let parts = [
             self.heading(),
-            self.view().costs(self.verdict),
+            costs.of_the_file(self.verdict),
             printed,
             dropped,
-            self.view().warnings(),
-            self.findings_with_map(true),
-            self.gpu.as_ref().map(ToString::to_string),
+            render(&self.warnings, Some(&self.listing)),
+            self.findings_with_map(),
+            self.gpu.as_ref().map(|timed| timed.text.clone()),
         ];
         parts.iter().flatten().try_for_each(|part| write!(f, "{part}\n\n"))?;
         let style = if self.verdict == Verdict::Ok { GOOD.bold() } else { BAD };

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use diagnostic::Listing;
 use serde::Serialize;
 use simulator::{Access, Outcome, Space};
 
-use crate::Listing;
+use super::line_of;
 
 /// One kind of access on one line.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Line {
     /// The line, from 1; `None` for code from a header.
     pub line: Option<u32>,
@@ -30,7 +30,7 @@ pub struct Line {
 pub(crate) fn of(outcome: &Outcome, listing: &Listing) -> Vec<Line> {
     let mut lines = BTreeMap::new();
     for site in &outcome.sites {
-        let line = crate::line_of(listing, site.location);
+        let line = line_of(listing, site.location);
         let total = lines.entry((line, site.access, site.space)).or_insert_with(|| Line {
             line,
             space: site.space.to_string(),

@@ -1,7 +1,6 @@
 //! The two fills. Both are ordinary floats, so multiplying by one or adding zero keeps them.
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 /// A float holds whole numbers exactly up to here.
 const EXACT: u32 = 1 << 24;
@@ -18,9 +17,7 @@ const MULTIPLIER: u32 = 0x9e37_79b1;
 const INVERSE: u32 = 0x0e8b_2f51;
 
 /// A different value for each of up to 2^31 cells.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
     /// Each cell holds its own index.
     Index,
@@ -31,6 +28,14 @@ pub enum Fill {
 impl Fill {
     /// The two fills, in the order in which they are tried.
     pub const BOTH: [Self; 2] = [Self::Index, Self::Scrambled];
+
+    /// What reports call it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Index => "index",
+            Self::Scrambled => "scrambled",
+        }
+    }
 
     /// The bits in cell `index`.
     pub fn value(self, index: usize) -> u32 {

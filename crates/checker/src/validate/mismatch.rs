@@ -2,20 +2,21 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use launch::Shape;
 use serde::Serialize;
 
-use super::{Fill, UNKNOWN};
-use crate::Shape;
+use super::UNKNOWN;
 
 const EXAMPLES: usize = 4;
 const MAP: Shape = Shape::new(16, 32);
 
 /// How a kernel's result differs from the right one.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Mismatch {
-    /// The fill that showed it.
-    pub fill: Fill,
+    /// The buffer that is wrong.
+    pub buffer: String,
+    /// The name of the input that showed it.
+    pub fill: &'static str,
     /// The output's shape.
     pub shape: Shape,
     /// Output cells that are wrong.
@@ -28,6 +29,9 @@ pub struct Mismatch {
     pub outside: usize,
     /// The first few wrong cells.
     pub first: Vec<WrongCell>,
+    /// How far off the worst value is, as a share of the right one, if all are finite numbers.
+    #[serde(skip)]
+    pub(crate) largest_error: Option<f64>,
     /// For each patch of the map, its wrong cells and its unwritten ones.
     #[serde(skip)]
     patches: Vec<(usize, usize)>,
@@ -35,20 +39,28 @@ pub struct Mismatch {
 
 /// One wrong cell of the output. Cells are `(row, col)`.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct WrongCell {
     /// The output cell.
     pub at: (usize, usize),
-    /// The input cell that belongs there.
-    pub expected: (usize, usize),
+    /// What belongs there.
+    pub expected: Expected,
     /// What is there instead.
     pub found: Origin,
 }
 
+/// What belongs in a cell of the output.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Expected {
+    /// This input cell.
+    Input((usize, usize)),
+    /// This value, as text, since JSON has no infinity. `None` if nothing should be written.
+    Value(Option<String>),
+}
+
 /// Where an output value came from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Origin {
     /// This input cell.
     Input((usize, usize)),
@@ -56,11 +68,14 @@ pub enum Origin {
     Unwritten,
     /// These bits are in no input cell.
     Elsewhere(u32),
+    /// The kernel worked this value out.
+    Value(String),
 }
 
 impl Mismatch {
-    pub(super) fn none(fill: Fill, shape: Shape) -> Self {
+    pub(crate) fn none(buffer: &str, fill: &'static str, shape: Shape) -> Self {
         Self {
+            buffer: buffer.into(),
             fill,
             shape,
             wrong: 0,
@@ -68,15 +83,16 @@ impl Mismatch {
             input_changed: 0,
             outside: 0,
             first: Vec::new(),
+            largest_error: None,
             patches: vec![(0, 0); MAP.cells()],
         }
     }
 
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         index: usize,
         unwritten: bool,
-        details: impl FnOnce() -> ((usize, usize), Origin),
+        details: impl FnOnce() -> (Expected, Origin),
     ) {
         let (at, patch) = ((index / self.shape.cols, index % self.shape.cols), self.patch());
         let counts = &mut self.patches[at.0 / patch.rows * MAP.cols + at.1 / patch.cols];
@@ -125,10 +141,15 @@ impl Mismatch {
 
 impl Display for Mismatch {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let fill = if self.fill == Fill::Index { "index" } else { "scrambled" };
+        let Self { buffer, fill, shape, .. } = self;
+        let is_computed = self.first.iter().any(|it| matches!(it.expected, Expected::Value(_)));
+        let what = match is_computed {
+            true => format!("elements of `{buffer}` differ from the reference's"),
+            false => "cells are wrong".into(),
+        };
         let mut parts = Vec::new();
         for (count, what) in [
-            (self.wrong, format!("of {} cells are wrong with the {fill} fill", self.shape.cells())),
+            (self.wrong, format!("of {} {what} with the {fill} fill", shape.cells())),
             (self.unwritten, "of them never written".into()),
             (self.input_changed, "cells of the input were changed".into()),
             (self.outside, "words outside the matrices were overwritten".into()),
@@ -137,13 +158,19 @@ impl Display for Mismatch {
         }
         f.write_str(&parts.join("; "))?;
         for WrongCell { at, expected, found } in &self.first {
-            write!(
-                f,
-                "\n  out[{}][{}] should hold in[{}][{}], but ",
-                at.0, at.1, expected.0, expected.1
-            )?;
+            match shape.rows {
+                1 if is_computed => write!(f, "\n  {buffer}[{}] should hold ", at.1)?,
+                _ => write!(f, "\n  {buffer}[{}][{}] should hold ", at.0, at.1)?,
+            }
+            match expected {
+                Expected::Input((row, col)) => write!(f, "in[{row}][{col}], but ")?,
+                Expected::Value(value) => {
+                    write!(f, "{}, but ", value.as_deref().unwrap_or("nothing"))?
+                }
+            }
             match found {
                 Origin::Input((row, col)) => write!(f, "holds in[{row}][{col}]")?,
+                Origin::Value(value) => write!(f, "holds {value}")?,
                 Origin::Unwritten => write!(f, "was never written")?,
                 Origin::Elsewhere(UNKNOWN) => write!(f, "holds a value that is not in the input")?,
                 Origin::Elsewhere(bits) => write!(

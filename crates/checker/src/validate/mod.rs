@@ -4,13 +4,12 @@
 mod fill;
 mod mismatch;
 
+use launch::Shape;
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use fill::Fill;
-pub use mismatch::{Mismatch, Origin, WrongCell};
-
-use crate::Shape;
+pub use mismatch::{Expected, Mismatch, Origin, WrongCell};
 
 /// What the output holds before a kernel runs: a NaN, which no fill contains.
 pub const POISON: u32 = 0xffc0_dead;
@@ -20,7 +19,6 @@ pub(crate) const UNKNOWN: u32 = 0x7fc0_0bad;
 /// What a kernel is meant to do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Operation {
     /// `out[row][col] = in[row][col]`
     Copy,
@@ -38,7 +36,7 @@ impl Operation {
     }
 
     /// The input cell that belongs in output cell `index`.
-    fn source_of(self, index: usize, input: Shape) -> usize {
+    pub(crate) fn source_of(self, index: usize, input: Shape) -> usize {
         match self {
             Self::Copy => index,
             Self::Transpose => index % input.rows * input.cols + index / input.rows,
@@ -50,18 +48,20 @@ impl Operation {
 pub struct Inspection {
     operation: Operation,
     shape: Shape,
+    fill: Fill,
     found: Mismatch,
 }
 
 impl Inspection {
     /// Starts on a kernel's result for one fill.
     pub fn new(operation: Operation, shape: Shape, fill: Fill) -> Self {
-        Self { operation, shape, found: Mismatch::none(fill, operation.result(shape)) }
+        let found = Mismatch::none("out", fill.name(), operation.result(shape));
+        Self { operation, shape, fill, found }
     }
 
     /// The output from cell `start` on.
     pub fn output(&mut self, start: usize, values: &[u32]) {
-        let (operation, shape, fill) = (self.operation, self.shape, self.found.fill);
+        let (operation, shape, fill) = (self.operation, self.shape, self.fill);
         let is_wrong = |(offset, &value): (usize, &u32)| {
             value != fill.value(operation.source_of(start + offset, shape))
         };
@@ -74,7 +74,7 @@ impl Inspection {
                     None => Origin::Elsewhere(value),
                 };
                 self.found.add(start + offset, value == POISON, || {
-                    (cell(operation.source_of(start + offset, shape)), origin())
+                    (Expected::Input(cell(operation.source_of(start + offset, shape))), origin())
                 });
             }
         }
@@ -82,7 +82,7 @@ impl Inspection {
 
     /// The input from cell `start` on, which must be as it was.
     pub fn input(&mut self, start: usize, values: &[u32]) {
-        let fill = self.found.fill;
+        let fill = self.fill;
         self.found.input_changed += values
             .par_iter()
             .enumerate()

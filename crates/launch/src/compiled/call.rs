@@ -21,6 +21,8 @@ pub struct Call {
     pub block: Known<[Formula; 3]>,
     /// Bytes of dynamic shared memory.
     pub shared_bytes: Known<Formula>,
+    /// The host makes this launch only where none of these is 0.
+    pub conditions: Vec<Formula>,
     /// One for each of the kernel's parameters.
     pub arguments: Vec<Passed>,
     /// Every size that these formulas name.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::{Mistake, MistakeKind, stand_in};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use checker::Verdict;
 use compiler::nvcc::Message;
+use diagnostic::Verdict;
 use serde::Serialize;
 use terminal::printable;
 

@@ -4,9 +4,10 @@ use std::fmt::{self, Display, Formatter};
 use std::process::ExitStatus;
 
 use crate::{KernelLog, Log, Shape};
-use checker::{KernelReport, Listing, Verdict};
+use checker::KernelReport;
 use compiler::Architecture;
 use compiler::nvcc::{Nvcc, Said};
+use diagnostic::{Listing, Verdict};
 use estimate::Estimate;
 use serde::Serialize;
 use terminal::{BAD, BOLD, GOOD, paint, printable};
@@ -63,8 +64,12 @@ impl Kernel {
             _ => kernels <= MOST_PTX_KERNELS && log.outcome.sites.len() <= MOST_PTX_ACCESSES,
         };
         let name = simulator::demangle(&log.symbol);
-        let mut report =
-            KernelReport::new(listing, &name, (grid, block, shared_bytes), log.outcome);
+        let mut report = KernelReport::new(
+            listing,
+            &name,
+            &simulator::Launch::new(grid, block).shared_bytes(shared_bytes),
+            log.outcome,
+        );
         // The user can do nothing about the style of a library's kernels, such as Thrust's.
         report.warnings.retain(|_| is_the_users);
         Self {
@@ -84,12 +89,12 @@ impl Kernel {
         let faults = self.report.findings.iter().map(|it| Finding {
             line: it.line,
             other_line: it.other_line,
-            ..Finding::new(it.kind, it.message.clone(), it.help.as_deref())
+            ..Finding::new(it.verdict(), it.message.clone(), it.help.as_deref())
         });
         let warnings = self.report.warnings.iter();
         let warnings = warnings.map(|it| Finding {
             line: it.line,
-            ..Finding::warning(it.kind, it.message.clone(), it.help.as_deref())
+            ..Finding::warning(it.kind.to_string().leak(), it.message.clone(), it.help.as_deref())
         });
         faults.chain(warnings).map(|it| Finding {
             kernel: Some(self.report.kernel.clone()),

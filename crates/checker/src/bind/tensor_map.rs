@@ -1,29 +1,13 @@
 //! A matrix that a kernel reaches through TMA. Its parameter is then a tensor map, not a pointer.
 
+use anyhow::{Result, ensure};
+use launch::{Launch, Shape};
 use simulator::TensorMap;
 
-use crate::Shape;
-
-/// The piece of a matrix that one TMA copy moves, and how it lies in shared memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TmaBox {
-    /// Its rows and columns.
-    pub shape: Shape,
-    /// The bytes of a swizzled row: 32, 64 or 128. With 0 there is no swizzle.
-    pub swizzle: usize,
-}
-
-impl TmaBox {
-    /// A box with rows that are swizzled over `swizzle` bytes.
-    pub const fn new(shape: Shape, swizzle: usize) -> Self {
-        Self { shape, swizzle }
-    }
-}
+use crate::Program;
 
 /// All that a tensor map says, except where the matrix is. Its lists put the columns first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct MapLayout {
     /// The size of one element.
     pub element_bytes: usize,
@@ -31,21 +15,22 @@ pub struct MapLayout {
     pub sizes: [u64; 2],
     /// The bytes from one row to the next.
     pub stride: u64,
-    /// The box's columns and rows.
+    /// The columns and rows of the box that one copy moves.
     pub box_sizes: [u32; 2],
-    /// As in [`TmaBox`].
+    /// The bytes of a swizzled row: 32, 64 or 128. With 0 there is no swizzle.
     pub swizzle: usize,
 }
 
 impl MapLayout {
     /// The layout of a dense matrix. It refuses what the driver would, and gives the reason.
-    pub(crate) fn new(matrix: Shape, element_bytes: usize, tma: TmaBox) -> anyhow::Result<Self> {
+    pub(super) fn new(matrix: Shape, element_bytes: usize, launch: &Launch) -> Result<Self> {
+        let tma_box = launch.tma_box.unwrap_or(Shape::square(0));
         let layout = Self {
             element_bytes,
             sizes: [matrix.cols as u64, matrix.rows as u64],
             stride: matrix.cols.saturating_mul(element_bytes) as u64,
-            box_sizes: [tma.shape.cols, tma.shape.rows].map(|it| it.try_into().unwrap_or(u32::MAX)),
-            swizzle: tma.swizzle,
+            box_sizes: [tma_box.cols, tma_box.rows].map(|it| it.try_into().unwrap_or(u32::MAX)),
+            swizzle: launch.swizzle.unwrap_or(0),
         };
         layout.at(0).encode()?;
         Ok(layout)
@@ -56,4 +41,18 @@ impl MapLayout {
         TensorMap::new(address, self.element_bytes, &self.sizes, &[self.stride], &self.box_sizes)
             .swizzle(self.swizzle)
     }
+}
+
+/// Any struct may have a tensor map's size, and only the host's code says what a map holds. So the
+/// user must.
+pub(crate) fn ensure_maps_are_described(program: &Program, launch: &Launch) -> Result<()> {
+    ensure!(
+        launch.tma_box.is_some() || !program.kernel().parameter_bytes().contains(&TensorMap::BYTES),
+        "`{}` takes a struct of {} bytes. If it is a tensor map of the matrix, describe it, as in \
+         `--tma-box 64x32 --swizzle 128`. For anything else, run the whole program with \
+         `episodes exec`",
+        program.name(),
+        TensorMap::BYTES
+    );
+    Ok(())
 }

@@ -4,11 +4,11 @@
 //! to tell all cells apart, so it holds one digit of its index, and the kernel runs once for each
 //! digit. Every label is an ordinary float of its size, so that converting it does no harm.
 
-use compiler::{Element, Kind};
+use launch::{Element, Kind};
 use rayon::prelude::*;
 
 use super::numbers::little_endian;
-use super::poison;
+use crate::plan::poison;
 use crate::validate::{Fill, POISON, UNKNOWN};
 
 /// Shares no factor with the size of any alphabet, so multiplying by it mixes the digits.

@@ -1,10 +1,10 @@
 //! What people call their parameters.
 
-use compiler::Parameter;
+use launch::Parameter;
 
 /// What a name says of its parameter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Meaning {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Meaning {
     Input,
     Output,
     Rows,
@@ -20,10 +20,11 @@ const SIZES: [(Meaning, &str); 2] = [
     (Meaning::Cols, "cols col ncols ncol columns column width"),
 ];
 /// Whole numbers that are something other than a side of the matrix.
-const NOT_SIZES: &str = "alpha batch batches beta block count factor flag flags iters iterations \
-    ld lda ldb mode nreps offset pad padding pitch repeat reps scale seed shift step stride tile";
+const NOT_SIZES: &str = "alpha batch batches beta bins block count factor flag flags iters iterations \
+    ld lda ldb mode nreps offset pad padding pitch radius repeat reps scale seed shift step \
+    stride tile window";
 
-pub(super) fn meaning(parameter: &Parameter) -> Option<Meaning> {
+pub(crate) fn meaning(parameter: &Parameter) -> Option<Meaning> {
     let words = words(parameter);
     let table = if parameter.is_pointer { POINTERS } else { SIZES };
     let mut fitting = table.into_iter().filter(|(_, names)| has_one_of(&words, names));
@@ -33,13 +34,13 @@ pub(super) fn meaning(parameter: &Parameter) -> Option<Meaning> {
     (parameter.is_pointer || !is_unclear).then_some(meaning)
 }
 
-pub(super) fn may_be_a_size(parameter: &Parameter) -> bool {
+pub(crate) fn may_be_a_size(parameter: &Parameter) -> bool {
     meaning(parameter).is_some() || !has_one_of(&words(parameter), NOT_SIZES)
 }
 
 /// Of two orders, `usual` and its reverse, the one that the names of two parameters ask for.
 /// If they ask for neither, both.
-pub(super) fn orders<T>(
+pub(crate) fn orders<T>(
     first: &Parameter,
     second: &Parameter,
     usual: [Meaning; 2],
@@ -74,7 +75,7 @@ fn has_one_of(words: &[String], names: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use compiler::Element;
+    use launch::Element;
 
     use super::Meaning::*;
     use super::*;

@@ -1,0 +1,131 @@
+//! Reads and compiles the files that `check` and `estimate` are given. The checker opens none.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use checker::validate::Operation;
+use checker::{Array, Arrays, Check, Reference, Subject, Unjudged, Workload};
+use compiler::source::{Includes, SOURCE_BYTES, Settings, read_text};
+use compiler::{Compiler, Source};
+use diagnostic::Listing;
+use launch::{Build, Expect, Item, Launch, Shape};
+
+use crate::check::{WORKER, worker};
+
+const ARRAY_BYTES: u64 = 256 << 20;
+
+/// A file that has been read, with the options that apply to it.
+pub struct KernelFile {
+    path: PathBuf,
+    text: String,
+    pub launch: Launch,
+}
+
+impl KernelFile {
+    /// Reads a file. Its launch line fills the gaps in `options`.
+    pub fn open(path: &Path, options: &Launch) -> Result<Self> {
+        let mut file = Self::read(path)?;
+        file.launch = options.clone().or(file.launch);
+        Ok(file)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let limit = if is_ptx(path) { simulator::limits::PTX_BYTES } else { SOURCE_BYTES };
+        let text = read_text(path, limit)?;
+        let mut launch = Launch::in_file(&text)?;
+        // Paths on a launch line start from the file's own folder.
+        let Launch { include_folders, args, constants, expect, .. } = &mut launch;
+        let mut paths: Vec<_> = include_folders.iter_mut().collect();
+        paths.extend(args.iter_mut().chain(constants).filter_map(Item::file_mut));
+        if let Some(Expect::Reference(reference)) = expect {
+            paths.push(reference);
+        }
+        for relative in paths {
+            *relative = path.with_file_name("").join(&*relative);
+        }
+        Ok(Self { path: path.into(), text, launch })
+    }
+
+    /// Compiles it, within the limits on time and memory.
+    pub fn compile(&self) -> Result<Subject> {
+        let (name, launch) = (self.path.to_string_lossy(), &self.launch);
+        let kernel = launch.kernel.as_deref();
+        if is_ptx(&self.path) {
+            let build = Build::of_ptx(&self.text, kernel);
+            return Ok(Subject::new(Listing::ptx(&name, &self.text), Ok(build)));
+        }
+        for folder in &launch.include_folders {
+            ensure!(folder.is_dir(), "-I {} is not a folder", folder.display());
+        }
+        let mut settings = Settings::default();
+        settings.architecture = launch.arch.clone().unwrap_or_default();
+        settings.include_folders.clone_from(&launch.include_folders);
+        settings.defines.clone_from(&launch.defines);
+        let folder = self.path.with_file_name("");
+        let source = Source::with_settings(self.text.clone(), Includes::From(&folder), settings);
+        let build = Compiler::get()?.build_guarded(&source, kernel, worker(WORKER)?)?;
+        Ok(Subject::new(Listing::cuda(&name, &self.text), build))
+    }
+
+    /// What `--expect` asks of its output.
+    pub fn workload(&self) -> Result<Box<dyn Workload>> {
+        let expect = self.launch.expected().unwrap_or(Expect::Transpose);
+        ensure!(
+            self.launch.tolerance.is_none() || matches!(expect, Expect::Reference(_)),
+            "--tolerance needs `--expect REFERENCE.cu`; a transpose or a copy must be exact"
+        );
+        Ok(match expect {
+            Expect::Transpose => Box::new(Operation::Transpose),
+            Expect::Copy => Box::new(Operation::Copy),
+            Expect::Nothing => Box::new(Unjudged),
+            Expect::Reference(path) => {
+                Box::new(self.reference(&path).context("cannot use the reference")?)
+            }
+        })
+    }
+
+    /// Its launch, held to `workload`. With no `size`, the first `.npy` file gives one.
+    pub fn check<'a>(&self, workload: &'a dyn Workload, size: Option<Shape>) -> Result<Check<'a>> {
+        let arrays = self.arrays()?;
+        let mut items = self.launch.args.clone();
+        let first = items.iter_mut().find_map(Item::file_mut).and_then(|path| arrays.get(path));
+        let size = size.or(first.and_then(Array::shape));
+        Ok(Check { size, arrays, ..Check::new(self.launch.clone(), workload) })
+    }
+
+    /// A reference is compiled as the kernel is, unless its own launch line says otherwise.
+    fn reference(&self, path: &Path) -> Result<Reference> {
+        let Launch { arch, include_folders, defines, element_bytes, .. } = self.launch.clone();
+        let lent = Launch { arch, include_folders, defines, element_bytes, ..Launch::new() };
+        let mut file = Self::read(path)?;
+        file.launch = file.launch.or(lent);
+        let mut arrays = file.arrays()?;
+        arrays.extend(self.arrays()?);
+        let tolerance = self.launch.tolerance;
+        Ok(Reference { arrays, tolerance, ..Reference::new(file.compile()?, file.launch) })
+    }
+
+    fn arrays(&self) -> Result<Arrays> {
+        let read = |path: &Path| {
+            let facts = fs::metadata(path)?;
+            ensure!(facts.is_file(), "it is not a regular file");
+            ensure!(
+                facts.len() <= ARRAY_BYTES,
+                "it is over the limit of {} MiB",
+                ARRAY_BYTES >> 20
+            );
+            Array::from_npy(&fs::read(path)?)
+        };
+        let mut items = [self.launch.args.clone(), self.launch.constants.clone()].concat();
+        let arrays = items.iter_mut().filter_map(Item::file_mut).map(|path| {
+            let array = read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            Ok((path.clone(), array))
+        });
+        arrays.collect()
+    }
+}
+
+pub fn is_ptx(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"))
+}
