@@ -1,155 +1,228 @@
 //! From a file as people write it to its kernels: host code, templates and missing headers and all.
 
-use anyhow::Result;
-use launch::{Build, Call, Formula, Parameter, Rejection};
+use anyhow::{Result, ensure};
+use launch::{Architecture, Build, Call, Parameter, Rejection};
 
-use crate::diagnostics;
-use crate::signature::{self, base_name};
-use crate::source::{Definition, WrittenLaunch, without_comments};
-use crate::{Compiler, Source};
+use crate::source::{Includes, Kernel, Outline, base_name};
+use crate::{Compiler, Job, Source, diagnostics, probe};
 
 /// A source that compiled.
 pub(crate) struct Success {
+    /// As it was given to the compiler in the end.
     source: Source,
     pub ptx: String,
     log: String,
 }
 
+/// A kernel of the PTX.
+struct Described {
+    kernel: Kernel,
+    symbol: String,
+    parameters: Vec<Parameter>,
+}
+
 impl Compiler {
-    /// Compiles trusted source, and describes its kernels. `kernel` is the one that is wanted, if
-    /// any is: a template is instantiated for it.
+    /// Compiles trusted source, and describes its kernels and its launches. `kernel` is the one that
+    /// is wanted, if any is. Each template is instantiated as that says, or as the file launches it.
     pub fn build(&self, source: &Source, kernel: Option<&str>) -> Result<Result<Build, Rejection>> {
-        let definitions = source.kernels();
-        let only = kernel.map(base_name);
-        let asked =
-            kernel.filter(|kernel| kernel.contains('<') && is_template(&definitions, kernel));
-        let mut success = match self.attempt(source, only.as_deref(), asked)? {
+        let outline = source.outline(&self.macros());
+        let only = kernel.and_then(|kernel| base_name_meant(&outline, kernel));
+        let asked = kernel.and_then(|kernel| instance_asked_for(&outline, kernel));
+        let mut instances = match &asked {
+            Some(asked) => vec![asked.clone()],
+            None => launched_instances(&outline, only),
+        };
+        let has_host_code = !outline.launches.is_empty();
+        let mut result = self.attempt(source, only, &names_of(&instances), has_host_code)?;
+        // The arguments of a launch may name what only the host has. That is no fault of the file.
+        if asked.is_none() && result.as_ref().is_err_and(diagnostics::is_about_an_instance) {
+            instances.clear();
+            result = self.attempt(source, only, &[], has_host_code)?;
+        }
+        let success = match result {
             Ok(success) => success,
             Err(rejection) => return Ok(Err(rejection)),
         };
-        // The arguments of a launch may be the host's own constants, so a failure here is no error.
-        if let Some(launched) =
-            launched_template(source, &definitions, &success.ptx, only.as_deref())
-            && let Ok(instantiated) = self.run(&success.source, Some(&launched))?
-        {
-            success = instantiated;
-        }
 
-        let mut symbols = signature::symbols(&success.ptx);
-        let compiled: Vec<_> = symbols.iter().map(|symbol| base_name(symbol)).collect();
-        let absent = |wanted: &dyn Fn(&Definition) -> bool| {
-            let absent = definitions.iter().filter(|it| wanted(it) && !compiled.contains(&it.name));
-            let mut names: Vec<_> = absent.map(|it| it.name.clone()).collect();
-            names.dedup();
-            names
-        };
-        let is_sole_instance =
-            compiled.iter().filter(|&name| Some(name) == only.as_ref()).count() == 1;
-        symbols.retain(|symbol| only.as_ref().is_none_or(|only| *only == base_name(symbol)));
-        let kept = success.source.kernels();
+        let names = names_of(&instances);
+        let job = Job { source: &success.source, instances: &names, is_optimised: false };
+        let is_left_out =
+            |kernel: &Kernel| success.source.is_alone && Some(kernel.base_name()) != only;
+        let written = outline.kernels.iter().filter(|it| it.address.is_some() && !is_left_out(it));
+        let described = self.describe(job, &instances.iter().chain(written).collect::<Vec<_>>())?;
+        let is_described =
+            |kernel: &Kernel| described.iter().any(|it| it.kernel.name == kernel.name);
+        let is_wanted =
+            |kernel: &Kernel| asked.is_none() && only.is_none_or(|it| it == kernel.base_name());
+        let unread = outline.launches.iter().filter_map(|(kernel, call)| {
+            let kernel = kernel.as_ref().filter(|it| is_wanted(it) && !call.is_never_made())?;
+            symbols_of(kernel, &described).is_empty().then_some(kernel)
+        });
+        let (others, out_of_reach) = self.other_architectures(source)?;
         Ok(Ok(Build {
+            faithful_ptx: self.invoke(job)?.0,
             warnings: diagnostics::warnings(&success.log, &success.source),
-            kernel: if asked.is_some() && is_sole_instance {
-                only
-            } else {
-                kernel.map(String::from)
-            },
-            templates: absent(&|it| it.is_template),
-            left_out: absent(&|it| !it.is_template && kept.iter().all(|kept| kept.name != it.name)),
-            depends_on_architecture: (source.own_files())
-                .any(|code| without_comments(code).contains("__CUDA_ARCH__")),
-            signatures: self.signatures(&success.source, &symbols, &definitions)?,
-            calls: (source.launches().into_iter())
-                .filter_map(|(name, launch)| {
-                    let symbol = symbols.iter().find(|symbol| base_name(symbol) == name).cloned();
-                    let is_kernel = definitions.iter().any(|it| it.name == name);
-                    (symbol.is_some() || !is_kernel).then(|| call(symbol, launch))
-                })
-                .collect(),
+            kernel: (asked.as_ref())
+                .and_then(|asked| symbols_of(asked, &described).pop())
+                .or(kernel.map(String::from)),
+            templates: base_names(
+                outline.kernels.iter().filter(|it| it.address.is_none() && !is_described(it)),
+            ),
+            unread_templates: base_names(
+                unread.filter(|it| it.address.is_none() || it.instance.is_some()),
+            ),
+            left_out: base_names(
+                outline.kernels.iter().filter(|it| it.address.is_some() && is_left_out(it)),
+            ),
+            depends_on_architecture: !others.is_empty() || !out_of_reach.is_empty(),
+            other_architectures: others,
+            architectures_out_of_reach: out_of_reach,
+            calls: calls(&outline, &described),
+            signatures: described.into_iter().map(|it| (it.symbol, it.parameters)).collect(),
             ptx: success.ptx,
         }))
     }
 
-    /// Tries the source as it is, then without what its kernels do not need, and then, if a header
+    /// Tries the source as it is, then as nvcc would take it for the device, and then, if a header
     /// is missing, with one kernel alone. The last attempt's errors are the ones that matter.
     pub(crate) fn attempt(
         &self,
         source: &Source,
         only: Option<&str>,
-        instance: Option<&str>,
+        instances: &[String],
+        has_host_code: bool,
     ) -> Result<Result<Success, Rejection>> {
-        let mut result = self.run(source, instance)?;
-        let alone = only.filter(|_| source.lacks_a_header());
-        for only in std::iter::once(None).chain(alone.map(Some)) {
-            if result.as_ref().is_err_and(|rejection| !diagnostics::is_exhausted(rejection))
-                && let Some(device_code) = source.device_code(only)
-            {
-                result = self.run(&device_code, instance)?;
-            }
+        let for_the_device = |only| source.device_code(&self.macros(), only, instances);
+        let may_be_mended = |result: &Result<_, Rejection>| {
+            result.as_ref().is_err_and(|rejection| !diagnostics::is_exhausted(rejection))
+        };
+        let mut result =
+            self.run(if has_host_code { for_the_device(None) } else { source.clone() }, instances)?;
+        if may_be_mended(&result) && !has_host_code {
+            result = self.run(for_the_device(None), instances)?;
+        }
+        if may_be_mended(&result) && only.is_some() && source.lacks_a_header() {
+            result = self.run(for_the_device(only), instances)?;
         }
         Ok(result)
     }
 
-    fn run(&self, source: &Source, instance: Option<&str>) -> Result<Result<Success, Rejection>> {
-        Ok(match self.invoke(source, instance)? {
-            (Some(ptx), log) => Ok(Success { source: source.clone(), ptx, log }),
-            (None, log) => Err(diagnostics::rejection(&log, source)),
+    fn run(&self, source: Source, instances: &[String]) -> Result<Result<Success, Rejection>> {
+        let (ptx, log) = self.invoke(Job { source: &source, instances, is_optimised: true })?;
+        ensure!(
+            ptx.is_some() || !diagnostics::refuses_the_architecture(&log),
+            "{self} cannot compile for {}; choose another --arch, such as sm_80",
+            source.settings.architecture
+        );
+        Ok(match ptx {
+            Some(ptx) => Ok(Success { source, ptx, log }),
+            None => Err(diagnostics::rejection(&log, &source)),
         })
     }
 
     /// A kernel that cannot be described is left out.
-    fn signatures(
-        &self,
-        source: &Source,
-        symbols: &[String],
-        definitions: &[Definition],
-    ) -> Result<Vec<(String, Vec<Parameter>)>> {
-        if symbols.is_empty() {
+    fn describe(&self, job: Job, kernels: &[&Kernel]) -> Result<Vec<Described>> {
+        if kernels.is_empty() {
             return Ok(Vec::new());
         }
-        let mut probe = source.clone();
-        probe.code += &format!("\n{}", signature::probe(symbols));
-        let (ptx, _) = self.invoke(&probe, None)?;
-        Ok(signature::read(&ptx.unwrap_or_default(), symbols, definitions))
+        let mut source = job.source.clone();
+        source.code += &probe::code(kernels.iter().flat_map(|kernel| kernel.address.as_deref()));
+        let Some(ptx) = self.invoke(Job { source: &source, ..job })?.0 else {
+            // One that is at fault must not take the others with it.
+            let (first, second) = kernels.split_at(kernels.len() / 2);
+            let halves = if first.is_empty() { Vec::new() } else { vec![first, second] };
+            let halves: Result<Vec<_>> =
+                halves.into_iter().map(|it| self.describe(job, it)).collect();
+            return Ok(halves?.into_iter().flatten().collect());
+        };
+        let described = kernels.iter().enumerate().filter_map(|(number, &kernel)| {
+            let (symbol, mut parameters) = probe::read(&ptx, number)?;
+            if parameters.len() == kernel.parameter_names.len() {
+                let names = parameters.iter_mut().zip(&kernel.parameter_names);
+                names.for_each(|(parameter, name)| parameter.name.clone_from(name));
+            }
+            Some(Described { kernel: kernel.clone(), symbol, parameters })
+        });
+        Ok(described.collect())
+    }
+
+    /// Those that get other code than the source's own: first the ones that this compiler can
+    /// target, and then the rest.
+    fn other_architectures(
+        &self,
+        source: &Source,
+    ) -> Result<(Vec<Architecture>, Vec<Architecture>)> {
+        let (mut in_reach, mut out_of_reach) = (Vec::new(), Vec::new());
+        for architecture in source.other_architectures(&self.macros()) {
+            let empty =
+                Source::new(String::new(), Includes::None).compiled_for(architecture.clone());
+            let (ptx, _) =
+                self.invoke(Job { source: &empty, instances: &[], is_optimised: false })?;
+            if ptx.is_some() { &mut in_reach } else { &mut out_of_reach }.push(architecture);
+        }
+        Ok((in_reach, out_of_reach))
     }
 }
 
-fn call(symbol: Option<String>, launch: Option<WrittenLaunch>) -> Call {
-    let unread = || "it takes more than arithmetic on constants".to_string();
-    let bytes = launch.and_then(|it| it.shared_bytes).map(|bytes| Formula::Number(bytes as i64));
-    Call {
-        symbol,
-        line: None,
-        grid: Err(unread()),
-        block: launch.map(|it| it.block.map(|side| Formula::Number(side.into()))).ok_or(unread()),
-        shared_bytes: bytes.ok_or(unread()),
-        arguments: Vec::new(),
-        conditions: Vec::new(),
-        sizes: Vec::new(),
-    }
+/// `flip`, for `--kernel 'tools::flip<half>'` and for a symbol, where it is spelled `4flip`.
+fn base_name_meant<'a>(outline: &'a Outline, asked: &str) -> Option<&'a str> {
+    let is_in_symbol =
+        |name: &str| asked.starts_with("_Z") && asked.contains(&format!("{}{name}", name.len()));
+    let mut names = outline.kernels.iter().map(Kernel::base_name);
+    names.find(|name| *name == base_name(asked) || is_in_symbol(name))
 }
 
-fn is_template(definitions: &[Definition], kernel: &str) -> bool {
-    definitions.iter().any(|it| it.is_template && it.name == base_name(kernel))
+/// The instance that `--kernel 'flip<half, 32>'` names.
+fn instance_asked_for(outline: &Outline, asked: &str) -> Option<Kernel> {
+    let is_it = |it: &&Kernel| it.address.is_none() && it.base_name() == base_name(asked);
+    let template = outline.kernels.iter().find(is_it).filter(|_| asked.contains('<'))?;
+    Some(template.instantiated(asked.into()))
 }
 
-/// The instance to check when the kernel is a template that the file launches in only one way.
-fn launched_template(
-    source: &Source,
-    definitions: &[Definition],
-    ptx: &str,
-    only: Option<&str>,
-) -> Option<String> {
-    let is_wanted = |name: &str| only.is_none_or(|only| only == name);
-    if signature::symbols(ptx).iter().any(|symbol| is_wanted(&base_name(symbol))) {
-        return None;
+/// Each instance that the file launches. A template that it never launches gets its defaults.
+fn launched_instances(outline: &Outline, only: Option<&str>) -> Vec<Kernel> {
+    let launched: Vec<_> = outline.launches.iter().flat_map(|(kernel, _)| kernel).collect();
+    let never_launched =
+        |it: &&Kernel| it.has_defaults && launched.iter().all(|other| other.name != it.name);
+    let defaults = outline.kernels.iter().filter(never_launched);
+    let defaults = defaults.map(|template| template.instantiated(format!("{}<>", template.name)));
+    let mut instances: Vec<Kernel> = Vec::new();
+    for kernel in launched.iter().copied().cloned().chain(defaults) {
+        let is_wanted = only.is_none_or(|only| only == kernel.base_name());
+        if is_wanted && kernel.instance.is_some() && !instances.contains(&kernel) {
+            instances.push(kernel);
+        }
     }
-    let templates: Vec<_> = definitions.iter().filter(|it| is_wanted(&it.name)).collect();
-    let [template] = templates[..] else { return None };
-    match &source.launches_of(&template.name)[..] {
-        [launch] => Some(launch.clone()),
-        // This compiles if every template parameter has a default.
-        [] => Some(format!("{}<>", template.name)),
-        _ => None,
-    }
+    instances
+}
+
+fn names_of(instances: &[Kernel]) -> Vec<String> {
+    instances.iter().flat_map(|kernel| kernel.instance.clone()).collect()
+}
+
+fn base_names<'a>(kernels: impl Iterator<Item = &'a Kernel>) -> Vec<String> {
+    let mut names: Vec<String> = kernels.map(|kernel| kernel.base_name().into()).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+/// The symbol of a kernel. A template whose arguments are not known may be any of its instances.
+fn symbols_of(kernel: &Kernel, described: &[Described]) -> Vec<String> {
+    let is_it = |it: &&Described| match &kernel.address {
+        Some(_) => it.kernel.address == kernel.address,
+        None => it.kernel.name == kernel.name,
+    };
+    described.iter().filter(is_it).map(|it| it.symbol.clone()).collect()
+}
+
+fn calls(outline: &Outline, described: &[Described]) -> Vec<Call> {
+    let calls = outline.launches.iter().flat_map(|(kernel, call)| {
+        let symbols = match kernel {
+            Some(kernel) => symbols_of(kernel, described).into_iter().map(Some).collect(),
+            None => vec![None],
+        };
+        symbols.into_iter().map(|symbol| Call { symbol, ..call.clone() })
+    });
+    calls.collect()
 }

@@ -8,7 +8,8 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::{Source, Wheels, toolkit, worker};
+use crate::diagnostics::INSTANCES_FILE;
+use crate::{Job, Wheels, toolkit, worker};
 
 /// Zig's wheel holds a whole clang, with the NVPTX target, and there is one for every system.
 static FETCHED: Wheels =
@@ -20,7 +21,7 @@ const FOLDER_PREFIX: &str = "episodes-clang-";
 const ABANDONED: Duration = Duration::from_secs(600);
 const PRELUDE: &str = include_str!("clang_prelude.cuh");
 const OPTIONS: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=none \
-    -std=c++17 -O3 -gline-directives-only -fno-strict-aliasing \
+    -std=c++17 -gline-directives-only -fno-strict-aliasing \
     -fno-color-diagnostics -fno-crash-diagnostics -Wno-c++11-narrowing -S -include prelude.cuh -o - kernel.cu";
 
 /// Its path and version.
@@ -81,19 +82,31 @@ fn probe(name: &OsStr) -> Option<(PathBuf, String)> {
     is_usable.then_some((path, version))
 }
 
+/// The macros of one release that programs test. It has those of the host's system too.
+pub(super) fn macros(major: u32) -> String {
+    let system = match env::consts::OS {
+        "windows" => "_WIN32 _WIN64",
+        "macos" => "__APPLE__ __MACH__ __GNUC__",
+        _ => "__linux__ __linux __unix__ __unix __GNUC__",
+    };
+    let names = system.split(' ').chain(["__clang__", "__CUDA__"]);
+    let defines = names.map(|name| format!("#define {name} 1\n"));
+    defines.fold(format!("#define __clang_major__ {major}\n"), |all, next| all + &next)
+}
+
 /// The PTX, if there is any, and the log.
-pub(super) fn compile(
-    clang: &Path,
-    source: &Source,
-    instance: Option<&str>,
-) -> Result<(Option<String>, String)> {
+pub(super) fn compile(clang: &Path, job: Job) -> Result<(Option<String>, String)> {
+    let source = job.source;
     remove_abandoned_folders();
     let unwritable =
         || format!("cannot write in {}; free some space there", env::temp_dir().display());
     let folder =
         tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir().with_context(unwritable)?;
     let mut code = source.code_with_defines();
-    code.extend(instance.map(|it| format!("\nvoid* episodes_instance = (void*)&{it};\n")));
+    for (number, instance) in job.instances.iter().enumerate() {
+        code += &format!("\n#line 1 \"{INSTANCES_FILE}\"\n");
+        code += &format!("void* episodes_instance_{number} = (void*)&{instance};\n");
+    }
     let headers = source.headers.iter().map(|(name, code)| (name.as_str(), code.as_str()));
     for (name, code) in headers.chain([("prelude.cuh", PRELUDE), ("kernel.cu", &code)]) {
         fs::write(folder.path().join(name), code).with_context(unwritable)?;
@@ -101,6 +114,7 @@ pub(super) fn compile(
     let architecture = &source.settings.architecture;
     let output = command(clang)
         .args(OPTIONS.split_whitespace())
+        .arg(if job.is_optimised { "-O3" } else { "-O0" })
         .arg(format!("--cuda-gpu-arch={architecture}"))
         .args(["-Xclang", "-target-feature", "-Xclang", ptx_version(architecture.suffix())])
         .current_dir(&folder)

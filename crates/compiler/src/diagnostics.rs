@@ -9,14 +9,62 @@ use super::{COMPILE_BYTES, COMPILE_SECONDS};
 use crate::source::{MISSING_HEADER, Source, pattern};
 
 const MOST_ERRORS: usize = 5;
+const MOST_MESSAGES: usize = 1000;
 const LONGEST_MESSAGE: usize = 400;
 
-/// NVRTC writes `file(7): error: ...` and clang `file:7:3: error: ...`.
-static MESSAGE: Lazy<Regex> = Lazy::new(|| {
-    pattern(
-        r"(?m)^(\S+?)(?:\((\d+)\)|:(\d+):\d+): (?:catastrophic |fatal )?([Ee]rror|[Ww]arning)(?: #\S+)?: (.*)$",
-    )
+/// The file in which NVRTC names the instances that it is asked for. clang is told the same.
+pub(crate) const INSTANCES_FILE: &str = "__nv_name_map";
+const IN_AN_INSTANCE: &str = "in --kernel: ";
+
+/// NVRTC and nvcc write `file(7): error: ...`, and clang and g++ `file:7:3: error: ...`.
+static AT_A_LINE: Lazy<Regex> = Lazy::new(|| {
+    let place = r"(?<file>\S.*?)(?:\(|:)(?<line>\d+)(?:\)|:\d+)?";
+    let level = r"(?:catastrophic |fatal )?(?:[Ee]rror|(?<warning>[Ww]arning))(?: #\S+)?";
+    pattern(&format!("^{place}: {level}: (?<text>.*)$"))
 });
+/// The assembler's and the linker's errors.
+static ELSEWHERE: Lazy<Regex> = Lazy::new(|| {
+    let linker = "(?:undefined reference to|multiple definition of) `.*?'";
+    pattern(&format!("^ptxas.*?(?:error|fatal) *: (.*)$|({linker})"))
+});
+
+/// The errors and warnings in a log of NVRTC, of clang, or of nvcc and the programs under it. Each
+/// is given once, with the path of its file as the log has it.
+pub fn read_log(log: &str) -> Vec<Diagnostic> {
+    let mut all = Vec::new();
+    for message in log.lines().filter_map(read_line) {
+        if all.len() < MOST_MESSAGES && !all.contains(&message) {
+            all.push(message);
+        }
+    }
+    all
+}
+
+fn read_line(line: &str) -> Option<Diagnostic> {
+    let Some(found) = AT_A_LINE.captures(line) else {
+        let found = ELSEWHERE.captures(line)?;
+        return Some(error(found.get(1).or(found.get(2))?.as_str()));
+    };
+    let message = match found.name("warning") {
+        Some(_) => Diagnostic::warning("compiler", &found["text"]),
+        None => error(&found["text"]),
+    };
+    Some(Diagnostic { file: Some(found["file"].into()), ..message.at(found["line"].parse().ok()) })
+}
+
+fn error(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::fault(Verdict::CompileError, message)
+}
+
+pub(crate) fn refuses_the_architecture(log: &str) -> bool {
+    let refusals = ["invalid value for --gpu-architecture", "unsupported CUDA gpu architecture"];
+    refusals.iter().any(|refusal| log.lines().next().unwrap_or_default().contains(refusal))
+}
+
+/// Whether an instance of a template could not even be named.
+pub(crate) fn is_about_an_instance(rejection: &Rejection) -> bool {
+    rejection.errors.iter().any(|error| error.message.starts_with(IN_AN_INSTANCE))
+}
 
 pub(crate) fn exhausted() -> Rejection {
     because(format!(
@@ -31,7 +79,7 @@ pub(crate) fn is_exhausted(rejection: &Rejection) -> bool {
 }
 
 fn because(message: String) -> Rejection {
-    Rejection { errors: vec![Diagnostic::fault(Verdict::CompileError, message)] }
+    Rejection { errors: vec![error(message)] }
 }
 
 /// The errors of a compilation that failed.
@@ -40,17 +88,16 @@ pub(crate) fn rejection(log: &str, source: &Source) -> Rejection {
     if log.trim().is_empty() || died.iter().any(|sign| log.contains(sign)) {
         return exhausted();
     }
-    let errors = messages(log, "error").take(MOST_ERRORS);
+    let errors = messages(log, Verdict::CompileError).take(MOST_ERRORS);
     let mut rejection = Rejection { errors: errors.map(|it| explained(it, source)).collect() };
     if rejection.errors.is_empty() {
         let summary =
             log.lines().find(|line| line.to_lowercase().contains("error")).unwrap_or(log.trim());
         rejection = because(format!("the compiler stopped: {}", shorten(summary)));
     }
-    let missing = messages(log, "warning").filter(|it| it.message.contains(MISSING_HEADER));
+    let missing = messages(log, Verdict::Ok).filter(|it| it.message.contains(MISSING_HEADER));
     rejection.errors.extend(missing.take(MOST_ERRORS).map(|missing| {
-        let message = format!("this may be the cause: {}", missing.message);
-        Diagnostic::fault(Verdict::CompileError, message).at(missing.line)
+        error(format!("this may be the cause: {}", missing.message)).at(missing.line)
     }));
     rejection
 }
@@ -61,29 +108,23 @@ pub(crate) fn warnings(log: &str, source: &Source) -> Vec<Diagnostic> {
     let is_our_doing =
         |warning: &Diagnostic| source.host_names.is_some() && warning.message.contains("but never");
     let is_theirs = |warning: &Diagnostic| warning.line.is_some() && !is_our_doing(warning);
-    let mut warnings: Vec<_> = messages(log, "warning").filter(is_theirs).collect();
-    warnings.dedup();
-    warnings.truncate(MOST_ERRORS);
-    warnings
+    messages(log, Verdict::Ok).filter(is_theirs).take(MOST_ERRORS).collect()
 }
 
-fn messages<'a>(log: &'a str, level: &'a str) -> impl Iterator<Item = Diagnostic> + 'a {
-    let wanted =
-        MESSAGE.captures_iter(log).filter(move |found| found[4].eq_ignore_ascii_case(level));
-    wanted.map(move |found| {
-        let line = found.get(2).or(found.get(3)).and_then(|line| line.as_str().parse().ok());
-        let file = found[1].rsplit('/').next().unwrap_or_default();
-        let message = found[5].split_once(" directive: ").map_or(&found[5], |(_, own)| own);
+/// The errors or the warnings, told by the names that the user knows. A warning leaves `ok`.
+fn messages(log: &str, verdict: Verdict) -> impl Iterator<Item = Diagnostic> {
+    read_log(log).into_iter().filter(move |it| it.verdict() == verdict).map(|found| {
+        let file = found.file.as_deref().and_then(|path| path.rsplit('/').next());
+        let message = found.message.split_once(" directive: ").map_or(&*found.message, |it| it.1);
         let message = shorten(message.trim_end_matches("[-W#warnings]"));
-        let (line, message) = match file.split_once('-').map_or(file, |(_, header)| header) {
-            "kernel.cu" => (line, message),
-            "__nv_name_map" => (None, format!("in --kernel: {message}")),
-            header => (None, format!("{header}, line {}: {message}", line.unwrap_or(0))),
+        let (line, message) = match file.map(|it| it.split_once('-').map_or(it, |it| it.1)) {
+            Some("kernel.cu") | None => (found.line, message),
+            Some(INSTANCES_FILE) => (None, format!("{IN_AN_INSTANCE}{message}")),
+            Some(header) => {
+                (None, format!("{header}, line {}: {message}", found.line.unwrap_or(0)))
+            }
         };
-        match level {
-            "error" => Diagnostic::fault(Verdict::CompileError, message).at(line),
-            _ => Diagnostic::warning("compiler", message).at(line),
-        }
+        Diagnostic { file: None, line, message, ..found }
     })
 }
 
@@ -127,5 +168,22 @@ mod tests {
             rejection.to_string(),
             "line 7: identifier \"x\" is undefined\nline 9: expected ';'\ntile.cuh, line 2: no"
         );
+    }
+
+    #[test]
+    fn the_messages_of_nvcc_and_of_the_programs_under_it_are_read_once_each() {
+        let log = "my sum.cu(7): warning #177-D: variable n was never referenced\n    int n;\n\
+            my sum.cu(7): warning #177-D: variable n was never referenced\n\
+            C:\\a.cu:2:10: fatal error: timer.h: No such file or directory\n\
+            ptxas error   : Entry function 'k' uses too much shared data\n\
+            /usr/bin/ld: a.cu:9: undefined reference to `helper(int)'\n";
+        let read: Vec<_> = read_log(log).iter().map(|it| format!("{}: {it}", it.kind)).collect();
+        let expected = [
+            "compiler: my sum.cu, line 7: variable n was never referenced",
+            "compile-error: C:\\a.cu, line 2: timer.h: No such file or directory",
+            "compile-error: Entry function 'k' uses too much shared data",
+            "compile-error: undefined reference to `helper(int)'",
+        ];
+        assert_eq!(read, expected);
     }
 }

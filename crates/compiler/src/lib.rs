@@ -7,7 +7,7 @@ mod diagnostics;
 mod guard;
 pub mod nvcc;
 mod nvrtc;
-mod signature;
+mod probe;
 pub mod source;
 pub mod stamp;
 pub mod toolkit;
@@ -22,6 +22,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
+pub use diagnostics::read_log;
 pub use guard::{COMPILE_BYTES, COMPILE_SECONDS, serve};
 pub use launch::{Architecture, Build, Element, Kind, Parameter, Rejection};
 pub use source::Source;
@@ -47,6 +48,15 @@ pub struct Compiler {
 enum Family {
     Nvrtc,
     Clang,
+}
+
+/// What one run of a compiler is to do.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    source: &'a Source,
+    /// The instances of templates that it is to make, such as `flip<float, 32>`.
+    instances: &'a [String],
+    is_optimised: bool,
 }
 
 impl Compiler {
@@ -130,25 +140,27 @@ impl Compiler {
 
     /// Compiles trusted source, with no limit on time or memory.
     pub fn compile(&self, source: &Source) -> Result<Compiled> {
-        Ok(self.attempt(source, None, None)?.map(|success| success.ptx))
+        Ok(self.attempt(source, None, &[], false)?.map(|success| success.ptx))
     }
 
-    /// One run of the compiler, which also instantiates the template `instance`. It gives the PTX,
-    /// if there is any, and the log.
-    fn invoke(&self, source: &Source, instance: Option<&str>) -> Result<(Option<String>, String)> {
+    /// One run of the compiler. It gives the PTX, if there is any, and the log.
+    fn invoke(&self, job: Job) -> Result<(Option<String>, String)> {
         let (ptx, log) = match self.family {
-            Family::Nvrtc => nvrtc::Nvrtc::load(&self.path)?.compile(source, instance)?,
-            Family::Clang => clang::compile(&self.path, source, instance)?,
+            Family::Nvrtc => nvrtc::Nvrtc::load(&self.path)?.compile(job)?,
+            Family::Clang => clang::compile(&self.path, job)?,
         };
-        let refusals =
-            ["invalid value for --gpu-architecture", "unsupported CUDA gpu architecture"];
-        let first_line = log.lines().next().unwrap_or_default();
-        ensure!(
-            ptx.is_some() || !refusals.iter().any(|refusal| first_line.contains(refusal)),
-            "{self} cannot compile for {}; choose another --arch, such as sm_80",
-            source.settings.architecture
-        );
-        Ok((ptx.map(|ptx| source.finish(ptx)), log))
+        Ok((ptx.map(|ptx| job.source.finish(ptx)), log))
+    }
+
+    /// The macros that the compiler defines by itself and that programs test, as directives.
+    fn macros(&self) -> String {
+        let mut release = self.version.split('.').map(|part| part.parse().unwrap_or(0));
+        let (major, minor) = (release.next().unwrap_or(0), release.next().unwrap_or(0));
+        let own = match self.family {
+            Family::Nvrtc => nvrtc::macros(major, minor),
+            Family::Clang => clang::macros(major),
+        };
+        format!("#define __CUDACC__ 1\n#define __cplusplus 201703L\n{own}")
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use crate::{Architecture, Source, toolkit};
+use crate::{Architecture, Job, Source, toolkit};
 
 /// Absolute, or the working directory would end up in the PTX.
 const PROGRAM_NAME: &str = "/kernel.cu";
@@ -21,6 +21,15 @@ pub(crate) fn usual_options(source: &Source) -> [String; 3] {
     let architecture = source.settings.architecture.suffix();
     [&format!("--gpu-architecture=compute_{architecture}"), "--std=c++17", "--generate-line-info"]
         .map(String::from)
+}
+
+/// The macros of one release that programs test.
+pub(super) fn macros(major: u32, minor: u32) -> String {
+    format!(
+        "#define __CUDACC_RTC__ 1\n#define __CUDACC_VER_MAJOR__ {major}\n\
+         #define __CUDACC_VER_MINOR__ {minor}\n#define CUDART_VERSION {}\n",
+        1000 * major + 10 * minor
+    )
 }
 
 type Program = *mut c_void;
@@ -78,11 +87,7 @@ impl Nvrtc {
     }
 
     /// The PTX, if there is any, and the log.
-    pub fn compile(
-        self,
-        source: &Source,
-        instance: Option<&str>,
-    ) -> Result<(Option<String>, String)> {
+    pub fn compile(self, job: Job) -> Result<(Option<String>, String)> {
         type Create = unsafe extern "C" fn(
             *mut Program,
             *const c_char,
@@ -95,11 +100,13 @@ impl Nvrtc {
         type Instantiate = unsafe extern "C" fn(Program, *const c_char) -> Status;
         type Destroy = unsafe extern "C" fn(*mut Program) -> Status;
 
+        let source = job.source;
         let (code, name) = (CString::new(source.code_with_defines())?, CString::new(PROGRAM_NAME)?);
         let names = CStrings::new(source.headers.iter().map(|header| &*header.0))?;
         let headers = CStrings::new(source.headers.iter().map(|header| &*header.1))?;
-        let options = CStrings::new(self.options(source)?.iter().map(String::as_str))?;
-        let instance = instance.map(|instance| CString::new(format!("&{instance}"))).transpose()?;
+        let options = CStrings::new(self.options(job)?.iter().map(String::as_str))?;
+        let instances = job.instances.iter().map(|instance| CString::new(format!("&{instance}")));
+        let instances = instances.collect::<Result<Vec<_>, _>>()?;
         let mut program = ptr::null_mut();
         // SAFETY: the signatures are those of `nvrtc.h`, each list holds as many C strings as its
         // count says, and `program` is used only between its creation and its destruction.
@@ -114,7 +121,7 @@ impl Nvrtc {
                 names.list(),
             );
             ensure!(status == 0, "NVRTC could not start a compilation (error {status})");
-            if let Some(instance) = &instance {
+            for instance in &instances {
                 self.function::<Instantiate>("nvrtcAddNameExpression")?(program, instance.as_ptr());
             }
             let compile = self.function::<Compile>("nvrtcCompileProgram")?;
@@ -128,8 +135,9 @@ impl Nvrtc {
         }
     }
 
-    fn options(self, source: &Source) -> Result<Vec<String>> {
+    fn options(self, Job { source, is_optimised, .. }: Job) -> Result<Vec<String>> {
         let mut options = usual_options(source).to_vec();
+        options.extend((!is_optimised).then(|| "--device-debug".into()));
         // What is left of a whole program is for the device, marked or not: `constexpr` functions.
         options.extend(source.host_names.is_some().then(|| "-default-device".into()));
         // From 12.9 on NVRTC starts the GPU's driver to look for a cache, unless told not to.

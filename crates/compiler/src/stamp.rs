@@ -10,8 +10,6 @@ use crate::source::{Source, without_comments};
 
 const CODE_HASH: &str = "// sha256 of the code, without its comments: ";
 const CODE_LINES: &str = "// the code is on lines: ";
-/// An older stamp, which any edit makes stale.
-const TEXT_HASH: &str = "// sha256 of source, headers and options: ";
 
 /// The PTX as it is checked in.
 pub fn stamped(ptx: &str, source: &Source) -> String {
@@ -28,7 +26,6 @@ pub fn stamped(ptx: &str, source: &Source) -> String {
 /// Whether checked-in PTX was made from this source, or from one with other comments.
 pub fn is_current(ptx: &str, source: &Source) -> bool {
     field(ptx, CODE_HASH) == Some(&code_hash(source))
-        || field(ptx, TEXT_HASH) == Some(&text_hash(source))
 }
 
 /// Checked-in PTX that [`is_current`], pointing at the lines where the code is now.
@@ -63,6 +60,7 @@ pub fn reuse(ptx: &str, source: &Source) -> Option<String> {
 }
 
 /// A hash of a source's whole text, comments too. Line endings and encoding do not change it.
+/// Stored recordings hold it.
 pub fn text_hash(source: &Source) -> String {
     let options = usual_options(source);
     let headers = source.headers.iter().flat_map(|(name, code)| [name.as_str(), code]);
@@ -137,12 +135,5 @@ mod tests {
         let ptx = stamped(PTX, &saved("int a;\nint b;\n"));
         let moved = reuse(&ptx, &saved("// Why.\nint a; /* and\nhow */\n\n  int b;\n")).unwrap();
         assert!(moved.ends_with("\t.loc 1 5 3\n\t.loc 2 2 1, function_name f, inlined_at 1 2 5\n"));
-    }
-
-    #[test]
-    fn the_older_stamp_is_still_read() {
-        let source = saved("int a;\n");
-        let ptx = format!("{TEXT_HASH}{}\n{PTX}", text_hash(&source));
-        assert_eq!(reuse(&ptx, &source).unwrap(), ptx);
     }
 }

@@ -160,7 +160,7 @@ impl Wheels {
     }
 }
 
-fn cache() -> Option<PathBuf> {
+pub(crate) fn cache() -> Option<PathBuf> {
     let setting = env::var_os("EPISODES_CACHE").filter(|folder| !folder.is_empty());
     setting.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("transpose-episodes")))
 }

@@ -39,6 +39,12 @@ pub enum Operator {
     Min,
     /// The larger of the two.
     Max,
+    /// `<`, which gives 1 or 0.
+    Less,
+    /// `==`, which gives 1 or 0.
+    Equal,
+    /// `&`
+    BitAnd,
 }
 
 impl Formula {
@@ -93,6 +99,9 @@ impl Operator {
             Self::Remainder => left.checked_rem(right),
             Self::Min => Some(left.min(right)),
             Self::Max => Some(left.max(right)),
+            Self::Less => Some((left < right).into()),
+            Self::Equal => Some((left == right).into()),
+            Self::BitAnd => Some(left & right),
         }
     }
 
@@ -105,6 +114,9 @@ impl Operator {
             Self::Remainder => "%",
             Self::Min => "min",
             Self::Max => "max",
+            Self::Less => "<",
+            Self::Equal => "==",
+            Self::BitAnd => "&",
         }
     }
 }

@@ -6,235 +6,202 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use once_cell::sync::Lazy;
-use regex_lite::Regex;
+use super::syntax::{Item, Node, Preprocessed, Token, base_name, blank, items, lines, tokens};
 
-use super::comments::{blank, only_code};
-use super::items::{DIRECTIVE, Item, bare, items, split_list, words};
-use super::kernels::parameter_name;
-use super::pattern;
+/// The words that make a function one that the device can call.
+const FUNCTION_MARKS: &str = "__global__ __device__ constexpr";
+/// The words that make any other item one that the device can use.
+const DATA_MARKS: &str = "__global__ __device__ constexpr __constant__ __managed__ __shared__ \
+    class const enum namespace struct typedef union using";
 
-const FUNCTION_MARKS: [&str; 4] = ["__global__", "__device__", "constexpr", "static_assert"];
-const DATA_MARKS: [&str; 13] = [
-    "__constant__",
-    "__device__",
-    "__managed__",
-    "__shared__",
-    "class",
-    "const",
-    "constexpr",
-    "enum",
-    "namespace",
-    "struct",
-    "typedef",
-    "union",
-    "using",
-];
-
-/// A name, if what follows it shows that it is being declared.
-static DECLARED: Lazy<Regex> = Lazy::new(|| {
-    pattern(r"(?:struct|class|union)\s+(?:\w+\s*\([^)]*\)\s*)?(\w+)|(\w+)\s*(?:[=,;\[{()]|:[^:]|$)")
-});
-static USING_NAMESPACE: Lazy<Regex> =
-    Lazy::new(|| pattern(r"^using\s+namespace\s+(?:\w*::)*(\w+)"));
-static NAMESPACE: Lazy<Regex> = Lazy::new(|| pattern(r"\bnamespace\s+(?:\w*::)*(\w+)\s*\{"));
-
-/// Files with only what their kernels need.
-pub(super) struct DeviceCode {
-    pub files: Vec<String>,
-    /// Whether anything that was taken out is the host's, and not just unused.
-    pub had_host_code: bool,
-    /// The names of the host's functions and variables.
-    pub host_names: Vec<String>,
+/// What must stay.
+pub(super) struct Wanted<'a> {
+    /// The one kernel, if not all.
+    pub only: Option<&'a str>,
+    /// Code that will be added below the program, such as `flip<Pair>`.
+    pub instances: &'a [String],
+    /// Code that is kept whole beside the program.
+    pub built_in: &'a str,
 }
 
-/// One item, with what it declares and what it needs.
-struct Node<'a> {
-    file: usize,
-    item: Item,
-    declares: Vec<&'a str>,
-    needs: HashSet<&'a str>,
-    is_for_the_device: bool,
-}
+/// Blanks what no kernel needs in `files`, which gave `code`. Returns the host's own names.
+pub(super) fn remove(
+    code: &Preprocessed,
+    wanted: &Wanted,
+    files: &mut [&mut String],
+) -> Vec<String> {
+    let items = items(code);
+    let mut is_kept = vec![true; code.pieces.len()];
+    let mut unwanted = Vec::new();
+    for (item, is_needed) in items.iter().zip(needed(code, &items, wanted)) {
+        unwanted.extend(if is_needed {
+            host_members(code, item)
+        } else {
+            vec![item.pieces.clone()]
+        });
+    }
+    unwanted.iter().for_each(|part| is_kept[part.clone()].fill(false));
 
-/// `files` are the program's own. `built_in` is code that is kept whole beside them. With `only`,
-/// every other kernel goes too.
-pub(super) fn remove(files: &[&str], built_in: &str, only: Option<&str>) -> DeviceCode {
-    let with_directives: Vec<_> = files.iter().map(|file| only_code(file)).collect();
-    let macros = Macros::of(&with_directives);
-    let codes: Vec<_> = files.iter().map(|file| bare(file)).collect();
-    let nodes: Vec<_> = (codes.iter().enumerate())
-        .flat_map(|(file, code)| {
-            items(code, 0..code.len()).into_iter().map(move |item| (file, item))
-        })
-        .map(|(file, item)| Node::new(file, item, &codes[file], &macros))
-        .collect();
-
-    let namespaces: HashSet<_> = (codes.iter().map(String::as_str).chain([built_in]))
-        .flat_map(|code| NAMESPACE.captures_iter(code).filter_map(|found| found.get(1)))
-        .map(|name| name.as_str())
-        .collect();
-    let is_root = |node: &Node| {
-        let text = &codes[node.file][node.item.whole.clone()];
-        match USING_NAMESPACE.captures(text) {
-            Some(using) => namespaces.contains(&using[1]),
-            None if node.needs.contains("__global__") => {
-                only.is_none_or(|only| node.declares.contains(&only))
+    // One use of a macro can give both a kernel and host code. Then all of it must stay.
+    let kept = code.pieces.iter().zip(is_kept).filter(|(_, is_kept)| *is_kept);
+    let kept: HashSet<_> = kept.map(|(piece, _)| (piece.file, piece.written.start)).collect();
+    let mut spans = vec![Vec::new(); files.len()];
+    for part in unwanted {
+        for run in code.pieces[part].chunk_by(|a, b| a.file == b.file) {
+            if run.iter().all(|piece| !kept.contains(&(piece.file, piece.written.start))) {
+                spans[run[0].file].push(run[0].written.start..run[run.len() - 1].written.end);
             }
-            // Nothing names an operator where it is used.
-            None => node.is_for_the_device && node.declares == ["operator"],
-        }
-    };
-    let is_kept = reachable(&nodes, is_root);
-
-    let mut device_code = DeviceCode {
-        files: files.iter().map(|file| file.to_string()).collect(),
-        had_host_code: false,
-        host_names: Vec::new(),
-    };
-    for (node, is_kept) in nodes.iter().zip(is_kept) {
-        let code = &codes[node.file];
-        let members = node.host_members(code, &macros);
-        let is_host = !node.is_for_the_device && !node.declares.is_empty();
-        device_code.had_host_code |= is_host || !members.is_empty() || !is_kept && node.is_data();
-        if is_host {
-            device_code.host_names.extend(node.declares.iter().map(|name| name.to_string()));
-        }
-        for part in if is_kept { members } else { vec![node.item.whole.clone()] } {
-            blank_but_for_directives(
-                &mut device_code.files[node.file],
-                &with_directives[node.file],
-                part,
-            );
         }
     }
-    device_code
+    files.iter_mut().zip(spans).for_each(|(file, spans)| blank_code(file, spans));
+
+    let hosts = items.iter().filter(|item| !is_for_the_device(item));
+    hosts.flat_map(declared).map(String::from).collect()
 }
 
-fn reachable(nodes: &[Node], is_root: impl Fn(&Node) -> bool) -> Vec<bool> {
+/// For each item, whether a kernel needs it.
+fn needed(code: &Preprocessed, items: &[Item], wanted: &Wanted) -> Vec<bool> {
     let mut declared_by = HashMap::<&str, Vec<usize>>::new();
-    for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.is_for_the_device) {
-        node.declares.iter().for_each(|name| declared_by.entry(name).or_default().push(index));
+    for (index, item) in items.iter().enumerate().filter(|(_, item)| is_for_the_device(item)) {
+        declared(item)
+            .into_iter()
+            .for_each(|name| declared_by.entry(name).or_default().push(index));
     }
-    let mut is_kept = vec![false; nodes.len()];
-    let mut waiting: Vec<_> = (0..nodes.len()).filter(|&index| is_root(&nodes[index])).collect();
+    let is_namespace = |name: &str| {
+        items.iter().any(|item| item.namespace.split("::").any(|own| own == name))
+            || wanted.built_in.contains(&format!("namespace {name} "))
+    };
+    let is_root = |item: &Item| match item.head[..] {
+        ["using", "namespace", .., name, _] => is_namespace(name),
+        _ if item.is_kernel() => wanted.only.is_none_or(|only| declared(item).contains(&only)),
+        // Nothing names an operator where it is used.
+        _ => is_for_the_device(item) && item.head.contains(&"operator"),
+    };
+    let mut waiting: Vec<_> = (0..items.len()).filter(|&index| is_root(&items[index])).collect();
+    let named = wanted.instances.iter().flat_map(|instance| tokens(instance));
+    waiting.extend(named.flat_map(|word| declared_by.remove(word.text)).flatten());
+    let mut is_needed = vec![false; items.len()];
     while let Some(index) = waiting.pop() {
-        if !std::mem::replace(&mut is_kept[index], true) {
-            waiting.extend(
-                nodes[index].needs.iter().flat_map(|name| declared_by.remove(name)).flatten(),
-            );
+        if !std::mem::replace(&mut is_needed[index], true) {
+            // A parameter hides whatever else has its name.
+            let own = top(&items[index]).and_then(function_of).map(|it| it.list("parameters"));
+            let own: Vec<_> =
+                own.iter().flatten().flat_map(|it| it.declared()).map(|it| it.text).collect();
+            let words = code.pieces[items[index].pieces.clone()].iter().map(|piece| &*piece.text);
+            let words = words.filter(|word| !own.contains(word));
+            waiting.extend(words.flat_map(|word| declared_by.remove(word)).flatten());
         }
     }
-    is_kept
+    is_needed
 }
 
-/// A macro that is defined inside a host function may be used by a kernel below it.
-fn blank_but_for_directives(file: &mut String, code: &str, part: Range<usize>) {
-    let mut blanked = blank(&file[part.clone()]);
-    for directive in DIRECTIVE.find_iter(&code[part.clone()]) {
-        let own = &file[part.clone()][directive.range()];
-        // A comment that opens here could lose its end.
-        let own = if own.contains("/*") { directive.as_str() } else { own };
-        if !own.contains("pragma") {
-            blanked.replace_range(directive.range(), own);
-        }
-    }
-    file.replace_range(part, &blanked);
+/// The declaration itself, below any `template <...>` or `extern "C"`.
+fn top<'a>(item: &'a Item) -> Option<&'a Node<'a>> {
+    let is_wrapper = |node: &Node| {
+        matches!(node.kind, "translation_unit" | "template_declaration" | "linkage_specification")
+    };
+    std::iter::successors(Some(&item.tree), |node| {
+        node.parts().next_back().filter(|_| is_wrapper(node))
+    })
+    .last()
 }
 
-impl<'a> Node<'a> {
-    fn new(file: usize, item: Item, code: &'a str, macros: &Macros<'a>) -> Self {
-        let text = &code[item.whole.clone()];
-        let mut needs = macros.expand(text);
-        // A parameter hides whatever else has its name.
-        if let Some((_, parameters)) = item.function.clone().filter(|_| item.body.is_some()) {
-            for name in split_list(&code[parameters]).into_iter().filter_map(parameter_name) {
-                needs.remove(&*name);
-            }
-        }
-        let (head, tail) = match &item.body {
-            Some(body) => (&code[item.whole.start..body.start], &code[body.end..item.whole.end]),
-            None => (text, ""),
-        };
-        let marks = macros.expand(head);
-        let has = |wanted: &[&str]| wanted.iter().any(|mark| marks.contains(mark));
-        let (declares, is_for_the_device) = match &item.function {
-            // `const int side(32);` looks like a function.
-            Some((name, _)) if item.body.is_none() && head.starts_with("const ") => {
-                (vec![&code[name.clone()]], true)
-            }
-            // What a macro declares is somewhere among its words.
-            Some((name, _)) if macros.0.contains_key(&code[name.clone()]) => {
-                (marks.iter().copied().collect(), has(&FUNCTION_MARKS) || has(&DATA_MARKS))
-            }
-            Some((name, _)) => (vec![&code[name.clone()]], has(&FUNCTION_MARKS)),
-            None if marks.contains("enum") => (words(text).collect(), true),
-            None => ([head, tail].into_iter().flat_map(declared_in).collect(), has(&DATA_MARKS)),
-        };
-        Self { file, item, declares, needs, is_for_the_device }
-    }
-
-    /// Even a constant can be the host's: a string, or a `dim3`.
-    fn is_data(&self) -> bool {
-        !self.needs.contains("__device__") && !self.needs.contains("__global__")
-    }
-
-    /// The member functions of a type that the device cannot call.
-    fn host_members(&self, code: &'a str, macros: &Macros<'a>) -> Vec<Range<usize>> {
-        let Some(body) = self.item.body.clone().filter(|_| self.item.function.is_none()) else {
-            return Vec::new();
-        };
-        let is_host = |member: &Item| {
-            let marks = macros.expand(&code[member.whole.clone()]);
-            member.function.is_some() && !FUNCTION_MARKS.iter().any(|mark| marks.contains(mark))
-        };
-        items(code, body).into_iter().filter(is_host).map(|member| member.whole).collect()
-    }
+/// The part of a declaration that has a function's name and parameters.
+fn function_of<'a>(declaration: &'a Node) -> Option<&'a Node<'a>> {
+    let is_function = |it: &&Node| {
+        let is_pointer = it.field("declarator").is_some_and(|it| it.text.starts_with('('));
+        it.kind == "function_declarator" && !is_pointer || it.kind == "operator_cast"
+    };
+    declaration.declarators().find(is_function).filter(|_| declaration.kind != "type_definition")
 }
 
-fn declared_in(text: &str) -> Vec<&str> {
-    // What follows `=` gives a value, up to the comma before the next name.
-    let declarators = text.split(',').map(|part| part.split('=').next().unwrap_or(part));
-    let declarators: Vec<_> =
-        if text.starts_with("template") { vec![text] } else { declarators.collect() };
-    let found = declarators.into_iter().flat_map(|part| DECLARED.captures_iter(part));
-    found.filter_map(|found| found.get(1).or(found.get(2))).map(|name| name.as_str()).collect()
+fn has_any(words: &[&str], marks: &str) -> bool {
+    marks.split_whitespace().any(|mark| words.contains(&mark))
 }
 
-/// The words in each macro's definition.
-struct Macros<'a>(HashMap<&'a str, Vec<&'a str>>);
+fn is_for_the_device(item: &Item) -> bool {
+    let is_function = top(item).and_then(function_of).is_some();
+    has_any(&item.head, if is_function { FUNCTION_MARKS } else { DATA_MARKS })
+}
 
-impl<'a> Macros<'a> {
-    fn of(files: &'a [String]) -> Self {
-        let mut macros = HashMap::<_, Vec<_>>::new();
-        for directive in files.iter().flat_map(|file| DIRECTIVE.find_iter(file)) {
-            let mut words = words(directive.as_str());
-            if let (Some("define"), Some(name)) = (words.next(), words.next()) {
-                macros.entry(name).or_default().extend(words);
-            }
-        }
-        Self(macros)
+/// The names that an item declares. If it cannot be parsed, that may be any word of its head.
+fn declared<'a>(item: &'a Item) -> Vec<&'a str> {
+    let Some(node) = top(item) else { return Vec::new() };
+    let types =
+        std::iter::once(node).chain(node.field("type")).filter(|it| it.field("body").is_some());
+    let enumerators =
+        types.clone().flat_map(|it| it.list("body")).filter(|it| it.kind == "enumerator");
+    let named =
+        std::iter::once(node).chain(types).chain(enumerators).flat_map(|it| it.field("name"));
+    let used = node.parts().filter(|_| node.kind == "using_declaration");
+    let names = node.fields("declarator").flat_map(Node::declared).chain(named).chain(used);
+    // A member that is defined outside its type goes with that type.
+    let scope = |name: &'a Node| name.field("scope").filter(|_| node.kind != "using_declaration");
+    let mut names: Vec<_> = names.map(|it| base_name(scope(it).unwrap_or(it).text)).collect();
+    let body = node.field("body").map_or(usize::MAX, |body| body.start);
+    if names.is_empty() || item.tree.descendants().any(|it| it.kind == "ERROR" && it.start < body) {
+        names.extend(
+            item.head
+                .iter()
+                .filter(|word| !word.starts_with("__") && !has_any(&[word], DATA_MARKS)),
+        );
     }
+    names
+}
 
-    /// The words of some code, with those of every macro that it uses.
-    fn expand(&self, code: &'a str) -> HashSet<&'a str> {
-        let (mut found, mut waiting) = (HashSet::new(), words(code).collect::<Vec<_>>());
-        while let Some(word) = waiting.pop() {
-            if found.insert(word) {
-                waiting.extend(self.0.get(word).into_iter().flatten());
+/// The tokens of each member function of a type that the device cannot call.
+fn host_members(code: &Preprocessed, item: &Item) -> Vec<Range<usize>> {
+    let types = item.tree.descendants().filter(|node| node.kind == "field_declaration_list");
+    let mut found = Vec::new();
+    for body in types.filter(|_| top(item).and_then(function_of).is_none()) {
+        // The parser was not shown the marks, so they stand between one member and the next.
+        let mut start = code.piece_at(body.start) + 1;
+        for member in body.parts() {
+            let end = code.piece_at(member.start + member.text.len().saturating_sub(1)) + 1;
+            let words: Vec<_> =
+                code.pieces[start.min(end)..end].iter().map(|it| &*it.text).collect();
+            let inner =
+                member.parts().next_back().filter(|_| member.kind == "template_declaration");
+            if function_of(inner.unwrap_or(member)).is_some() && !has_any(&words, FUNCTION_MARKS) {
+                found.push(start.min(end)..end);
             }
+            start = end + usize::from(member.kind == "access_specifier");
         }
-        found
     }
+    found
+}
+
+/// Blanks the code in some spans of a file. A directive stays, since a macro that is defined inside
+/// a host function may be used by a kernel below it.
+fn blank_code(file: &mut String, mut spans: Vec<Range<usize>>) {
+    spans.sort_by_key(|span| span.start);
+    let is_inside = |byte: usize| {
+        spans[..spans.partition_point(|span| span.start <= byte)]
+            .last()
+            .is_some_and(|it| byte < it.end)
+    };
+    let is_code = |line: &&Vec<Token>| {
+        line[0].text != "#" || line.get(1).is_some_and(|it| it.text == "pragma")
+    };
+    let parts: Vec<_> =
+        lines(file).iter().filter(is_code).flatten().map(|token| token.range()).collect();
+    parts.into_iter().filter(|part| is_inside(part.start)).for_each(|part| blank(file, part));
 }
 
 #[cfg(test)]
 mod tests {
-    use super::remove;
+    use super::*;
+
+    fn kept(program: &str, only: Option<&str>) -> String {
+        let wanted = Wanted { only, instances: &[], built_in: "namespace std {}" };
+        let mut kept = program.to_string();
+        remove(&Preprocessed::new(&[("", program)], ""), &wanted, &mut [&mut kept]);
+        kept
+    }
 
     /// Lines that end in `// host` must go, and the others must stay.
     fn assert_removes(program: &str, only: Option<&str>) {
-        let kept = &remove(&[program], "namespace std {}", only).files[0];
+        let kept = kept(program, only);
         assert_eq!(kept.lines().count(), program.lines().count());
         for (before, after) in program.lines().zip(kept.lines()) {
             let code = |line: &str| line.split("// host").next().unwrap().trim().to_string();
@@ -262,7 +229,8 @@ template <class T, int N = 2> struct Box {
   T size, cells;
 };
 #define NAME(T) struct Named##T { const char* name() { return #T; } };
-NAME(Pair)
+NAME(Pair) // host
+FROM_A_MISSING_HEADER(1) // host
 const float b = sqrtf(2); // host
 class Timer { cudaEvent_t begin; }; // host
 constexpr int twice(int n) { return 2 * n; }
@@ -288,9 +256,9 @@ int main() { // host
     #[test]
     fn broken_code_is_left_for_the_compiler() {
         for broken in
-            ["__global__ void k() { if (1) {", "__global__ void k( {", "} } é (", "int operator"]
+            ["__global__ void k() { if (1) {", "__global__ void k( {", "} } __global__ é ("]
         {
-            assert_eq!(remove(&[broken], "", None).files, [broken]);
+            assert_eq!(kept(broken, None), broken);
         }
     }
 }

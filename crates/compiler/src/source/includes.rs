@@ -8,9 +8,12 @@ use regex_lite::{Captures, Regex};
 use super::{Includes, SOURCE_BYTES, pattern, read_text, stand_ins};
 
 const MOST_HEADERS: usize = 32;
-const TOO_MUCH: &str = "is over the limit on the number and size of headers";
+const TOO_MUCH: &str = "is over the limit of 32 headers with 256 KiB in all; \
+    keep only those that the kernel needs";
+const NOT_THERE: &str = "is not available: it is no usual standard header, \
+    and no such file is beside the kernel or in a -I folder";
 
-/// How the message about a header that could not be read begins.
+/// How the message about a header that is not there begins. A kernel may do without it.
 pub(crate) const MISSING_HEADER: &str = "the header";
 
 static INCLUDE: Lazy<Regex> =
@@ -75,9 +78,10 @@ impl<'a> Resolver<'a> {
                 let name = include.get(1).or(include.get(2)).map_or("", |name| name.as_str());
                 code += &match self.header(name, folder.filter(|_| include.get(2).is_some())) {
                     Ok(header) => format!("#include \"{header}\""),
-                    Err(reason) => {
-                        disarm(&format!("#error {MISSING_HEADER} {} {reason}", tidy(name)))
+                    Err(NOT_THERE) => {
+                        disarm(&format!("#error {MISSING_HEADER} {} {NOT_THERE}", tidy(name)))
                     }
+                    Err(reason) => disarm(&format!("#error the file {} {reason}", tidy(name))),
                 };
                 code += &disarm(&include[3]);
             } else {
@@ -104,9 +108,7 @@ impl<'a> Resolver<'a> {
         let file =
             beside.or_else(|| self.more_folders.iter().find_map(|folder| self.find(name, folder)));
         let given = self.find_given(name).filter(|_| file.is_none());
-        let path = file
-            .or(given.map(|(name, _)| name.into()))
-            .ok_or("is not available: it is no usual standard header, and no such file is beside the kernel or in a -I folder")?;
+        let path = file.or(given.map(|(name, _)| name.into())).ok_or(NOT_THERE)?;
         if let Some(index) = self.paths.iter().position(|known| *known == path) {
             return Ok(self.headers[index].0.clone());
         }

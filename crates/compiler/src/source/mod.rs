@@ -1,12 +1,13 @@
 //! A CUDA source file, with the headers that it includes, made ready for a compiler.
 
-mod comments;
+mod architectures;
+mod arithmetic;
+mod calls;
 mod host_code;
 mod includes;
-mod items;
-mod kernels;
-mod launches;
+mod outline;
 mod stand_ins;
+mod syntax;
 mod text;
 
 use std::path::{Path, PathBuf};
@@ -15,14 +16,13 @@ use anyhow::Result;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use comments::without_comments;
 pub(crate) use includes::MISSING_HEADER;
-pub(crate) use items::{bare, words};
-pub(crate) use kernels::Definition;
-pub use launches::WrittenLaunch;
+pub(crate) use outline::{Kernel, Outline};
+pub(crate) use syntax::{base_name, tokens, without_comments};
 pub use text::{SOURCE_BYTES, decode, read_text};
 
 use crate::Architecture;
+use syntax::Preprocessed;
 
 /// Everything that a compiler may read. It needs no file system.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,11 +40,12 @@ pub struct Source {
     is_confined: bool,
     /// Once the host's code has been taken out, the names that went with it.
     pub(crate) host_names: Option<Vec<String>>,
+    /// Whether all kernels but one have been taken out too.
+    pub(crate) is_alone: bool,
 }
 
 /// Where `#include "..."` may look.
 #[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
 pub enum Includes<'a> {
     /// Nowhere: only the standard headers exist.
     None,
@@ -56,7 +57,6 @@ pub enum Includes<'a> {
 
 /// What nvcc's `-arch`, `-I` and `-D` would say.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Settings {
     /// The GPU generation to compile for.
     pub architecture: Architecture,
@@ -112,7 +112,8 @@ impl Source {
     ) -> Self {
         let (code, headers) = includes::resolve(&text, includes, &settings.include_folders, given);
         let is_confined = matches!(includes, Includes::Confined(..));
-        Self { text, code, headers, settings, is_portable: false, is_confined, host_names: None }
+        let (is_portable, host_names, is_alone) = Default::default();
+        Self { text, code, headers, settings, is_portable, is_confined, host_names, is_alone }
     }
 
     /// The text, with plain line endings and spaces.
@@ -123,24 +124,40 @@ impl Source {
     /// The code below the macros of `-D`. They are not given to the compiler as options, since a
     /// macro named `T` would then rewrite the compiler's own headers, and the stand-ins.
     pub(crate) fn code_with_defines(&self) -> String {
-        if self.settings.defines.is_empty() {
+        if self.settings.defines.is_empty() && self.host_names.is_none() {
             return self.code.clone();
         }
         let stand_ins = self.headers.iter().filter(|(name, _)| stand_ins::is_one(name));
-        let mut code: String =
+        let includes: String =
             stand_ins.map(|(name, _)| format!("#include \"{name}\"\n")).collect();
-        for define in &self.settings.defines {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            let bare_name = name.split('(').next().unwrap_or(name);
-            code += &format!("#undef {bare_name}\n#define {name} {value}\n");
-        }
-        code + "#line 1\n" + &self.code
+        format!("{includes}{}#line 1\n{}", self.defines(), self.code)
     }
 
-    /// The code of the file and of its own headers.
-    pub(crate) fn own_files(&self) -> impl Iterator<Item = &str> {
+    /// The macros of `-D`, as directives.
+    fn defines(&self) -> String {
+        let directives = self.settings.defines.iter().map(|define| {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            let bare_name = name.split('(').next().unwrap_or(name);
+            format!("#undef {bare_name}\n#define {name} {value}\n")
+        });
+        directives.collect()
+    }
+
+    /// The name and the code of the file and of its own headers.
+    fn own_files(&self) -> Vec<(&str, &str)> {
         let headers = self.headers.iter().filter(|(name, _)| !stand_ins::is_one(name));
-        std::iter::once(&self.code).chain(headers.map(|(_, code)| code)).map(String::as_str)
+        let headers = headers.map(|(name, code)| (name.as_str(), code.as_str()));
+        std::iter::once(("", self.code.as_str())).chain(headers).collect()
+    }
+
+    fn own_files_mut(&mut self) -> Vec<&mut String> {
+        let headers = self.headers.iter_mut().filter(|(name, _)| !stand_ins::is_one(name));
+        std::iter::once(&mut self.code).chain(headers.map(|(_, code)| code)).collect()
+    }
+
+    /// Reads the program as a compiler does that has the macros of `built_in`.
+    fn preprocessed<T>(&self, built_in: &str, read: impl FnOnce(&Preprocessed) -> T) -> T {
+        read(&Preprocessed::new(&self.own_files(), &format!("{built_in}{}", self.defines())))
     }
 
     /// The compiler's PTX, with what was renamed in untrusted text put back where PTX needs it.
@@ -149,44 +166,38 @@ impl Source {
     }
 
     pub(crate) fn lacks_a_header(&self) -> bool {
-        self.own_files().any(|code| code.contains(&format!("#error {MISSING_HEADER}")))
+        let error = format!("#error {MISSING_HEADER}");
+        self.own_files().iter().any(|(_, code)| code.contains(&error))
     }
 
-    pub(crate) fn kernels(&self) -> Vec<Definition> {
-        self.own_files().flat_map(kernels::definitions).collect()
-    }
-
-    pub(crate) fn launches_of(&self, template: &str) -> Vec<String> {
-        kernels::launches_of(template, &self.code)
-    }
-
-    /// The name that each launch in the host's code calls, with what could be read of it.
-    pub(crate) fn launches(&self) -> Vec<(String, Option<WrittenLaunch>)> {
-        // The headers come first, since their constants stand above the launches.
-        let mut files: Vec<_> = self.own_files().collect();
-        files.rotate_left(1);
-        launches::read(&files.join("\n"), &self.settings.defines)
-    }
-
-    /// Only what the kernels need, or with `only`, what that one kernel needs. A missing header
-    /// becomes a warning. `None` if the source has neither host code nor a missing header.
-    pub(crate) fn device_code(&self, only: Option<&str>) -> Option<Self> {
-        let built_in = self.headers.iter().filter(|(name, _)| stand_ins::is_one(name));
+    /// The source as nvcc's pass for the device would take it: with no host code, and with the
+    /// headers that nvcc includes unasked. A missing header becomes a warning.
+    ///
+    /// What `instances` name is kept too. With `only`, every other kernel goes.
+    pub(crate) fn device_code(
+        &self,
+        macros: &str,
+        only: Option<&str>,
+        instances: &[String],
+    ) -> Self {
+        let mut source = Self { is_alone: only.is_some(), ..self.clone() };
+        stand_ins::add_implied(&mut source.headers);
+        let built_in = source.headers.iter().filter(|(name, _)| stand_ins::is_one(name));
         let built_in: String = built_in.map(|(_, code)| code.as_str()).collect();
-        let kept = host_code::remove(&self.own_files().collect::<Vec<_>>(), &built_in, only);
-        let forgives_a_header = self.lacks_a_header() && !self.is_confined;
-        if !kept.had_host_code && !forgives_a_header {
-            return None;
-        }
-        let mut source = Self { host_names: Some(kept.host_names), ..self.clone() };
-        let headers = source.headers.iter_mut().filter(|(name, _)| !stand_ins::is_one(name));
-        let files = std::iter::once(&mut source.code).chain(headers.map(|(_, code)| code));
-        for (file, kept) in files.zip(kept.files) {
+        let wanted = host_code::Wanted { only, instances, built_in: &built_in };
+        let macros = macros.to_string() + &architectures::macros_of(&self.settings.architecture);
+        source.host_names = Some(self.preprocessed(&macros, |code| {
+            host_code::remove(code, &wanted, &mut source.own_files_mut())
+        }));
+        if !self.is_confined {
             let [error, warning] =
                 ["#error", "#warning"].map(|it| format!("{it} {MISSING_HEADER}"));
-            *file = if forgives_a_header { kept.replace(&error, &warning) } else { kept };
+            source
+                .own_files_mut()
+                .into_iter()
+                .for_each(|file| *file = file.replace(&error, &warning));
         }
-        Some(source)
+        source
     }
 }
 

@@ -21,12 +21,24 @@ pub struct Call {
     pub block: Known<[Formula; 3]>,
     /// Bytes of dynamic shared memory.
     pub shared_bytes: Known<Formula>,
-    /// The host makes this launch only where none of these is 0.
-    pub conditions: Vec<Formula>,
     /// One for each of the kernel's parameters.
     pub arguments: Vec<Passed>,
+    /// The tests of its sizes that the host passes on the way here, as in `if (n % 4 == 0)`.
+    pub conditions: Vec<Formula>,
     /// Every size that these formulas name.
     pub sizes: Vec<Size>,
+}
+
+impl Call {
+    /// Whether the host makes this launch when its sizes have these values.
+    pub fn is_made(&self, size: &dyn Fn(&str) -> Option<i64>) -> bool {
+        self.conditions.iter().all(|test| test.evaluate(size).is_some_and(|result| result != 0))
+    }
+
+    /// Whether the program, as the file has it, never gets to this launch.
+    pub fn is_never_made(&self) -> bool {
+        self.conditions.contains(&Formula::Number(0))
+    }
 }
 
 /// A whole number of the host's that the launch is a formula of.

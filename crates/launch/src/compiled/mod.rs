@@ -18,17 +18,27 @@ pub use parameter::{Element, Kind, Parameter};
 pub struct Build {
     /// The code.
     pub ptx: String,
+    /// The same kernels with no optimiser, which can erase a race or a read past an array. Its
+    /// faults count, and its costs do not.
+    pub faithful_ptx: Option<String>,
     /// The compiler's warnings.
     pub warnings: Vec<Diagnostic>,
-    /// The kernel to look for in the PTX: the one that was asked for, less its template arguments
-    /// if it was instantiated here, since the PTX may spell those another way.
+    /// The kernel to look for in the PTX: the one that was asked for. An instance of a template is
+    /// given by its symbol, since the PTX may spell its arguments another way.
     pub kernel: Option<String>,
     /// Templates that nothing instantiates, so that they are not in the PTX.
     pub templates: Vec<String>,
+    /// Templates that the file launches with arguments that cannot be read. Those launches are not
+    /// among the calls, and their instances may not be in the PTX.
+    pub unread_templates: Vec<String>,
     /// Kernels that were taken out, because they may need a header that is missing.
     pub left_out: Vec<String>,
     /// Whether some code is compiled only for some architectures.
     pub depends_on_architecture: bool,
+    /// One architecture for each other version of the code that `__CUDA_ARCH__` selects.
+    pub other_architectures: Vec<Architecture>,
+    /// The same, for the versions that this compiler cannot make.
+    pub architectures_out_of_reach: Vec<Architecture>,
     /// The symbol and the parameters of each kernel that the compiler could describe.
     pub signatures: Vec<(String, Vec<Parameter>)>,
     /// Each launch in the host's code.

@@ -5,6 +5,10 @@ pub(super) type Header = (&'static str, &'static str);
 
 pub(super) const STANDARD: Header = ("standard.cuh", include_str!("standard.cuh"));
 
+/// What nvcc gives every file through `cuda_runtime.h`, and is not in [`STANDARD`]. Only a file that
+/// does not compile as it stands gets it, so it is no part of the hash of checked-in PTX.
+const IMPLIED: Header = ("implied.cuh", include_str!("implied.cuh"));
+
 /// Each stand-in, with the headers that it stands in for. Every one builds on [`STANDARD`].
 const STAND_INS: [(Header, &str); 6] = [
     (
@@ -35,5 +39,14 @@ pub(super) fn find(name: &str) -> Option<Header> {
 
 /// The user's own headers get a number in front of their names, so none can pass for one of these.
 pub(super) fn is_one(name: &str) -> bool {
-    STAND_INS.iter().any(|((own, _), _)| *own == name)
+    name == IMPLIED.0 || STAND_INS.iter().any(|((own, _), _)| *own == name)
+}
+
+/// Adds the headers that nvcc includes unasked.
+pub(super) fn add_implied(headers: &mut Vec<(String, String)>) {
+    for (name, code) in [STANDARD, IMPLIED] {
+        if headers.iter().all(|(known, _)| known != name) {
+            headers.push((name.into(), code.into()));
+        }
+    }
 }

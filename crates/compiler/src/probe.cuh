@@ -44,3 +44,9 @@ template <class... P> __device__ constexpr Types<sizeof...(P)> of(void (*)(P...)
   return {{parameter((const P*)0, 0)..., {0, '.', 0, 0}}};
 }
 }
+
+#define EPISODES_DESCRIBE(number, ...)                                                      \
+  extern "C" {                                                                              \
+  __device__ auto episodes_kernel_##number = __VA_ARGS__;                                   \
+  __device__ auto episodes_types_##number = episodes_signature::of(decltype(__VA_ARGS__)()); \
+  }
