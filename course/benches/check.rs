@@ -53,8 +53,12 @@ fn commands(criterion: &mut Criterion) {
     group.sampling_mode(SamplingMode::Flat);
     for (name, arguments, status) in [
         ("run the series", "run", 0),
-        ("check at 256", "check tests/cases/basic/width33.cu", 0),
-        ("check an endless loop", "check tests/cases/basic/endless_loop.cu --tile 8x32", 1),
+        ("check at 256", "check ../crates/checker/tests/cases/basic/width33.cu", 0),
+        (
+            "check an endless loop",
+            "check ../crates/checker/tests/cases/basic/endless_loop.cu --tile 8x32",
+            1,
+        ),
     ] {
         let mut command = Command::new(EPISODES);
         command.args(arguments.split(' ')).args(["--device", "sim"]).stdout(Stdio::null());

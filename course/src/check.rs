@@ -8,11 +8,11 @@ use checker::{Checked, Workload};
 use common::DeviceChoice;
 use compiler::{Compiled, Compiler, Source};
 use diagnostic::Verdict;
-use launch::{Launch, Shape};
+use kernel_file::KernelFile;
+use launch::{Build, Launch, Rejection, Shape};
 use simulator::Order;
 
 use crate::estimate::WithEstimate;
-use crate::kernel_file::KernelFile;
 
 /// The hidden command that compiles under limits.
 pub const WORKER: &str = "compile-worker";
@@ -38,7 +38,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<bool> {
-    let file = KernelFile::open(&options.file, &options.launch)?;
+    let file = KernelFile::open(&options.file, &options.launch, build)?;
     // An explicit request for the GPU fails before any work; otherwise it is opened only if needed.
     if options.device == DeviceChoice::Gpu {
         options.device.open()?;
@@ -82,6 +82,11 @@ fn confirm(checked: &mut Checked, workload: &dyn Workload, device: DeviceChoice)
         _ => drop(gpu.confirm(checked, workload)?),
     }
     Ok(())
+}
+
+/// Compiles anyone's source and describes its kernels, within the limits on time and memory.
+pub fn build(source: &Source, kernel: Option<&str>) -> Result<Result<Build, Rejection>> {
+    Compiler::get()?.build_guarded(source, kernel, worker(WORKER)?)
 }
 
 /// Compiles anyone's source, within the limits on time and memory.

@@ -5,7 +5,6 @@ mod check;
 mod doctor;
 mod estimate;
 mod grade;
-mod kernel_file;
 mod profile;
 mod student;
 mod workspace;

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use beside_check::WithEstimate;
 
-use crate::kernel_file::KernelFile;
+use kernel_file::KernelFile;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -48,7 +48,7 @@ struct Report<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     let card = options.card.as_deref().map_or_else(|| default_card(None), card)?;
-    let file = KernelFile::open(&options.file, &options.launch)?;
+    let file = KernelFile::open(&options.file, &options.launch, crate::check::build)?;
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("estimating {}", terminal::printable(&name)));

@@ -24,7 +24,7 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     pub fn new(file: &Path, plan: &'a Plan, estimate: &'a Estimate) -> Result<Self> {
         let source = read_text(file, simulator::limits::PTX_BYTES)?;
-        Ok(Self { plan, estimate, source, is_ptx: crate::kernel_file::is_ptx(file) })
+        Ok(Self { plan, estimate, source, is_ptx: kernel_file::is_ptx(file) })
     }
 
     fn launch(&self) -> String {

@@ -104,7 +104,8 @@ fn damaged_or_unknown_ptx_gets_a_verdict_at_its_line() {
 #[test]
 #[ignore = "needs a CUDA compiler"]
 fn a_file_gives_the_same_report_however_it_was_saved() {
-    let clean = format!("// Perché?\n{}", text_of("course/tests/cases/basic/no_barrier.cu"));
+    let clean =
+        format!("// Perché?\n{}", text_of("crates/checker/tests/cases/basic/no_barrier.cu"));
     let expected = check_saved("cu", &clean, "--json").json();
     assert_eq!([&expected["findings"][0]["line"], &expected["findings"][0]["other_line"]], [11, 7]);
     let marked = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
@@ -126,9 +127,10 @@ fn the_view_annotates_the_source_and_draws_the_worst_line() {
         "4 of 32 bytes used",
         "1024 bytes apart",
     ];
-    check("course/tests/cases/basic/naive.cu", "--tile 8x32").assert_says(0, &expected);
-    check("course/tests/cases/basic/typo.cu", "").assert_says(1, &["typo.cu:7:3", "did you mean"]);
-    check("course/tests/cases/styles/talkative.cu", "--tile 8x32")
+    check("crates/checker/tests/cases/basic/naive.cu", "--tile 8x32").assert_says(0, &expected);
+    check("crates/checker/tests/cases/basic/typo.cu", "")
+        .assert_says(1, &["typo.cu:7:3", "did you mean"]);
+    check("crates/checker/tests/cases/styles/talkative.cu", "--tile 8x32")
         .assert_says(0, &["cell -3  1.50 0xff 1099511627776! %\n"]);
 }
 
@@ -137,7 +139,7 @@ fn the_view_annotates_the_source_and_draws_the_worst_line() {
 fn host_code_is_left_out_and_named_if_the_kernel_uses_it() {
     let program = format!(
         "int offset;\nstd::vector<float> results;\n{}",
-        text_of("course/tests/cases/basic/whole_file.cu")
+        text_of("crates/checker/tests/cases/basic/whole_file.cu")
     );
     check_saved("cu", &program, "--tile 8x32").assert_says(0, &["verdict: ok"]);
     check_saved("cu", program.replace("+ x]", "+ x + offset]"), "")
@@ -166,15 +168,18 @@ fn only_a_sound_kernel_reaches_the_gpu() {
         )
         .json()
     };
-    assert_eq!(on_gpu("course/tests/cases/basic/width33.cu")["gpu"]["ceiling"]["fits_in_l2"], true);
-    let faulty = on_gpu("course/tests/cases/basic/no_barrier.cu");
+    assert_eq!(
+        on_gpu("crates/checker/tests/cases/basic/width33.cu")["gpu"]["ceiling"]["fits_in_l2"],
+        true
+    );
+    let faulty = on_gpu("crates/checker/tests/cases/basic/no_barrier.cu");
     assert!(faulty["verdict"] == "race" && faulty["gpu"].is_null());
 }
 
 #[test]
 #[ignore = "needs a CUDA compiler"]
 fn a_warp_that_trusts_volatile_is_told_so_once_for_each_line() {
-    let file = in_workspace("course/tests/cases/any/volatile_warp_sum.cu");
+    let file = in_workspace("crates/checker/tests/cases/any/volatile_warp_sum.cu");
     let call = "check --json --block 32 --grid 1 --args out[1],in[32] --expect nothing";
     let report = finish(episodes(call).arg(file)).json();
     let findings = report["findings"].as_array().unwrap();

@@ -3,7 +3,7 @@
 use crate::{Finished, episodes, finish, in_workspace};
 
 fn on_a_tile(command: &str, options: &str) -> Finished {
-    let file = in_workspace("course/tests/cases/basic/width32.cu");
+    let file = in_workspace("crates/checker/tests/cases/basic/width32.cu");
     finish(episodes(command).arg(file).args(options.split_whitespace()).env_remove("EPISODES_CARD"))
 }
 

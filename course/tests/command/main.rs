@@ -1,6 +1,5 @@
 //! `episodes run`, `check`, `doctor`, `profile` and `ptx`, as a user runs them.
 
-mod cases;
 mod check;
 #[cfg(target_os = "linux")]
 mod driver;

@@ -7,7 +7,7 @@ use launch::{Element, Formula, Item, Launch, Role, Shape};
 use simulator::{Memory, Order, TensorMap, limits};
 
 use crate::validate::POISON;
-use crate::{MapLayout, Program};
+use crate::{Data, MapLayout, Program};
 
 /// Steps for each cell on top of the fixed budget, so that a launch's grows with the matrix.
 const STEPS_PER_CELL: u64 = 100;
@@ -154,7 +154,7 @@ impl Plan {
     /// Puts one vector of bytes for each buffer into the simulator's memory.
     pub fn load(&self, contents: impl IntoIterator<Item = Vec<u8>>) -> Loaded {
         let mut contents = contents.into_iter();
-        self.load_with(|memory, buffer| {
+        self.load_with(|memory, _, buffer| {
             let bytes = contents.next().unwrap_or_default();
             match buffer.variable {
                 Some(variable) => {
@@ -167,13 +167,31 @@ impl Plan {
         })
     }
 
+    /// Plain data in buffers that take no memory until they are touched.
+    pub(crate) fn load_lazily(&self) -> Loaded {
+        self.load_with(|memory, index, buffer| {
+            let Buffer { name, role, given, variable, .. } = buffer;
+            match (*variable, given) {
+                (Some(variable), _) => variable,
+                (None, Some(bytes)) => memory.initialized(name, bytes.to_vec()),
+                _ if role.is_unwritten() => memory.sparse(name, buffer.bytes()),
+                _ => memory.generated(name, buffer.bytes(), Data::plain(index, buffer)),
+            }
+        })
+    }
+
     pub(crate) fn load_with(
         &self,
-        mut place: impl FnMut(&mut Memory, &Buffer) -> simulator::Buffer,
+        mut place: impl FnMut(&mut Memory, usize, &Buffer) -> simulator::Buffer,
     ) -> Loaded {
         // The simulator refuses every access outside a buffer, so these need no guard zones.
         let mut memory = self.program.code.memory.clone();
-        let buffers: Vec<_> = self.buffers.iter().map(|it| place(&mut memory, it)).collect();
+        let buffers: Vec<_> = self
+            .buffers
+            .iter()
+            .enumerate()
+            .map(|(index, it)| place(&mut memory, index, it))
+            .collect();
         Loaded { launch: self.launch_on(&buffers), memory, buffers }
     }
 

@@ -7,7 +7,7 @@ use simulator::Problem;
 
 use super::{Check, Checked};
 use crate::findings::skipped_barriers;
-use crate::settle::{Origin, Purpose, Reading, Size, largest_numbers};
+use crate::settle::{Purpose, Reading, Size};
 use crate::validate::Mismatch;
 use crate::{BadReference, Plan, Simulation, Unjudged, warnings};
 
@@ -40,6 +40,7 @@ pub(super) struct Examined {
 /// the input, puts nearly every cell in the wrong place, leaves the buffers, or skips cells.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Misfit {
+    is_a_guess: bool,
     fails_at_once: bool,
     changes_the_input: bool,
     tenths_misplaced: usize,
@@ -60,16 +61,19 @@ impl Examiner<'_> {
                 Err(why) => refusal = refusal.or(Some(why)),
             }
         }
-        let best = failures.into_iter().min_by_key(|(_, examined)| Misfit::of(examined));
+        let misfit = |(reading, examined): &(Reading, Examined)| {
+            Misfit::of(
+                examined,
+                reading,
+                reading.launch.element_bytes != self.check.launch.element_bytes,
+            )
+        };
+        let best = failures.into_iter().min_by_key(misfit);
         let Some((reading, examined)) = best else { return Err(refusal.expect("one was tried")) };
-
-        let has_gaps = examined.simulation.mismatch.as_ref().is_some_and(|it| it.unwritten > 0);
-        let may_be_the_size = reading.size == Size::Guessed
-            && !reading.program.reads("nctaid.x")
-            && !matches!(reading.origin, Origin::File(_))
-            && !largest_numbers(&self.listing.text).contains(&reading.shape.rows);
+        let Misfit { leaves_the_buffers, tenths_unwritten, .. } =
+            Misfit::of(&examined, &reading, false);
         ensure!(
-            !(has_gaps && may_be_the_size),
+            reading.size != Size::Guessed || !leaves_the_buffers && tenths_unwritten == 0,
             "`{}` has the matrix's size compiled in, and it could not be found; give it with --size",
             reading.program.name()
         );
@@ -86,14 +90,13 @@ impl Examiner<'_> {
 
     /// Runs `first`, and then the other sizes that the reading allows.
     pub fn at_each_size(&self, reading: &Reading, first: Plan) -> Result<Examined> {
-        let mut examined = Examined::new(first.simulate(self.check.workload)?, first);
+        let mut examined = self.examined(first.simulate(self.check.workload)?, first);
         let is_open = match reading.size {
             Size::Open => true,
             Size::Files { is_open } => is_open,
             Size::Only | Size::Guessed => return Ok(examined),
         };
-        if !self.is_sound(&examined.simulation) {
-            examined.sound_at.clear();
+        if !self.is_sound(&examined.simulation) || reading.takes_no_size() {
             return Ok(examined);
         }
         let (whole, ragged) = other_sizes(reading, self.check, examined.plan.shape);
@@ -117,6 +120,18 @@ impl Examiner<'_> {
             break;
         }
         Ok(examined)
+    }
+
+    pub fn examined(&self, simulation: Simulation, plan: Plan) -> Examined {
+        let sound_at = Vec::from_iter(self.is_sound(&simulation).then_some(plan.shape));
+        Examined {
+            plan,
+            simulation,
+            sound_at,
+            unguarded_at: None,
+            unlaunched_at: None,
+            sampled_at: None,
+        }
     }
 
     /// A barrier that some threads go around is a fault too, but only the source shows it.
@@ -159,7 +174,7 @@ impl Examiner<'_> {
         }));
         checked.remarks.extend(unguarded_at.map(|shape| {
             format!(
-                "It takes whole tiles only: no guard keeps it right at --size {}.",
+                "It is sound for whole tiles only: nothing takes care of the edges at --size {}.",
                 size(&shape)
             )
         }));
@@ -219,22 +234,9 @@ fn other_sizes(reading: &Reading, check: &Check, first: Shape) -> (Vec<Shape>, V
     (whole, ragged)
 }
 
-impl Examined {
-    pub fn new(simulation: Simulation, plan: Plan) -> Self {
-        let sound_at = simulation.is_sound().then_some(plan.shape).into_iter().collect();
-        Self {
-            plan,
-            simulation,
-            sound_at,
-            unguarded_at: None,
-            unlaunched_at: None,
-            sampled_at: None,
-        }
-    }
-}
-
 impl Misfit {
-    fn of(examined: &Examined) -> Self {
+    /// `is_recast` says that the reading takes the elements for another type than the pointers'.
+    fn of(examined: &Examined, reading: &Reading, is_recast: bool) -> Self {
         let Simulation { outcome, mismatch, .. } = &examined.simulation;
         let mismatch = mismatch.as_ref();
         let tenths_misplaced = |it: &Mismatch| {
@@ -242,11 +244,12 @@ impl Misfit {
             (10 * (it.wrong - it.unwritten)).checked_div(written).unwrap_or(10)
         };
         Self {
+            is_a_guess: reading.size == Size::Guessed,
             fails_at_once: examined.sound_at.is_empty(),
             changes_the_input: mismatch.is_some_and(|it| it.input_changed > 0),
             // Values that were changed on their way say nothing about where they went.
             tenths_misplaced: mismatch
-                .filter(|it| !it.has_changed_values())
+                .filter(|it| is_recast || !it.has_changed_values())
                 .map_or(0, tenths_misplaced),
             leaves_the_buffers: outcome
                 .faults

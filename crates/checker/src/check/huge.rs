@@ -45,14 +45,14 @@ impl Examiner<'_> {
         // Lines that these few blocks skip may well run in others.
         outer.outcome.lines_never_run.clear();
         let sampled_at = Some(plan.shape);
-        let sampled = Examined { sampled_at, ..Examined::new(outer, plan.clone()) };
+        let sampled = Examined { sampled_at, ..self.examined(outer, plan.clone()) };
         if !self.is_sound(&sampled.simulation) {
             return Ok(sampled);
         }
 
         let smaller = reading.usual_size(self.check, Purpose::Faults).ok();
         let smaller =
-            smaller.filter(|it| it.cells() < plan.shape.cells() && reading.size != Size::Guessed);
+            smaller.filter(|it| it.cells() < plan.shape.cells() && !reading.takes_no_size());
         if let Some(shape) = smaller {
             let examined = self.at_each_size(reading, reading.plan(self.check, shape)?)?;
             // A size that is not open may be compiled into the kernel too. Then only it counts.
@@ -78,22 +78,13 @@ impl Examiner<'_> {
              smaller; give a smaller --size",
             plan.shape
         );
-        Ok(Examined::new(plan.simulate(workload)?, plan))
+        Ok(self.examined(plan.simulate(workload)?, plan))
     }
 }
 
-/// Runs these blocks alone, on buffers that take no memory until they are touched.
+/// Runs these blocks alone.
 fn sample(plan: &Plan, operation: Option<Operation>, blocks: Vec<u32>) -> Result<Sample> {
-    let mut index = 0;
-    let Loaded { mut memory, buffers, launch } = plan.load_with(|memory, buffer| {
-        index += 1;
-        match (buffer.variable, &buffer.given) {
-            (Some(variable), _) => variable,
-            (None, Some(bytes)) => memory.initialized(&buffer.name, bytes.to_vec()),
-            _ if buffer.role.is_unwritten() => memory.sparse(&buffer.name, buffer.bytes()),
-            _ => memory.generated(&buffer.name, buffer.bytes(), Data::plain(index - 1, buffer)),
-        }
-    });
+    let Loaded { mut memory, buffers, launch } = plan.load_lazily();
     let outcome = plan.program.kernel().run(&launch.only_blocks(blocks), &mut memory)?;
     let mut sample =
         Sample { simulation: Simulation { outcome, ..Simulation::default() }, cells: 0 };

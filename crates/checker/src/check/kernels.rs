@@ -47,11 +47,21 @@ impl Subject {
     fn programs(&self, check: &Check) -> Result<Vec<Program>> {
         let (code, launch) = (self.code()?, &check.launch);
         let symbols = code.module.kernels().into_iter().map(|(symbol, _)| symbol);
-        let is_called =
-            |symbol: &&str| code.build.calls.iter().any(|it| it.symbol.as_deref() == Some(symbol));
+        let is_called = |symbol: &&str| {
+            code.build
+                .calls
+                .iter()
+                .any(|it| it.symbol.as_deref() == Some(symbol) && !it.is_never_made())
+        };
         let launched: Vec<_> = symbols.filter(is_called).collect();
         let is_described = launch.places_threads() || !launch.args.is_empty();
         let is_named = launch.kernel.is_some() || code.build.kernel.is_some();
+        if let Some(template) = code.build.unread_templates.first().filter(|_| !is_named) {
+            bail!(
+                "the file launches the template `{template}` with arguments that cannot be read \
+                 without running it; give them, as in --kernel '{template}<float>'"
+            );
+        }
         let mut programs = match launched.is_empty() || is_named || is_described {
             true => vec![self.program(launch.kernel.as_deref())?],
             false => launched.into_iter().map(|it| code.program_of(it)).collect::<Result<_>>()?,
@@ -75,7 +85,9 @@ impl Subject {
         let readings =
             Settler::new(program, check, Purpose::Faults).readings(call, &self.listing.text);
         let examiner = Examiner { listing: &self.listing, check };
-        readings.and_then(|readings| examiner.best(readings)).or_else(|error| {
+        let mut checked = readings.and_then(|readings| examiner.best(readings));
+        checked.iter_mut().for_each(|checked| self.without_the_optimiser(checked, check));
+        checked.or_else(|error| {
             // Options that no GPU takes are a mistake in the call. In the file, they are a fault.
             let is_files = !check.launch.places_threads() && !error.is::<BadReference>();
             match (error.downcast_ref(), call.filter(|_| is_files && check.size.is_none())) {

@@ -4,6 +4,7 @@ mod advise;
 mod checked;
 mod examine;
 mod guard;
+mod hidden;
 mod huge;
 mod kernels;
 
@@ -11,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use diagnostic::Listing;
-use launch::{Build, Launch, Rejection, Shape};
+use launch::{Architecture, Build, Launch, Rejection, Shape};
 
 pub use checked::{Checked, Remark};
 
@@ -40,6 +41,8 @@ pub struct Check<'a> {
 pub struct Subject {
     /// Its text.
     pub listing: Listing,
+    /// The same file as it compiles for each other branch on `__CUDA_ARCH__`.
+    pub other_architectures: Vec<(Architecture, Subject)>,
     build: Result<Build, Rejection>,
     /// The PTX is parsed when it is first needed.
     code: OnceLock<Arc<Code>>,
@@ -59,7 +62,7 @@ impl<'a> Check<'a> {
 impl Subject {
     /// The build says which kernel is meant, if the launch does not.
     pub fn new(listing: Listing, build: Result<Build, Rejection>) -> Self {
-        Self { listing, build, code: OnceLock::new() }
+        Self { listing, other_architectures: Vec::new(), build, code: OnceLock::new() }
     }
 
     /// The kernel with this name, or the only one.
@@ -72,7 +75,8 @@ impl Subject {
     /// Checks any kernel, and closes the gaps in its launch. An error means that there is no
     /// verdict: the check does not fit the file, or the file's launch cannot be read.
     pub fn check(&self, check: &Check) -> Result<Checked> {
-        self.judge(check.size, || self.check_each_kernel(check))
+        let checked = self.judge(check.size, || self.check_each_kernel(check))?;
+        self.on_other_architectures(checked, check)
     }
 
     /// Checks just the launches that are declared, on one matrix, so the work is bounded. Those
@@ -86,7 +90,12 @@ impl Subject {
         self.judge(Some(shape), || {
             let plan = self.plan_as_declared(before, check, shape)?;
             let simulation = plan.simulate(check.workload)?;
-            Ok(Checked::of_simulation(&self.listing, plan, simulation, check.workload))
+            let mut checked =
+                Checked::of_simulation(&self.listing, plan, simulation, check.workload);
+            if !check.budget.is_one_fill {
+                self.without_the_optimiser(&mut checked, check);
+            }
+            Ok(checked)
         })
     }
 

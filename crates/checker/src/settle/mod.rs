@@ -6,6 +6,7 @@
 
 mod buffers;
 mod call;
+mod compiled_in;
 mod draft;
 mod grid;
 pub(crate) mod names;
@@ -19,7 +20,6 @@ use anyhow::Result;
 use launch::{Call, ELEMENT_BYTES, Formula, Launch};
 
 pub(crate) use reading::{Origin, Reading, Size};
-pub(crate) use size::largest_numbers;
 
 use crate::bind::{ensure_maps_are_described, parameters};
 use crate::validate::Operation;
@@ -59,7 +59,7 @@ impl<'a> Settler<'a> {
     pub fn calls(&self) -> Vec<Option<&'a Call>> {
         let mut calls = self.program.code.build.calls_of(self.program.symbol());
         // A launch that the program never reaches says nothing.
-        calls.retain(|call| !call.conditions.contains(&Formula::Number(0)));
+        calls.retain(|call| !call.is_never_made());
         if self.check.launch.places_threads() || self.check.size.is_some() {
             // A loop over sizes or blocks is all the same to a user who has chosen one.
             calls.dedup_by(|a, b| self.check.launch.places_threads() || a.line == b.line);
@@ -105,7 +105,7 @@ impl<'a> Settler<'a> {
                 true => reading.compiled_sizes(self.check, source)?,
                 false => Vec::new(),
             };
-            let guess = |shape| Reading { shape, size: Size::Guessed, ..reading.clone() };
+            let guess = |(shape, size)| Reading { shape, size, ..reading.clone() };
             let guesses: Vec<_> = shapes.into_iter().map(guess).collect();
             for reading in if guesses.is_empty() { vec![reading] } else { guesses } {
                 readings.push(self.finish(reading, call)?);

@@ -73,9 +73,7 @@ impl Plan {
     pub(crate) fn roomy(&self) -> Loaded {
         let (block_steps, order) = (BLOCK_STEPS, Some(Order::Forward));
         let budget = Budget { block_steps, workers: Some(1), order, ..self.budget };
-        let mut index = 0;
-        Self { budget, ..self.clone() }.load_with(|memory, buffer| {
-            index += 1;
+        Self { budget, ..self.clone() }.load_with(|memory, index, buffer| {
             match (buffer.variable, &buffer.given) {
                 (Some(variable), _) => variable,
                 (None, Some(bytes)) => memory.initialized(&buffer.name, bytes.to_vec()),

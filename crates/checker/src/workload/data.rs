@@ -62,6 +62,12 @@ impl Data {
         }
     }
 
+    /// Whether it is there to show gross mistakes. Long sums of such values also round badly, in
+    /// the reference as much as in the kernel.
+    pub(super) fn is_extreme(self) -> bool {
+        matches!(self.values, Values::Large | Values::Negative | Values::Tiny)
+    }
+
     /// About how large an input is, or 1 if it is smaller.
     pub(super) fn magnitude(self) -> f64 {
         match self.values {

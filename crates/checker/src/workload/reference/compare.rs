@@ -7,6 +7,9 @@ use crate::validate::{Expected, Mismatch, Origin};
 use crate::workload::numbers::{is_float, number, show};
 use crate::{Data, Plan};
 
+/// The least tolerance on inputs that are very large or very small.
+const EXTREME_TOLERANCE: f64 = 1e-2;
+
 /// The tolerance when none is given: what adding in another order can change. Integers get none.
 fn usual_tolerance(element: Element) -> f64 {
     match (element.kind, element.lane_bytes) {
@@ -39,7 +42,10 @@ pub(super) fn difference(
         return None;
     }
     let element = plan.buffers[index].element;
-    let tolerance = tolerance.unwrap_or(usual_tolerance(element));
+    let mut tolerance = tolerance.unwrap_or(usual_tolerance(element));
+    if data.is_extreme() && tolerance > 0.0 {
+        tolerance = tolerance.max(EXTREME_TOLERANCE);
+    }
     let scale = mean_size(expected, element).min(data.magnitude()).max(smallest_scale(element));
     let error = |found: &[u8], expected: &[u8]| {
         let (a, b) = (number(found, element), number(expected, element));

@@ -14,7 +14,7 @@ use crate::validate::Mismatch;
 use crate::{Arrays, Buffer, Plan, Subject};
 pub(crate) use like::Twin;
 
-/// A smaller output may be all zeros by chance.
+/// A smaller output may be all the same by chance.
 const FEWEST_TELLING_CELLS: usize = 16;
 
 /// A kernel that is known to be right.
@@ -71,15 +71,18 @@ impl Reference {
     /// What it makes of plain data. It refuses a reference that any idle kernel would agree with.
     fn plainly_expected(&self, plan: &Plan, twin: &Twin) -> Result<Expected> {
         let plain = self.expected(plan, twin, Data::PLAIN)?;
-        let says_something =
-            |data| self.expected(plan, twin, data).is_ok_and(|it| it.says_something());
+        let first = plain.results(plan).next().map(Vec::from).unwrap_or_default();
+        let varies = |expected: &Expected| expected.results(plan).any(|result| result != first);
+        let has_inputs = plan.buffers.iter().any(|buffer| buffer.role.is_input());
+        let on_other_data = |data| self.expected(plan, twin, data).is_ok_and(|it| varies(&it));
         ensure!(
-            plain.says_something()
+            varies(&plain)
+                || !has_inputs && first.iter().any(|&byte| byte != 0)
                 || plan.budget.is_one_fill
                 || plan.shape.cells() < FEWEST_TELLING_CELLS
-                || Data::tried_on(plan).into_iter().any(says_something),
-            "it writes nothing, or nothing but zeros, whatever the input. If it reads a \
-             `__constant__` array, fill that, as in --constant MASK=in"
+                || Data::tried_on(plan).into_iter().skip(1).any(on_other_data),
+            "it writes nothing, or the same value everywhere, whatever the input. If it reads \
+             a `__constant__` array, fill that, as in --constant MASK=in"
         );
         Ok(plain)
     }
@@ -127,10 +130,13 @@ impl Workload for Reference {
 }
 
 impl Expected {
-    /// Whether the reference wrote anything but zeros.
-    fn says_something(&self) -> bool {
-        let mut bytes = self.before.iter().flatten().zip(self.after.iter().flatten());
-        bytes.any(|(before, after)| before != after && *after != 0)
+    /// Each element that the reference wrote, and each zero that it was given and left.
+    fn results<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a [u8]> {
+        plan.buffers.iter().enumerate().flat_map(|(index, buffer)| {
+            let elements = |bytes: &'a Vec<u8>| bytes.chunks(buffer.element.bytes);
+            let pairs = elements(&self.before[index]).zip(elements(&self.after[index]));
+            pairs.filter(|(old, new)| old != new || buffer.role == Role::Zeros).map(|(_, new)| new)
+        })
     }
 
     /// How many of the numbers that it wrote are infinite or NaN.

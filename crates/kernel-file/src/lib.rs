@@ -6,31 +6,34 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use checker::validate::Operation;
 use checker::{Array, Arrays, Check, Reference, Subject, Unjudged, Workload};
+use compiler::Source;
 use compiler::source::{Includes, SOURCE_BYTES, Settings, read_text};
-use compiler::{Compiler, Source};
 use diagnostic::Listing;
-use launch::{Build, Expect, Item, Launch, Shape};
-
-use crate::check::{WORKER, worker};
+use launch::{Build, Expect, Item, Launch, Rejection, Shape};
 
 const ARRAY_BYTES: u64 = 256 << 20;
+
+/// Compiles a source for the kernel with this name, or else for all of them.
+pub type Builder = fn(&Source, Option<&str>) -> Result<Result<Build, Rejection>>;
 
 /// A file that has been read, with the options that apply to it.
 pub struct KernelFile {
     path: PathBuf,
     text: String,
+    builder: Builder,
+    /// The options, with those of its launch line.
     pub launch: Launch,
 }
 
 impl KernelFile {
     /// Reads a file. Its launch line fills the gaps in `options`.
-    pub fn open(path: &Path, options: &Launch) -> Result<Self> {
-        let mut file = Self::read(path)?;
+    pub fn open(path: &Path, options: &Launch, builder: Builder) -> Result<Self> {
+        let mut file = Self::read(path, builder)?;
         file.launch = options.clone().or(file.launch);
         Ok(file)
     }
 
-    fn read(path: &Path) -> Result<Self> {
+    fn read(path: &Path, builder: Builder) -> Result<Self> {
         let limit = if is_ptx(path) { simulator::limits::PTX_BYTES } else { SOURCE_BYTES };
         let text = read_text(path, limit)?;
         let mut launch = Launch::in_file(&text)?;
@@ -44,10 +47,10 @@ impl KernelFile {
         for relative in paths {
             *relative = path.with_file_name("").join(&*relative);
         }
-        Ok(Self { path: path.into(), text, launch })
+        Ok(Self { path: path.into(), text, builder, launch })
     }
 
-    /// Compiles it, within the limits on time and memory.
+    /// Compiles it. Unless one architecture is asked for, it does so for each that has its own code.
     pub fn compile(&self) -> Result<Subject> {
         let (name, launch) = (self.path.to_string_lossy(), &self.launch);
         let kernel = launch.kernel.as_deref();
@@ -64,8 +67,16 @@ impl KernelFile {
         settings.defines.clone_from(&launch.defines);
         let folder = self.path.with_file_name("");
         let source = Source::with_settings(self.text.clone(), Includes::From(&folder), settings);
-        let build = Compiler::get()?.build_guarded(&source, kernel, worker(WORKER)?)?;
-        Ok(Subject::new(Listing::cuda(&name, &self.text), build))
+        let (listing, build) = (Listing::cuda(&name, &self.text), (self.builder)(&source, kernel)?);
+        let others = build.iter().flat_map(|build| &build.other_architectures);
+        let other_architectures = others.filter(|_| launch.arch.is_none()).map(|architecture| {
+            let build = (self.builder)(&source.clone().compiled_for(architecture.clone()), kernel)?;
+            Ok((architecture.clone(), Subject::new(listing.clone(), build)))
+        });
+        let other_architectures = other_architectures.collect::<Result<_>>()?;
+        let mut subject = Subject::new(listing, build);
+        subject.other_architectures = other_architectures;
+        Ok(subject)
     }
 
     /// What `--expect` asks of its output.
@@ -98,7 +109,7 @@ impl KernelFile {
     fn reference(&self, path: &Path) -> Result<Reference> {
         let Launch { arch, include_folders, defines, element_bytes, .. } = self.launch.clone();
         let lent = Launch { arch, include_folders, defines, element_bytes, ..Launch::new() };
-        let mut file = Self::read(path)?;
+        let mut file = Self::read(path, self.builder)?;
         file.launch = file.launch.or(lent);
         let mut arrays = file.arrays()?;
         arrays.extend(self.arrays()?);
@@ -126,6 +137,7 @@ impl KernelFile {
     }
 }
 
+/// Whether a file is taken for PTX, and not for CUDA C++.
 pub fn is_ptx(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ptx"))
 }

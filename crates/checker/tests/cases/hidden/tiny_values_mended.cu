@@ -1,0 +1,6 @@
+// `tiny_values.cu` without its fault.
+// launch: --block 256 --tile 1x256
+__global__ void norm(float* out, const float* in, int n) {
+  int i = blockIdx.y * n + blockIdx.x * 256 + threadIdx.x;
+  out[i] = in[i] * (1.f / (n * n));
+}
