@@ -61,19 +61,18 @@ impl Examiner<'_> {
                 Err(why) => refusal = refusal.or(Some(why)),
             }
         }
-        let misfit = |(reading, examined): &(Reading, Examined)| {
-            Misfit::of(
-                examined,
-                reading,
-                reading.launch.element_bytes != self.check.launch.element_bytes,
-            )
-        };
-        let best = failures.into_iter().min_by_key(misfit);
+        // A kernel that fills the matrix of its pointers' own type was written for that type.
+        let is_recast = |it: &Reading| it.launch.element_bytes != self.check.launch.element_bytes;
+        if failures
+            .iter()
+            .any(|(it, examined)| !is_recast(it) && Misfit::of(examined, it).fills_it())
+        {
+            failures.retain(|(reading, _)| !is_recast(reading));
+        }
+        let best = failures.into_iter().min_by_key(|(it, examined)| Misfit::of(examined, it));
         let Some((reading, examined)) = best else { return Err(refusal.expect("one was tried")) };
-        let Misfit { leaves_the_buffers, tenths_unwritten, .. } =
-            Misfit::of(&examined, &reading, false);
         ensure!(
-            reading.size != Size::Guessed || !leaves_the_buffers && tenths_unwritten == 0,
+            reading.size != Size::Guessed || Misfit::of(&examined, &reading).fills_it(),
             "`{}` has the matrix's size compiled in, and it could not be found; give it with --size",
             reading.program.name()
         );
@@ -235,8 +234,11 @@ fn other_sizes(reading: &Reading, check: &Check, first: Shape) -> (Vec<Shape>, V
 }
 
 impl Misfit {
-    /// `is_recast` says that the reading takes the elements for another type than the pointers'.
-    fn of(examined: &Examined, reading: &Reading, is_recast: bool) -> Self {
+    fn fills_it(&self) -> bool {
+        !self.leaves_the_buffers && self.tenths_unwritten == 0
+    }
+
+    fn of(examined: &Examined, reading: &Reading) -> Self {
         let Simulation { outcome, mismatch, .. } = &examined.simulation;
         let mismatch = mismatch.as_ref();
         let tenths_misplaced = |it: &Mismatch| {
@@ -249,7 +251,7 @@ impl Misfit {
             changes_the_input: mismatch.is_some_and(|it| it.input_changed > 0),
             // Values that were changed on their way say nothing about where they went.
             tenths_misplaced: mismatch
-                .filter(|it| is_recast || !it.has_changed_values())
+                .filter(|it| !it.has_changed_values())
                 .map_or(0, tenths_misplaced),
             leaves_the_buffers: outcome
                 .faults
