@@ -24,6 +24,7 @@ pub struct Launch {
     pub(crate) junk: u8,
     pub(crate) workers: usize,
     pub(crate) order: Option<Order>,
+    pub(crate) needs_agreement: bool,
     pub(crate) is_cooperative: bool,
     pub(crate) has_exact_spans: bool,
     /// Sorted. `None` stands for the whole grid.
@@ -45,6 +46,7 @@ impl Launch {
             junk: u8::MAX,
             workers: std::thread::available_parallelism().map_or(1, usize::from),
             order: None,
+            needs_agreement: false,
             is_cooperative: true,
             has_exact_spans: false,
             only_blocks: None,
@@ -105,12 +107,18 @@ impl Launch {
         Self { order: Some(order), ..self }
     }
 
+    /// Leaves memory as it was if there is no fault but some [orders
+    /// differ](crate::Outcome::orders_that_differ), so that the caller can go on from each.
+    pub fn only_if_orders_agree(self) -> Self {
+        Self { needs_agreement: true, ..self }
+    }
+
     /// Sets whether cooperative groups may wait for the whole grid. By default they may.
     pub fn cooperative(self, is_cooperative: bool) -> Self {
         Self { is_cooperative, ..self }
     }
 
-    /// Makes the outcome's spans list each run of bytes that was touched. That is slower.
+    /// Makes the outcome's spans list each run of bytes that was touched.
     pub fn exact_spans(self) -> Self {
         Self { has_exact_spans: true, ..self }
     }

@@ -117,3 +117,23 @@ fn a_load_of_a_constant_is_named_as_uncounted() {
     assert!(matches!(run_warp(&ptx).0.uncounted[..], [(_, Uncounted::Constant)]));
     assert_eq!(run(1, 32, "").0.uncounted, []);
 }
+
+#[test]
+fn a_load_in_a_loop_is_checked_each_time() {
+    let sum = |array: &str, start: &str, steps: u32| {
+        let body = format!(
+            "st.shared.u32 [%cell], 1; st.shared.u32 [%cell+128], 1; st.shared.u32 [%cell+256], 1;
+            bar.sync 0; {start}; mov.u32 %r0, 0; mov.u32 %r2, 0;
+            AGAIN: ld.{array}.u32 %r1, [%rd0]; add.u32 %r2, %r2, %r1; add.u64 %rd0, %rd0, 4;
+            add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, {steps}; @%p0 bra AGAIN;
+            st.global.u32 [%out], %r2;"
+        );
+        let (outcome, out) = run(1, 32, &body);
+        (outcome.faults.first().map(|fault| fault.place.clone().unwrap().offset), out[1])
+    };
+    let (global, shared) = ("mov.u64 %rd0, %in", "cvt.u64.u32 %rd0, %cell");
+    assert_eq!(sum("global", global, 993), (None, (1..=993).sum()));
+    assert_eq!(sum("global", global, 994).0, Some(4096));
+    assert_eq!(sum("shared", shared, 65), (None, 65));
+    assert_eq!(sum("shared", shared, 66).0, Some(384));
+}

@@ -41,6 +41,13 @@ fn only_orders_that_change_memory_are_named() {
 }
 
 #[test]
+fn memory_can_be_left_as_it_was_where_orders_differ() {
+    let shape = Launch::new([3, 1, 1], [64, 1, 1]).only_if_orders_agree();
+    assert_eq!(launch(&wrap(TICKET), shape.clone()).unwrap().1[191], 0);
+    assert_eq!(launch(&wrap(TICKET), shape.order(Order::Forward)).unwrap().1[191], 191);
+}
+
+#[test]
 fn a_race_that_only_another_order_meets_is_found_with_its_order() {
     // Block 0 takes the lock with no fence. That shows only if it is not the first.
     let body = "ld.param.u64 %rd0, [in];

@@ -386,3 +386,19 @@ fn compare_detectors(programs: impl Strategy<Value = Vec<Line>>, count: usize) {
     }
     assert!(racy > count / 4 && sound > count / 4, "{racy} with a race, {sound} without");
 }
+
+#[test]
+fn a_read_in_a_loop_races_with_a_later_write_unless_a_barrier_is_between() {
+    // Only the loop's last read by warp 0 meets warp 1's write, and by then the loop runs quickly.
+    let faults = |between: &str| {
+        let body = format!(
+            "st.shared.u32 [%cell], 0; st.shared.u32 [%cell+256], 0; bar.sync 0;
+            setp.ge.u32 %p1, %thread, 32; @%p1 bra PAST; mov.u32 %r0, 0;
+            AGAIN: add.u32 %r1, %cell, %r0; ld.shared.u32 %r2, [%r1]; add.u32 %r0, %r0, 128;
+            setp.lt.u32 %p0, %r0, 512; @%p0 bra AGAIN;
+            PAST: {between} @%p1 st.shared.u32 [%cell+256], 1;"
+        );
+        harness::run(1, 64, &body).0.faults.len()
+    };
+    assert_eq!([faults(""), faults("bar.sync 0;")], [1, 0]);
+}

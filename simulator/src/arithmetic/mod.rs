@@ -91,18 +91,25 @@ pub(crate) fn decode(opcode: &mut Opcode) -> Option<Operation> {
     }
 }
 
+/// This is compiled twice. Most processors run the copy that may use their wide vectors, and their
+/// own fused multiply-add. Both copies give the same bits.
+#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn lanewise<F: Fn([u64; 4]) -> u64>(
+    function: &F,
+    inputs: &[Input; MOST_INPUTS],
+    extension: Extension,
+) -> Lanes {
+    let ([a, b, c, d], mut results) = (inputs, [0; WARP]);
+    for (lane, result) in results.iter_mut().enumerate() {
+        *result = extension.apply(function([a.of(lane), b.of(lane), c.of(lane), d.of(lane)]));
+    }
+    results
+}
+
 impl Output {
     fn new(ty: Type, function: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Self {
         let extension = ty.extension();
-        let lanewise = move |[a, b, c, d]: &[Input; MOST_INPUTS]| {
-            let mut results = [0; WARP];
-            for (lane, result) in results.iter_mut().enumerate() {
-                *result =
-                    extension.apply(function([a.of(lane), b.of(lane), c.of(lane), d.of(lane)]));
-            }
-            results
-        };
-        Self { ty, function: Box::new(lanewise) }
+        Self { ty, function: Box::new(move |inputs| lanewise(&function, inputs, extension)) }
     }
 
     /// The result for operands that are extended to 64 bits already.

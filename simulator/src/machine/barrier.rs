@@ -66,6 +66,7 @@ impl Block<'_> {
         self.reduce(&waiting);
 
         self.clock.sync_block();
+        self.put_off.forget();
         self.record.barriers += 1;
         self.record.steps += 4 * self.warps.len() as u64;
         self.warps.iter_mut().for_each(|warp| warp.forget_history());
@@ -89,7 +90,7 @@ impl Block<'_> {
             for lane in members(self.warps[warp].exited) {
                 let (thread, state) = (warp * WARP + lane, &self.warps[warp]);
                 let (turning, exit) = (state.turning_pc[lane], state.exit_pc[lane]);
-                let access = state.last_access[lane];
+                let access = state.last_access(lane);
                 // In a loop, what comes before the barrier also follows it.
                 if contains(state.accessed, lane)
                     && self.follows(lead.position(), access)

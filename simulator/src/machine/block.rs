@@ -6,11 +6,12 @@ use std::mem::Discriminant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Step;
-use super::count::LatestRequest;
 use super::coverage::Coverage;
 use super::locate::Transfer;
 use super::mbarrier::Mbarriers;
 use super::named_barrier::NamedBarrier;
+use super::pattern::Pattern;
+use super::quick_load::PutOffReads;
 use super::record::{Record, ThreadAt};
 use super::timeout::CycleDetector;
 use super::turns::{State, Waits};
@@ -40,7 +41,9 @@ pub(super) struct Block<'a> {
     pub record: Record,
     /// While a block is traced, the requests of the instruction that is running.
     pub requests: Option<Vec<(Space, Request)>>,
-    pub latest_requests: FxHashMap<usize, LatestRequest>,
+    /// For each instruction, the pattern of its latest request.
+    pub patterns: Vec<Option<Box<Pattern>>>,
+    pub put_off: PutOffReads,
     /// For each barrier, the code that can follow it.
     pub after_barrier: FxHashMap<usize, FxHashSet<usize>>,
     /// Faults already met, so that a repeat costs no formatting.
@@ -78,7 +81,8 @@ impl<'a> Block<'a> {
             named_barriers: BTreeMap::new(),
             record: Record::default(),
             requests: None,
-            latest_requests: FxHashMap::default(),
+            patterns: program.code.iter().map(|_| None).collect(),
+            put_off: PutOffReads::default(),
             after_barrier: FxHashMap::default(),
             reported: FxHashSet::default(),
             same_values: FxHashSet::default(),
@@ -134,6 +138,7 @@ impl<'a> Block<'a> {
         (self.mbarriers, self.named_barriers) = Default::default();
         self.clock.start_block(index);
         self.shared.reset(shared_bytes, self.launch.junk);
+        self.put_off.forget();
         self.reported.clear();
         self.same_values.clear();
         for (index, warp) in self.warps.iter_mut().enumerate() {
@@ -175,7 +180,14 @@ impl<'a> Block<'a> {
     }
 
     /// Runs one instruction. Lanes that end, wait or go another way are taken out of `path`.
+    #[inline(always)]
     pub fn step(&mut self, path: &mut Path, global: &Global) -> Step {
+        step_with_vectors(self, path, global)
+    }
+
+    /// Nearly every instruction is one of the few that this does itself.
+    #[inline(always)]
+    fn step_quickly(&mut self, path: &mut Path, global: &Global) -> Step {
         let pc = path.frame.pc;
         let instruction = &self.program.code[pc];
         self.record.activity.warp_instructions += 1;
@@ -187,14 +199,33 @@ impl<'a> Block<'a> {
         if lanes != 0 {
             self.record.coverage.note(pc);
         }
-        let transfer = |at, access| Transfer::new(at, access, path, lanes, global);
-        match &instruction.op {
+        let done = match &instruction.op {
             Op::Branch(target) => {
                 self.branch(path, lanes, *target);
                 return Ok(());
             }
-            _ if lanes == 0 => {}
-            Op::Nothing => {}
+            _ if lanes == 0 => Some(()),
+            Op::Compute { operation, from, to } => {
+                self.compute_quickly(operation, from, to, path, lanes)
+            }
+            Op::Load { at, ty, to } => {
+                self.load_quickly(Transfer::new(at, Access::Read, path, lanes, global), *ty, to)
+            }
+            _ => None,
+        };
+        if done.is_none() {
+            self.run_op(&instruction.op, path, lanes, global)?;
+        }
+        path.frame.pc += 1;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn run_op(&mut self, op: &Op, path: &mut Path, lanes: Mask, global: &Global) -> Step {
+        let pc = path.frame.pc;
+        let transfer = |at, access| Transfer::new(at, access, path, lanes, global);
+        match op {
+            Op::Nothing | Op::Branch(_) => {}
             Op::Compute { operation, from, to } => self.compute(operation, from, to, path, lanes),
             Op::Load { at, ty, to } => self.load(transfer(at, Access::Read), *ty, to),
             Op::Store { at, from } => self.store(transfer(at, Access::Write), from),
@@ -235,10 +266,10 @@ impl<'a> Block<'a> {
                 return self.halt(Problem::Unsupported(text.clone()), path, lanes);
             }
         }
-        path.frame.pc += 1;
         Ok(())
     }
 
+    #[inline(always)]
     fn lanes_passing(&mut self, predicate: &Source, path: &Path, global: &Global) -> Mask {
         if let Operand::Register(register) = predicate.operand
             && let Some(values) = self.warps[path.warp]
@@ -296,4 +327,10 @@ impl<'a> Block<'a> {
         }
         Ok(())
     }
+}
+
+/// This is compiled twice. Most processors run the copy that may use their wide vectors.
+#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn step_with_vectors(block: &mut Block, path: &mut Path, global: &Global) -> Step {
+    block.step_quickly(path, global)
 }

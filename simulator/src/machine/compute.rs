@@ -142,11 +142,6 @@ impl Block<'_> {
         lanes: Mask,
     ) {
         self.record.steps += operation.steps - 1;
-        if let [target] = to
-            && let Some(result) = self.compute_quickly(operation, from, path, lanes)
-        {
-            return self.assign(*target, path, lanes, &result, &Undefined::NONE);
-        }
         let mut values = [[0; WARP]; MOST_INPUTS];
         let mut undefined: [Undefined; MOST_INPUTS] = Default::default();
         for (index, source) in from.iter().enumerate() {
@@ -164,13 +159,15 @@ impl Block<'_> {
 
     /// The usual case, which copies no operand: one result, from constants and defined registers.
     #[inline(always)]
-    fn compute_quickly(
-        &self,
+    pub fn compute_quickly(
+        &mut self,
         operation: &Operation,
         from: &[Source],
+        to: &[Target],
         path: &Path,
         lanes: Mask,
-    ) -> Option<Lanes> {
+    ) -> Option<()> {
+        let &[target] = to else { return None };
         let registers = &self.warps[path.warp].registers;
         let mut inputs = [Input::constant(0); MOST_INPUTS];
         for (input, source) in inputs.iter_mut().zip(from) {
@@ -183,7 +180,10 @@ impl Block<'_> {
                 _ => return None,
             };
         }
-        Some((operation.outputs[0].function)(&inputs))
+        let result = (operation.outputs[0].function)(&inputs);
+        self.assign(target, path, lanes, &result, &Undefined::NONE);
+        self.record.steps += operation.steps - 1;
+        Some(())
     }
 }
 

@@ -3,31 +3,12 @@
 use std::collections::hash_map::Entry;
 
 use super::block::Block;
+use super::pattern::Pattern;
 use super::warp::Path;
-use crate::cost::{Cost, Request, SECTOR_BYTES, WORD_BYTES};
-use crate::lanes::{first, members};
+use crate::cost::{Cost, Request};
+use crate::lanes::members;
 use crate::program::{Instruction, Op};
 use crate::{Access, Site, Space};
-
-/// An instruction's latest request and its cost. The next one usually has the same pattern of
-/// addresses in another place, and then costs the same.
-pub(super) struct LatestRequest {
-    space: Space,
-    request: Request,
-    cost: Cost,
-}
-
-impl LatestRequest {
-    fn is_like(&self, space: Space, request: &Request) -> bool {
-        let (old, new) = (&self.request.addresses, &request.addresses);
-        let distance = new[first(request.active)].wrapping_sub(old[first(request.active)]);
-        let unit = if space == Space::Global { SECTOR_BYTES } else { WORD_BYTES };
-        let differences = old.iter().zip(new).map(|(old, new)| new.wrapping_sub(*old) ^ distance);
-        (self.space, self.request.active) == (space, request.active)
-            && distance.is_multiple_of(unit)
-            && differences.fold(0, |any, difference| any | difference) == 0
-    }
-}
 
 impl Block<'_> {
     /// Adds a request to its site. `start` is the address of the array that its first lane is in.
@@ -80,13 +61,19 @@ impl Block<'_> {
     }
 
     fn cost(&mut self, space: Space, request: &Request, pc: usize) -> Cost {
-        if let Some(latest) =
-            self.latest_requests.get(&pc).filter(|latest| latest.is_like(space, request))
-        {
-            return latest.cost;
-        }
-        let cost = if space == Space::Global { request.sectors() } else { request.wavefronts() };
-        self.latest_requests.insert(pc, LatestRequest { space, request: request.clone(), cost });
-        cost
+        let fits =
+            |known: &Pattern| known.fits(space, request.active, &request.addresses, u64::MAX);
+        let pattern = match &mut self.patterns[pc] {
+            Some(known) if fits(known) => known,
+            Some(known) => {
+                **known = Pattern::new(space, request);
+                known
+            }
+            none => none.insert(Box::new(Pattern::new(space, request))),
+        };
+        *pattern.cost(request.addresses[pattern.lowest_lane]).get_or_insert_with(|| match space {
+            Space::Global => request.sectors(),
+            _ => request.wavefronts(),
+        })
     }
 }

@@ -21,7 +21,6 @@ pub(crate) fn run(
     monitor: Option<&Monitor>,
 ) -> Outcome {
     let mut global = Global::new(&program.variables, &launch.arguments, memory);
-    global.watches_everything = launch.has_exact_spans;
     let mut first = run_once(program, launch, &mut global, monitor);
     if first.outcome.faults.is_empty() {
         first.outcome.faults.extend(trials::try_other_inputs(program, launch, memory, &first));
@@ -29,23 +28,21 @@ pub(crate) fn run(
     if first.outcome.faults.is_empty() && launch.order.is_none() {
         trials::try_other_orders(program, launch, &mut global, monitor, &mut first);
     }
-    let Run { mut outcome, ledger, spans, coverage, .. } = first;
+    let Run { mut outcome, ledger, spans, touched, coverage, .. } = first;
     outcome.lines_never_run = coverage.lines_never_run(program);
     outcome.uncounted = coverage.uncounted(program);
 
-    let mut spans: Vec<_> =
-        spans.into_iter().map(|((array, access), bytes)| (array, access, bytes)).collect();
-    if launch.has_exact_spans {
-        // Nothing watches a constant array, so its span stays whole.
-        spans.retain(|&(array, ..)| global.array(array).is_constant);
-        spans.extend(ledger.runs());
-        spans.sort_by_key(|(array, access, bytes)| (*array, *access, bytes.start));
-    }
+    let spans = match launch.has_exact_spans {
+        true => touched.into_runs(),
+        false => spans.into_iter().map(|((array, access), bytes)| (array, access, bytes)).collect(),
+    };
+    let is_open = outcome.faults.is_empty() && !outcome.orders_that_differ.is_empty();
+    let holds_back = launch.needs_agreement && is_open;
 
     let mut changed = BTreeSet::new();
     ledger.into_stores(|array, offset, bytes| {
         // The kernel's own variables end with the launch.
-        if let Some(buffer) = memory.buffer_of_array(array) {
+        if let Some(buffer) = memory.buffer_of_array(array).filter(|_| !holds_back) {
             let version = memory.version(buffer);
             memory.write(buffer, offset, bytes);
             changed.extend((memory.version(buffer) != version).then_some(buffer));

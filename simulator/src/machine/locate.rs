@@ -26,14 +26,14 @@ pub(super) enum Storage<'a> {
 }
 
 /// The array that an address lies in or near.
-struct Located<'a> {
+pub(super) struct Located<'a> {
     /// The address's distance from the start of the array.
-    offset: i64,
-    len: usize,
+    pub offset: i64,
+    pub len: usize,
     /// Where the array starts in shared or local memory.
-    position: usize,
+    pub position: usize,
     /// The array and its number, if it is in global or constant memory.
-    global: Option<(usize, &'a Array)>,
+    pub global: Option<(usize, &'a Array)>,
 }
 
 /// One instruction's access to memory.
@@ -156,6 +156,9 @@ impl Block<'_> {
                 members(lanes).for_each(|lane| addresses[lane] -= window);
             }
             let storage = self.storage_of(&located, transfer, space, lanes, &mut positions);
+            if matches!(storage, Storage::Shared) {
+                self.catch_up_on_reads(access);
+            }
             let counted = match storage {
                 Storage::Shared => Some(&mut in_shared),
                 Storage::Local | Storage::Unwatched(Array { is_constant: true, .. }) => None,
@@ -169,9 +172,7 @@ impl Block<'_> {
             act(self, &Part { transfer, lanes, space, storage, addresses, positions });
         }
 
-        let granule = self.overlay.memory.granule().min(self.shared.granule());
-        let per_lane = if in_global.0 | in_shared.0 == 0 { 0 } else { at.bytes / granule / 2 };
-        self.record.steps += 2 + u64::from(lanes.count_ones()) * (1 + per_lane as u64);
+        self.record.steps += self.steps_of_access(at, lanes, in_global.0 | in_shared.0 != 0);
         if self.overlay.sectors() > sectors_before {
             self.record.steps +=
                 (self.overlay.sectors() - sectors_before) as u64 * NEW_SECTOR_STEPS;
@@ -183,6 +184,13 @@ impl Block<'_> {
                 self.count(space, &request, start, path);
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn steps_of_access(&self, at: &Address, lanes: Mask, is_counted: bool) -> u64 {
+        let granule = self.overlay.memory.granule().min(self.shared.granule());
+        let per_lane = if is_counted { at.bytes >> granule.ilog2() >> 1 } else { 0 };
+        2 + u64::from(lanes.count_ones()) * (1 + per_lane as u64)
     }
 
     /// Each lane's address, and the lanes in which it is defined.
@@ -255,6 +263,17 @@ impl Block<'_> {
             transfer.access,
             lowest..array.len.min(highest + transfer.at.bytes),
         );
+        if self.launch.has_exact_spans {
+            // Only a copy's lanes can each move fewer bytes than the instruction says.
+            let mut pending = lanes;
+            while pending != 0 {
+                let bytes = transfer.bytes(first(pending));
+                let alike = pending & lanes_where(|lane| transfer.bytes(lane) == bytes);
+                let offsets = members(alike).map(|lane| offsets[lane] as usize);
+                self.record.touched.note(number, transfer.access, offsets, bytes);
+                pending &= !alike;
+            }
+        }
         if array.is_constant || !transfer.global.is_watched(number) {
             return Storage::Unwatched(array);
         }
@@ -265,7 +284,7 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn locate<'g>(
+    pub fn locate<'g>(
         &self,
         space: Space,
         address: u64,
@@ -333,6 +352,9 @@ impl Block<'_> {
             Some((_, array)) if array.is_freed => return None,
             Some((number, array)) => {
                 self.record.note_use(number, Access::Read, position..position + bytes);
+                if self.launch.has_exact_spans {
+                    self.record.touched.note(number, Access::Read, [position].into_iter(), bytes);
+                }
                 if global.is_watched(number) {
                     let position = self.overlay.position(number, array, position);
                     self.overlay.memory.peek(position, bytes)

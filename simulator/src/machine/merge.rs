@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::coverage::Coverage;
 use super::record::{Record, hull};
+use super::touched::Touched;
 use super::{access_of, actor, keep_if_new};
 use crate::memory::{Global, GranuleAccess};
 use crate::program::Program;
@@ -25,6 +26,7 @@ pub(super) struct Run {
     /// It holds the stores, which are not in memory yet.
     pub ledger: Ledger,
     pub spans: Spans,
+    pub touched: Touched,
     pub coverage: Coverage,
     /// The races that it would have, if the values that were written had differed.
     pub same_values: Vec<Fault>,
@@ -43,6 +45,7 @@ pub(super) struct Merger<'a> {
     /// The pairs of instructions whose conflict is reported, and whether the values were the same.
     raced: FxHashSet<(usize, usize, bool)>,
     same_values: Vec<Fault>,
+    touched: Touched,
     coverage: Coverage,
     footprints: BTreeMap<u32, Footprint>,
     sites: BTreeMap<(usize, Space), Site>,
@@ -69,6 +72,7 @@ impl<'a> Merger<'a> {
             raced: FxHashSet::default(),
             sites: BTreeMap::new(),
             same_values: Vec::new(),
+            touched: Touched::default(),
             coverage: Coverage::new(program),
             footprints: BTreeMap::new(),
             outcome: Outcome { order: launch.order.unwrap_or_default(), ..Outcome::default() },
@@ -81,11 +85,11 @@ impl<'a> Merger<'a> {
     }
 
     pub fn finish(self) -> Run {
-        let Self { mut outcome, ledger, spans, coverage, same_values, .. } = self;
+        let Self { mut outcome, ledger, spans, touched, coverage, same_values, .. } = self;
         outcome.sites = self.sites.into_values().collect();
         outcome.footprints = self.footprints.into_values().collect();
         outcome.early_exit = outcome.early_exits.first().cloned();
-        Run { outcome, ledger, spans, coverage, same_values }
+        Run { outcome, ledger, spans, touched, coverage, same_values }
     }
 
     pub fn merge(&mut self, record: Record) {
@@ -95,6 +99,7 @@ impl<'a> Merger<'a> {
         record.faults.into_iter().for_each(|fault| keep_if_new(&mut self.outcome.faults, fault));
         record.same_values.into_iter().for_each(|fault| keep_if_new(&mut self.same_values, fault));
         self.merge_accesses(record.block, &record.accesses);
+        self.touched.add(record.touched);
         self.coverage.add(&record.coverage);
         self.footprints.extend(record.footprint.map(|footprint| (record.block, footprint)));
         for (array, access, bytes) in record.spans {

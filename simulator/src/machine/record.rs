@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::block::Block;
 use super::coverage::Coverage;
+use super::touched::Touched;
 use super::warp::Path;
 use super::{Halt, Step, actor, keep_if_new};
 use crate::lanes::{Mask, first};
@@ -24,6 +25,8 @@ pub(super) struct Record {
     pub accesses: Vec<GranuleAccess>,
     /// Each global array that it used, by number, with how and where.
     pub spans: Vec<(usize, Access, Range<usize>)>,
+    /// Empty unless the launch asks for exact spans.
+    pub touched: Touched,
     /// Its steps when it last touched a new part of global memory.
     pub steps_at_advance: u64,
     pub lowest_store: Option<u64>,

@@ -4,7 +4,7 @@ use super::async_copy::CopyQueue;
 use super::record::ThreadAt;
 use super::registers::Registers;
 use crate::Launch;
-use crate::lanes::{Lanes, Mask, WARP, members};
+use crate::lanes::{Lanes, Mask, WARP, contains, members};
 use crate::launch::coordinates;
 use crate::memory::Bytes;
 use crate::program::{Program, Queue};
@@ -36,7 +36,9 @@ pub(super) struct Warp {
     pub working: Mask,
     /// The lanes that have made one since the last barrier, and where each made its latest.
     pub accessed: Mask,
-    pub last_access: [Position; WARP],
+    last_access: [Position; WARP],
+    /// The latest access of all is kept apart, since the next one usually has the same lanes.
+    latest_access: (Mask, Position),
     /// The lanes that have left the kernel since the last barrier, and where each did.
     pub exited: Mask,
     pub exit_pc: [usize; WARP],
@@ -100,6 +102,7 @@ impl Warp {
             working: 0,
             accessed: 0,
             last_access: Default::default(),
+            latest_access: Default::default(),
             exited: 0,
             exit_pc: [0; WARP],
             turned_away: 0,
@@ -144,11 +147,14 @@ impl Warp {
     #[inline]
     pub fn note_access(&mut self, lanes: Mask, position: Position) {
         (self.working, self.accessed) = (self.working | lanes, self.accessed | lanes);
-        if lanes == Mask::MAX {
-            self.last_access = [position; WARP];
-        } else {
-            members(lanes).for_each(|lane| self.last_access[lane] = position);
-        }
+        let (earlier_lanes, earlier) =
+            std::mem::replace(&mut self.latest_access, (lanes, position));
+        members(earlier_lanes & !lanes).for_each(|lane| self.last_access[lane] = earlier);
+    }
+
+    pub fn last_access(&self, lane: usize) -> Position {
+        let (lanes, latest) = self.latest_access;
+        if contains(lanes, lane) { latest } else { self.last_access[lane] }
     }
 
     pub fn exit(&mut self, lanes: Mask, pc: usize) {

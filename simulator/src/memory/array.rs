@@ -51,6 +51,11 @@ impl Array {
         self.unwritten_bytes == 0
     }
 
+    /// Whether it is a buffer of global memory that is all there and all written.
+    pub fn is_plain_data(&self) -> bool {
+        self.is_all_written() && self.bytes.len() == self.len && !self.is_constant
+    }
+
     pub fn is_written(&self, offset: usize) -> bool {
         self.is_all_written() || self.written[offset / 8] >> (offset % 8) & 1 == 1
     }

@@ -102,7 +102,7 @@ pub(crate) fn load_words(
 // The common sizes have arms of their own, since a fixed size spares a call to memcpy.
 
 #[inline(always)]
-pub(super) fn gather(bytes: &[u8]) -> u128 {
+pub(crate) fn gather(bytes: &[u8]) -> u128 {
     match *bytes {
         [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
         [a, b, c, d, e, f, g, h] => u64::from_le_bytes([a, b, c, d, e, f, g, h]).into(),

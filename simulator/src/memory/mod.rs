@@ -10,7 +10,7 @@ mod sparse;
 
 pub(crate) use array::Array;
 pub use buffers::{Buffer, Memory};
-pub(crate) use bytes::{Bytes, Datum, WORD, load_words};
+pub(crate) use bytes::{Bytes, Datum, WORD, gather, load_words};
 pub(crate) use global::Global;
 pub(crate) use overlay::{GranuleAccess, Overlay, Scramble};
 

@@ -60,6 +60,7 @@ pub(crate) struct Program {
     /// 80 for `sm_80`.
     pub architecture: u32,
     pub synchronization: Synchronization,
+    pub copies_asynchronously: bool,
     /// The stores that can only ever write one number.
     pub constant_stores: FxHashSet<usize>,
     /// Whether there are any atomics or flags. Without them, every order gives one result.

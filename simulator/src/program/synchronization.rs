@@ -46,6 +46,7 @@ impl Program {
         };
         (self.threads_communicate, self.blocks_communicate) =
             (flags().next().is_some(), flags().any(|at| at.may_reach(Space::Global)));
+        self.copies_asynchronously = self.has(|op| matches!(op, Op::AsyncCopy(_)));
         let reads_flags = self.has(|op| match op {
             Op::Load { at, .. } => at.semantics == Semantics::Atomic,
             op => matches!(op, Op::Mbarrier(_) | Op::BulkCopy(_) | Op::PartialBarrier(_)),

@@ -2,7 +2,6 @@
 //! they race if they share a byte that one of them writes.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -82,33 +81,6 @@ impl Ledger {
             page.writes.iter().for_each(|&write| (write != 0).hash(&mut hasher));
             sum.wrapping_add(hasher.finish())
         })
-    }
-
-    /// Each longest run of bytes that one kind of access reached, with the number of its array.
-    pub fn runs(&self) -> Vec<(usize, Access, Range<usize>)> {
-        let mut pages: Vec<_> = self.pages.iter().collect();
-        pages.sort_by_key(|page| page.name);
-        let mut runs: Vec<(usize, Access, Range<usize>)> = Vec::new();
-        for access in [Access::Read, Access::Write, Access::Atomic] {
-            for page in &pages {
-                let (array, first) = (page.name.0 as usize, page.name.1 * PAGE);
-                let list = if access == Access::Read { &page.reads } else { &page.writes };
-                let stamps = (first..).zip(list.iter().map(|&bits| Stamp::from_bits(bits)));
-                for (granule, stamp) in stamps {
-                    if stamp.is_none_or(|stamp| stamp.kind().access() != access) {
-                        continue;
-                    }
-                    let bytes = granule << self.granule_bits..(granule + 1) << self.granule_bits;
-                    match runs.last_mut() {
-                        Some(run) if (run.0, run.1, run.2.end) == (array, access, bytes.start) => {
-                            run.2.end = bytes.end;
-                        }
-                        _ => runs.push((array, access, bytes)),
-                    }
-                }
-            }
-        }
-        runs
     }
 
     /// Hands over all that was written, as an array's number, an offset into it, and bytes.

@@ -1,0 +1,62 @@
+//! How a warp's addresses lie relative to each other. An instruction's next request nearly always
+//! has the pattern of its last, in another place. So what depends only on that is worked out once.
+
+use crate::Space;
+use crate::cost::{Cost, Request, SECTOR_BYTES, WORD_BYTES};
+use crate::lanes::{Lanes, Mask, WARP, contains, members};
+
+pub(super) struct Pattern {
+    space: Space,
+    active: Mask,
+    /// All ones for each active lane, and zero for the others.
+    is_active: Lanes,
+    /// The lane with the lowest address, and each active lane's distance from that.
+    pub lowest_lane: usize,
+    pub distances: Lanes,
+    pub greatest_distance: u64,
+    /// Whether every distance is a multiple of the size of the access.
+    pub is_aligned: bool,
+    /// The cost, for each place within a sector or a word at which the pattern has started.
+    costs: [Option<Cost>; SECTOR_BYTES as usize],
+}
+
+impl Pattern {
+    pub fn new(space: Space, request: &Request) -> Self {
+        let Request { active, ref addresses, bytes, .. } = *request;
+        let is_active =
+            std::array::from_fn(|lane| if contains(active, lane) { u64::MAX } else { 0 });
+        let lowest_lane = members(active).min_by_key(|&lane| addresses[lane]).unwrap_or(0);
+        let distances: Lanes = std::array::from_fn(|lane| {
+            addresses[lane].wrapping_sub(addresses[lowest_lane]) & is_active[lane]
+        });
+        Self {
+            space,
+            active,
+            is_active,
+            lowest_lane,
+            greatest_distance: distances.into_iter().max().unwrap_or(0),
+            is_aligned: distances.iter().all(|distance| distance & (bytes as u64 - 1) == 0),
+            distances,
+            costs: Default::default(),
+        }
+    }
+
+    /// Whether the `active` lanes of `addresses` lie in this pattern, in the bits of `width`.
+    #[inline(always)]
+    pub fn fits(&self, space: Space, active: Mask, addresses: &Lanes, width: u64) -> bool {
+        let lowest = addresses[self.lowest_lane];
+        let mut misfit = 0;
+        for lane in 0..WARP {
+            misfit |= (addresses[lane].wrapping_sub(lowest) ^ self.distances[lane])
+                & self.is_active[lane];
+        }
+        (self.space, self.active, misfit & width) == (space, active, 0)
+    }
+
+    /// What the pattern costs if it starts at `lowest`, once that is known.
+    #[inline(always)]
+    pub fn cost(&mut self, lowest: u64) -> &mut Option<Cost> {
+        let unit = if self.space == Space::Global { SECTOR_BYTES } else { WORD_BYTES };
+        &mut self.costs[(lowest & (unit - 1)) as usize]
+    }
+}
