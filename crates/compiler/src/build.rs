@@ -60,7 +60,7 @@ impl Compiler {
         });
         let (others, out_of_reach) = self.other_architectures(source)?;
         Ok(Ok(Build {
-            faithful_ptx: self.invoke(job)?.0,
+            faithful_ptx: self.faithful(job)?,
             warnings: diagnostics::warnings(&success.log, &success.source),
             kernel: (asked.as_ref())
                 .and_then(|asked| symbols_of(asked, &described).pop())
@@ -118,6 +118,16 @@ impl Compiler {
             Some(ptx) => Ok(Success { source, ptx, log }),
             None => Err(diagnostics::rejection(&log, &source)),
         })
+    }
+
+    /// PTX that does just what the text says. It has checks of its own, if those compile.
+    fn faithful(&self, job: Job) -> Result<Option<String>> {
+        if let Some(source) = &job.source.with_checks(&self.macros())
+            && let (Some(ptx), _) = self.invoke(Job { source, ..job })?
+        {
+            return Ok(Some(ptx));
+        }
+        Ok(self.invoke(job)?.0)
     }
 
     /// A kernel that cannot be described is left out.

@@ -19,7 +19,7 @@ const OLDEST: u32 = 14;
 const FOLDER_PREFIX: &str = "episodes-clang-";
 /// No compilation takes this long, so an older folder was left by a run that was killed.
 const ABANDONED: Duration = Duration::from_secs(600);
-const PRELUDE: &str = include_str!("clang_prelude.cuh");
+const PRELUDE: &str = concat!(include_str!("clang_prelude.cuh"), include_str!("clang_math.cuh"));
 const OPTIONS: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=none \
     -std=c++17 -gline-directives-only -fno-strict-aliasing \
     -fno-color-diagnostics -fno-crash-diagnostics -Wno-c++11-narrowing -S -include prelude.cuh -o - kernel.cu";

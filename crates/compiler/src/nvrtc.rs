@@ -137,7 +137,10 @@ impl Nvrtc {
 
     fn options(self, Job { source, is_optimised, .. }: Job) -> Result<Vec<String>> {
         let mut options = usual_options(source).to_vec();
-        options.extend((!is_optimised).then(|| "--device-debug".into()));
+        if !is_optimised {
+            options.retain(|option| option != "--generate-line-info");
+            options.push("--device-debug".into());
+        }
         // What is left of a whole program is for the device, marked or not: `constexpr` functions.
         options.extend(source.host_names.is_some().then(|| "-default-device".into()));
         // From 12.9 on NVRTC starts the GPU's driver to look for a cache, unless told not to.

@@ -9,7 +9,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::toolkit::{self, PYTHONS};
 
-const PIP_INSTALL: &str = "-m pip install --quiet --no-input --no-user --no-deps --no-compile \
+/// pip refuses `--target` if its settings ask for `--user` or a `--prefix`, so both are turned off.
+const PIP_INSTALL: &str = "-m pip install --quiet --no-input --no-user --prefix= --no-deps --no-compile \
     --only-binary=:all: --require-hashes --retries=2 --timeout=30";
 
 /// Wheels that unpack into one folder.
@@ -60,7 +61,7 @@ impl Wheels {
     pub fn command(&self) -> String {
         let folder = cache().unwrap_or_default().join(self.folder);
         format!(
-            "python3 -m pip install --no-deps --upgrade --target \"{}\" {}",
+            "python3 -m pip install --no-deps --prefix= --upgrade --target \"{}\" {}",
             folder.display(),
             self.packages().join(" ")
         )
@@ -94,11 +95,7 @@ impl Wheels {
             let pip = python_command(python).args(["-m", "pip", "--version"]).output();
             pip.is_ok_and(|pip| pip.status.success())
         };
-        // If this program came in a wheel, its own Python is beside it, and may be on no PATH.
-        let program = env::current_exe().and_then(fs::canonicalize);
-        let own = program.map(|program| program.with_file_name("python"));
-        let mut pythons = own.into_iter().chain(PYTHONS.map(PathBuf::from));
-        let python = &pythons.find(has_pip).context("no Python with pip is on the PATH")?;
+        let python = &pythons().find(has_pip).context("no Python with pip is on the PATH")?;
 
         let unwritable =
             || format!("cannot write to {}; set EPISODES_CACHE to another folder", cache.display());
@@ -165,9 +162,25 @@ pub(crate) fn cache() -> Option<PathBuf> {
     setting.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("transpose-episodes")))
 }
 
+/// Where a Python may be. If this program came in a wheel, it has its own, which may be on no PATH.
+fn pythons() -> impl Iterator<Item = PathBuf> {
+    let program = env::current_exe().and_then(fs::canonicalize);
+    let beside = program.map(|program| program.with_file_name("python"));
+    // On Windows, uv copies a program out of the environment that it made for it.
+    let under_uv = std::iter::once_with(|| {
+        let tools = Command::new("uv").args(["tool", "dir", "--color", "never"]).output().ok()?;
+        let tools = String::from_utf8(tools.stdout).ok().filter(|_| tools.status.success())?;
+        let python = if cfg!(windows) { "Scripts/python" } else { "bin/python" };
+        Some(Path::new(tools.trim()).join("transpose-episodes").join(python))
+    });
+    beside.into_iter().chain(PYTHONS.map(PathBuf::from)).chain(under_uv.flatten())
+}
+
 fn python_command(python: &Path) -> Command {
     let mut command = Command::new(python);
     // That setting protects the system's packages, which `--target` does not touch.
     command.stdin(Stdio::null()).env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_REQUIRE_VENV", "0");
+    // This one would move the files to where they are not looked for.
+    command.env_remove("PIP_ROOT");
     command
 }

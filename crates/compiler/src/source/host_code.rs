@@ -97,11 +97,9 @@ fn needed(code: &Preprocessed, items: &[Item], wanted: &Wanted) -> Vec<bool> {
 
 /// The declaration itself, below any `template <...>` or `extern "C"`.
 fn top<'a>(item: &'a Item) -> Option<&'a Node<'a>> {
-    let is_wrapper = |node: &Node| {
-        matches!(node.kind, "translation_unit" | "template_declaration" | "linkage_specification")
-    };
-    std::iter::successors(Some(&item.tree), |node| {
-        node.parts().next_back().filter(|_| is_wrapper(node))
+    std::iter::successors(item.tree.parts().next(), |node| {
+        let is_wrapper = matches!(node.kind, "template_declaration" | "linkage_specification");
+        node.parts().next_back().filter(|_| is_wrapper)
     })
     .last()
 }
@@ -162,7 +160,10 @@ fn host_members(code: &Preprocessed, item: &Item) -> Vec<Range<usize>> {
                 code.pieces[start.min(end)..end].iter().map(|it| &*it.text).collect();
             let inner =
                 member.parts().next_back().filter(|_| member.kind == "template_declaration");
-            if function_of(inner.unwrap_or(member)).is_some() && !has_any(&words, FUNCTION_MARKS) {
+            // The compiler writes a `= default` for the device too.
+            let is_marked =
+                has_any(&words, FUNCTION_MARKS) || words.ends_with(&["=", "default", ";"]);
+            if function_of(inner.unwrap_or(member)).is_some() && !is_marked {
                 found.push(start.min(end)..end);
             }
             start = end + usize::from(member.kind == "access_specifier");
@@ -225,6 +226,7 @@ typedef struct { int a; } Pair;
 template <class T, int N = 2> struct Box {
  public:
   Box(int é) : size{1}, cells{2} { throw é; } // host
+  Box() = default;
   HD T get() const { return cells; }
   T size, cells;
 };
@@ -235,6 +237,7 @@ const float b = sqrtf(2); // host
 class Timer { cudaEvent_t begin; }; // host
 constexpr int twice(int n) { return 2 * n; }
 HD Pair operator+(Pair a, Pair b) { return a; }
+void stray() { exit(1); }; // host
 void prototype(std::vector<float>& cells); // host
 namespace n { __global__ void __launch_bounds__(256) k(Box<Pair> b) { twice(OTHER + DOWN); } }
 int main() { // host

@@ -3,6 +3,7 @@
 mod architectures;
 mod arithmetic;
 mod calls;
+mod faithful;
 mod host_code;
 mod includes;
 mod outline;
@@ -42,6 +43,8 @@ pub struct Source {
     pub(crate) host_names: Option<Vec<String>>,
     /// Whether all kernels but one have been taken out too.
     pub(crate) is_alone: bool,
+    /// The code behind the checks that were put into it, if any were.
+    checks: String,
 }
 
 /// Where `#include "..."` may look.
@@ -112,8 +115,18 @@ impl Source {
     ) -> Self {
         let (code, headers) = includes::resolve(&text, includes, &settings.include_folders, given);
         let is_confined = matches!(includes, Includes::Confined(..));
-        let (is_portable, host_names, is_alone) = Default::default();
-        Self { text, code, headers, settings, is_portable, is_confined, host_names, is_alone }
+        let (is_portable, host_names, is_alone, checks) = Default::default();
+        Self {
+            text,
+            code,
+            headers,
+            settings,
+            is_portable,
+            is_confined,
+            host_names,
+            is_alone,
+            checks,
+        }
     }
 
     /// The text, with plain line endings and spaces.
@@ -124,13 +137,13 @@ impl Source {
     /// The code below the macros of `-D`. They are not given to the compiler as options, since a
     /// macro named `T` would then rewrite the compiler's own headers, and the stand-ins.
     pub(crate) fn code_with_defines(&self) -> String {
-        if self.settings.defines.is_empty() && self.host_names.is_none() {
+        if self.settings.defines.is_empty() && self.host_names.is_none() && self.checks.is_empty() {
             return self.code.clone();
         }
         let stand_ins = self.headers.iter().filter(|(name, _)| stand_ins::is_one(name));
         let includes: String =
             stand_ins.map(|(name, _)| format!("#include \"{name}\"\n")).collect();
-        format!("{includes}{}#line 1\n{}", self.defines(), self.code)
+        format!("{includes}{}{}#line 1\n{}", self.checks, self.defines(), self.code)
     }
 
     /// The macros of `-D`, as directives.
@@ -181,7 +194,8 @@ impl Source {
         instances: &[String],
     ) -> Self {
         let mut source = Self { is_alone: only.is_some(), ..self.clone() };
-        stand_ins::add_implied(&mut source.headers);
+        let uses_cublas = self.own_files().iter().any(|(_, code)| code.contains("cublas"));
+        stand_ins::add_implied(&mut source.headers, uses_cublas);
         let built_in = source.headers.iter().filter(|(name, _)| stand_ins::is_one(name));
         let built_in: String = built_in.map(|(_, code)| code.as_str()).collect();
         let wanted = host_code::Wanted { only, instances, built_in: &built_in };

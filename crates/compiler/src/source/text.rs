@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
 /// The largest source file, and the most that its headers may add.
 pub const SOURCE_BYTES: usize = 256 << 10;
@@ -27,22 +27,15 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Accepts UTF-8, UTF-16 and Latin-1 with any line endings, and undoes a web page's typography.
+/// Accepts the encodings that a browser does, with any line endings, and undoes a web page's
+/// typography.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    let text = guess_encoding(bytes).decode(bytes).0;
-    ensure!(!text.contains('\0'), "it holds binary data; save the kernel as plain text");
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    let text = detector.guess(None, Utf8Detection::Allow).decode(bytes).0;
+    ensure!(!text.contains('\0'), "it holds binary data; save it as plain text, in UTF-8");
     let text = text.trim_end_matches('\u{1a}').replace("\r\r\n", "\n").replace("\r\n", "\n");
     Ok(text.chars().filter_map(plain).collect())
-}
-
-/// A byte-order mark, if there is one, overrides the guess.
-fn guess_encoding(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [1..=127, 0, _, 0, ..] => UTF_16LE,
-        [0, 1..=127, 0, _, ..] => UTF_16BE,
-        _ if bytes.starts_with(b"\xef\xbb\xbf") || str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    }
 }
 
 fn plain(character: char) -> Option<char> {
@@ -69,13 +62,12 @@ mod tests {
         let utf16 =
             |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
         let with_mark = format!("\u{feff}{CLEAN}");
-        let files: [Vec<u8>; 9] = [
+        let files: [Vec<u8>; 8] = [
             with_mark.clone().into(),
             CLEAN.replace('\n', "\r\n").into(),
             CLEAN.replace('\n', "\r").into(),
             utf16(&with_mark, u16::to_le_bytes),
             utf16(&with_mark, u16::to_be_bytes),
-            utf16(CLEAN, u16::to_le_bytes),
             b"// \xe9\nextern\xa0\"C\" int a = 1 - 2;\n".into(),
             "// é\nextern\u{a0}“C” int\u{200b} a = 1 − 2;\n".into(),
             format!("{CLEAN}\u{1a}").into(),

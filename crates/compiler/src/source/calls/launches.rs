@@ -117,6 +117,17 @@ impl<'a> Walk<'a> {
         let mut template = Vec::new();
         self.in_frame(Frame { namespace: &kernel.item.namespace, ..Frame::default() }, |walk| {
             template = walk.bind_template(kernel, written, arguments);
+            for (parameter, value) in kernel.template_parameters.iter().zip(&mut template) {
+                // A plain number would not do for an `enum`.
+                let kind = walk.declared_type(parameter, None);
+                if let Some(number) = value.number().ok().and_then(|number| number.only_value())
+                    && !kind.is_whole()
+                    && kind.base != "auto"
+                {
+                    *value =
+                        Value::Function(format!("({}){}", kind.base, number.whole()), Vec::new());
+                }
+            }
             let defaults = kernel.parameters.iter().skip(arguments.len());
             let defaults = defaults.flat_map(|parameter| parameter.field("default_value"));
             passed.extend(defaults.map(|default| (walk.evaluate(default), Type::default())));

@@ -174,6 +174,10 @@ fn templates_and_pointers_name_their_kernels() {
              switch (i) { case 0: p = &k; break; default: p = other; } (*p)<<<1, 2>>>(a, 3); }",
             "k 1 2 0 (a, 3); other 1 2 0 (a, 3)",
         ),
+        (
+            "\nenum Way { UP, DOWN }; template <Way W> __global__ void e() {} void run() { e<DOWN><<<1, 1>>>(); }",
+            "e<(Way)1> 1 1 0 ()",
+        ),
         ("auto p = pick(); p<<<1, 2>>>(a, 3);", "? 1 2 0 (a, 3)"),
     ]);
 }

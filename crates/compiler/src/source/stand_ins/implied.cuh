@@ -85,11 +85,18 @@
 #define SIZE_MAX (~size_t(0))
 #define RAND_MAX INT_MAX
 
+// nvcc still takes this keyword.
+#define register
+
 typedef unsigned short ushort;
 typedef unsigned long ulong;
 typedef long ssize_t;
 
 namespace std {
+using ::abs, ::ceil, ::copysign, ::cos, ::erf, ::exp, ::exp2, ::fabs, ::floor, ::fma, ::fmax, ::fmin;
+using ::fmod, ::isfinite, ::isinf, ::isnan, ::log, ::log10, ::log2, ::pow, ::rint, ::round, ::sin;
+using ::sqrt, ::tan, ::tanh, ::trunc, ::expf, ::logf, ::sqrtf, ::fabsf, ::fmaxf, ::fminf, ::powf;
+
 template <class T> struct numeric_limits {
   static constexpr bool is_integer = true, is_signed = T(-1) < T(1), has_infinity = false;
   static constexpr int digits = 8 * sizeof(T) - is_signed;
@@ -115,3 +122,35 @@ template <class T> struct numeric_limits {
 EPISODES_LIMITS(float, FLT, 24)
 EPISODES_LIMITS(double, DBL, 53)
 }
+
+// More of cuda_fp16.h and cuda_bf16.h, if the program includes one of them.
+#ifdef EPISODES_FLOAT16
+// A program may bring its own, for older GPUs. Its plain function then wins over this template.
+#define EPISODES_WEAK template <int = 0> EPISODES_INLINE
+#define EPISODES_HALF_MATH(Type, Pair, name, pair_name)                                       \
+  EPISODES_WEAK Type __hneg(Type a) { return -float(a); }                                     \
+  EPISODES_WEAK Type __habs(Type a) { return fabsf(float(a)); }                               \
+  EPISODES_WEAK Type __hmax(Type a, Type b) { return fmaxf(float(a), float(b)); }             \
+  EPISODES_WEAK Type __hmin(Type a, Type b) { return fminf(float(a), float(b)); }             \
+  EPISODES_WEAK bool __heq(Type a, Type b) { return float(a) == float(b); }                   \
+  EPISODES_WEAK bool __hlt(Type a, Type b) { return float(a) < float(b); }                    \
+  EPISODES_WEAK bool __hne(Type a, Type b) { return __hlt(a, b) || __hlt(b, a); }             \
+  EPISODES_WEAK bool __hle(Type a, Type b) { return float(a) <= float(b); }                   \
+  EPISODES_WEAK bool __hgt(Type a, Type b) { return float(a) > float(b); }                    \
+  EPISODES_WEAK bool __hge(Type a, Type b) { return float(a) >= float(b); }                   \
+  EPISODES_WEAK Type hexp(Type a) { return expf(float(a)); }                                  \
+  EPISODES_WEAK Type hlog(Type a) { return logf(float(a)); }                                  \
+  EPISODES_WEAK Type hsqrt(Type a) { return sqrtf(float(a)); }                                \
+  EPISODES_WEAK Type hrsqrt(Type a) { return rsqrtf(float(a)); }                              \
+  EPISODES_WEAK Type __ldcs(const Type* from) { return Type##_raw{__ldcs(&from->__x)}; }      \
+  EPISODES_WEAK Type __ldcg(const Type* from) { return Type##_raw{__ldcg(&from->__x)}; }      \
+  EPISODES_WEAK void __stcs(Type* to, Type value) { __stcs(&to->__x, value.__x); }            \
+  EPISODES_WEAK void __stcg(Type* to, Type value) { __stcg(&to->__x, value.__x); }            \
+  EPISODES_WEAK Type hrcp(Type a) { return 1 / float(a); }                                    \
+  EPISODES_WEAK Type __int2##name##_rn(int a) { return float(a); }                            \
+  EPISODES_WEAK Pair __##name##2##pair_name(Type a) { return {a, a}; }                        \
+  EPISODES_WEAK Pair __hmax2(Pair a, Pair b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; } \
+  EPISODES_WEAK Pair __hmin2(Pair a, Pair b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }
+EPISODES_HALF_MATH(__half, __half2, half, half2)
+EPISODES_HALF_MATH(__nv_bfloat16, __nv_bfloat162, bfloat16, bfloat162)
+#endif

@@ -23,10 +23,19 @@ pub struct Item<'a> {
     pub head: Vec<&'a str>,
     /// The namespaces around it, as in `tools::fast::`.
     pub namespace: String,
+    /// A kernel's body is left out of it.
     pub tree: Node<'a>,
+    text: &'a str,
+    /// The text as the parser is given it.
+    code: String,
 }
 
-impl Item<'_> {
+impl<'a> Item<'a> {
+    /// Its tree, even with a kernel's body.
+    pub fn whole_tree(&self, program: &Preprocessed) -> Node<'a> {
+        parse(self.text, program.starts[self.pieces.start], &self.code)
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.head.contains(&"__global__")
     }
@@ -105,11 +114,12 @@ fn item<'a>(
             blank(&mut code, offset(first)..offset(at));
         }
     }
-    // Only the compiler reads a kernel's body, which may well be broken.
-    if head.contains(&"__global__") && head.len() < pieces.len() {
-        code.replace_range(offset(pieces.start + head.len()).., "{}");
-    }
-    Item { pieces, head, namespace, tree: parse(text, start, &code) }
+    // A kernel's body may well be broken, and that must not hide the kernel.
+    let tree = match head.contains(&"__global__") && head.len() < pieces.len() {
+        true => parse(text, start, &format!("{}{{}}", &code[..offset(pieces.start + head.len())])),
+        false => parse(text, start, &code),
+    };
+    Item { pieces, head, namespace, tree, text, code }
 }
 
 /// What `namespace a {` or `extern "C" {` adds to the names inside it.
