@@ -69,6 +69,31 @@ fn with_no_way_to_install_the_error_gives_the_command() {
 }
 
 #[test]
+#[ignore = "needs the pinned NVRTC, and Python with pip"]
+fn settings_that_tell_pip_where_to_install_do_no_harm() {
+    let machine = Machine::new();
+    let mut command = machine.ptx("--check");
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("PIP_USER", "1");
+    for setting in ["PIP_PREFIX", "PIP_ROOT", "PIP_TARGET"] {
+        command.env(setting, machine.0.path().join("elsewhere"));
+    }
+    finish(&mut command).assert_says(0, &["1 of 1 PTX files are current"]);
+    assert!(!machine.0.path().join("elsewhere").exists());
+}
+
+#[test]
+fn the_python_that_uv_made_for_the_program_is_found_when_it_is_not_beside_it() {
+    let machine = Machine::new();
+    machine.with_pip("echo 'ERROR: this is the pip under uv' >&2; exit 1");
+    let (bin, tools) = (machine.0.path().join("bin"), machine.0.path().join("uv tools"));
+    fs::create_dir_all(tools.join("transpose-episodes/bin")).unwrap();
+    fs::copy(bin.join("python3"), tools.join("transpose-episodes/bin/python")).unwrap();
+    fs::rename(bin.join("python3"), bin.join("uv")).unwrap();
+    fs::write(bin.join("uv"), format!("#!/bin/sh\necho '{}'\n", tools.display())).unwrap();
+    finish(&mut machine.ptx("")).assert_says(2, &["this is the pip under uv"]);
+}
+
+#[test]
 #[ignore = "needs the pinned NVRTC"]
 fn after_an_interruption_two_runs_at_once_install_once() {
     let machine = Machine::new();

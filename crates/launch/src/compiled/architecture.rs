@@ -19,13 +19,6 @@ impl Architecture {
     pub fn number(&self) -> u32 {
         self.0.trim_end_matches(['a', 'f']).parse().unwrap_or(0)
     }
-
-    /// The name of the one that some PTX was compiled for.
-    pub fn target_of(ptx: &str) -> Option<&str> {
-        let (_, rest) =
-            ptx.lines().find_map(|line| line.split("//").next()?.split_once(".target"))?;
-        rest.split([' ', '\t', ',']).find(|word| !word.is_empty())
-    }
 }
 
 /// Turing is the oldest target that CUDA 13 still takes.
