@@ -11,26 +11,27 @@ use walkdir::{DirEntry, WalkDir};
 use crate::evidence::Evidence;
 use crate::html::regex;
 use crate::order::ReadingOrder;
-use crate::{Pages, TEMPLATES, listing, quiz};
+use crate::{Pages, TEMPLATES, listing, quiz, readme};
 
 /// It lists the pages, and is not one.
 const SUMMARY: &str = "SUMMARY.md";
 /// How every generated page starts.
 const NOTICE: &str = "<!-- Generated from";
-/// The templates of the pictures in the project's README. No page shows them.
-const README_PICTURES: &str = "book/pictures/readme";
 
 /// Every file of the filled-in book.
 pub struct Chapters {
     /// The text of each, by its path in the book.
     pub(crate) files: BTreeMap<String, String>,
+    /// The text of the project's README, some of which is generated too.
+    readme: String,
     warnings: Vec<String>,
+    older: Vec<String>,
 }
 
 impl Chapters {
     /// Fills in the templates of the workspace at `root`.
     pub fn generate(root: &Path) -> Result<Self> {
-        let pages = Pages::of(Evidence::load(root, true)?)?;
+        let pages = Pages::of(Evidence::load(root, crate::episodes(), true)?)?;
         let mut names = files_under(&root.join(TEMPLATES))?;
         names.retain(|name| name.ends_with(".md"));
         let summary = listing::read(root, &format!("{TEMPLATES}/{SUMMARY}"))?;
@@ -46,12 +47,9 @@ impl Chapters {
             );
             files.insert(name, format!("{notice}\n\n{}\n", tidy(&page)));
         }
-        for name in files_under(&root.join(README_PICTURES)).unwrap_or_default() {
-            let template = listing::read(root, &format!("{README_PICTURES}/{name}"))?;
-            pages.expand(&format!("readme/{}", name.replace(".jinja", ".md")), &template)?;
-        }
+        let readme = readme::renewed(root, &pages)?;
         files.extend(pages.images());
-        Ok(Self { files, warnings: pages.warnings() })
+        Ok(Self { files, readme, warnings: pages.warnings(), older: pages.older() })
     }
 
     /// Ends each chapter with links to the one before it and the one after it.
@@ -61,9 +59,23 @@ impl Chapters {
         self.files.iter_mut().for_each(|(name, page)| page.extend(order.links_around(name)));
     }
 
-    /// Claims that the figures do not bear out, and figures recorded from other code.
+    /// Claims that the figures do not bear out, and quoted lines that are gone.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// The pages that show figures of older code. They say so, and only a release refuses them.
+    pub fn older(&self) -> &[String] {
+        &self.older
+    }
+
+    /// Brings the README under `root` up to date, unless `only_check`. Tells whether it was stale.
+    pub fn renew_readme(&self, root: &Path, only_check: bool) -> Result<bool> {
+        let is_stale = listing::read(root, readme::README)? != self.readme;
+        if is_stale && !only_check {
+            stored::replace(&root.join(readme::README), &self.readme)?;
+        }
+        Ok(is_stale)
     }
 
     /// The files of `folder` that differ from these, are missing, or do not belong there.
@@ -85,7 +97,8 @@ impl Chapters {
         for name in &stale {
             ensure!(
                 !is_someones_own(folder, name),
-                "{} was not generated, and would be lost; move it out (a chapter belongs in {TEMPLATES})",
+                "{} was not generated, and would be lost; move it out \
+                 (a chapter belongs in {TEMPLATES})",
                 folder.join(name).display()
             );
         }

@@ -89,8 +89,8 @@ fn draw_bars(ceiling: &str, bars: &[Bar], longest: f64) -> String {
     svg(&told.join("; "), height as f64, &body)
 }
 
-/// GB/s against something that doubles. The first line is the ceiling.
-pub fn lines(description: &str, axis: &Doubling, lines: &[Line]) -> String {
+/// A speed in `unit` against something that doubles. The first line is the yardstick.
+pub fn lines(description: &str, unit: &str, axis: &Doubling, lines: &[Line]) -> String {
     let points = || lines.iter().flat_map(|line| &line.points);
     let first = points().map(|point| point.0).fold(f64::INFINITY, f64::min).log2().floor();
     let last = points().map(|point| point.0).fold(1.0, f64::max).log2().ceil().max(first + 1.0);
@@ -103,7 +103,7 @@ pub fn lines(description: &str, axis: &Doubling, lines: &[Line]) -> String {
     let down = |y: f64| (28.0 + PLOT_HEIGHT * (1.0 - y / (steps * step))).round();
 
     let mut body = format!(
-        r#"<text class="small faint end" x="{left}%" dx="-6" y="12">GB/s</text>
+        r#"<text class="small faint middle" x="{left}%" dx="-20" y="12">{unit}</text>
            <text class="small faint middle" x="50%" y="{}">{}</text> "#,
         down(0.0) + 40.0,
         escape(axis.title)
@@ -144,7 +144,7 @@ pub fn lines(description: &str, axis: &Doubling, lines: &[Line]) -> String {
     // For a reader who cannot see the curves: where each starts and ends.
     let told = lines.iter().filter_map(|Line { label, points }| {
         let [start, end] = [points.first()?, points.last()?]
-            .map(|&(x, y)| format!("{} GB/s at {}", number(y.round()), (axis.label)(x)));
+            .map(|&(x, y)| format!("{} {unit} at {}", number(y.round()), (axis.label)(x)));
         Some(format!(" {label}: from {start} to {end}."))
     });
     svg(&told.fold(description.to_string(), |all, one| all + &one), legend + 8.0, &body)

@@ -1,71 +1,91 @@
 //! The charts of the series. Each is drawn once for every card in `benches/results`.
 
 use anyhow::{Context, Result, ensure};
-use common::record::{HEADLINE_SIDE, Record};
+use common::gpu::Timing;
+use common::record::{HEADLINE_SIDE, OLDER_CODE, Record, SIDES, Yardstick};
 use common::{Shape, Sheet};
 use serde_json::Value;
 
 use crate::chart::{self, Bar, Doubling, Line};
-use crate::evidence::{Evidence, shape_of, variant};
+use crate::evidence::{Evidence, Speed};
 use crate::html::{figure, number};
 
-/// Speeds against the ceiling. Those in `earlier` are drawn first, in grey.
+/// Speeds against their yardstick. Those in `earlier` are drawn first, in grey.
 pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Result<String> {
     let first = names.first().context("a ladder needs at least one kernel")?;
     for_each_card(evidence, |record, is_reference| {
         // A small card has no room for the headline size.
-        let Some(side) = sides(record).filter(|&side| side <= HEADLINE_SIDE).max() else {
+        let was_timed = |&shape: &Shape| record.results.iter().any(|speed| speed.shape == shape);
+        let sides = SIDES.into_iter().filter(|&side| side <= HEADLINE_SIDE);
+        let Some(shape) = sides.map(|side| evidence.shape_of(first, side)).rfind(was_timed) else {
             return Ok(None);
         };
-        let shape = shape_of(first, side);
-        let Some(ceiling) = record.ceiling(shape) else { return Ok(None) };
-        let mut bars = Vec::new();
+        let mut speeds = Vec::new();
         for name in earlier.iter().chain(names) {
             let speed = evidence.speed(record, name, shape)?;
             ensure!(speed.is_some() || !is_reference, "`{name}` has no recorded speed");
-            bars.extend(speed.map(|speed| Bar {
-                label: name.clone(),
-                value: format!("{} GB/s · {:.1}%", number(speed.gbs), speed.percent),
-                lengths: vec![(speed.percent, if names.contains(name) { "now" } else { "before" })],
-            }));
+            speeds.extend(speed);
         }
+        let Some((yardstick, top_speed)) = speeds.first().map(|speed| &speed.against) else {
+            return Ok(None);
+        };
+        let bar = |speed: &Speed| Bar {
+            label: label(speed),
+            value: format!("{} · {:.1}%", rate(&speed.timing), speed.percent),
+            lengths: vec![(
+                speed.percent,
+                if names.contains(&speed.name) { "now" } else { "before" },
+            )],
+        };
         // The picture names its card, since it is also seen without its caption.
         let card = record.card.name.trim_start_matches("NVIDIA ");
-        let is_narrow =
-            |name: &String| variant(name).is_ok_and(|it| it.ceiling_shape(shape) != shape);
-        let top = if earlier.iter().chain(names).any(is_narrow) {
-            format!("{card}: a copy of as many bytes")
+        let top = if speeds.iter().all(|speed| speed.against.0 == *yardstick) {
+            format!("{card}: {}, {}", name_of(yardstick), rate(top_speed))
         } else {
-            format!("{card}: the ceiling, {} GB/s", number(ceiling.gbs().round()))
+            format!("{card}: a copy of as many bytes")
         };
-        let cache = if ceiling.fits_in_l2 { ", which fits in its L2 cache" } else { "" };
+        let cache = if fits_in_l2(record, yardstick) { ", which fits in its L2 cache" } else { "" };
         let caption = format!("Measured on the {}, at {shape}{cache}.", record.card.name);
+        let bars: Vec<_> = speeds.iter().map(bar).collect();
         Ok(Some(figure("chart", &chart::bars(&top, &bars), &caption)))
     })
 }
 
-/// Bandwidth against the matrix's side.
+/// Speeds against the size of the matrix, under the yardstick of the first.
 pub fn sizes(evidence: &Evidence, names: &[String]) -> Result<String> {
     for_each_card(evidence, |record, is_reference| {
-        let ceilings = || sides(record).filter_map(|side| record.ceiling(Shape::square(side)));
-        let points = ceilings().map(|ceiling| (ceiling.shape.rows as f64, ceiling.gbs())).collect();
-        let mut lines = vec![Line { label: "the ceiling".into(), points }];
+        let mut curves = Vec::new();
         for name in names {
-            let mut points = Vec::new();
-            for side in sides(record) {
-                let speed = evidence.speed(record, name, shape_of(name, side))?;
-                points.extend(speed.map(|speed| (side as f64, speed.gbs)));
+            let mut curve = Vec::new();
+            for shape in SIDES.map(|side| evidence.shape_of(name, side)) {
+                curve.extend(evidence.speed(record, name, shape)?.map(|speed| (shape, speed)));
             }
-            ensure!(!points.is_empty() || !is_reference, "`{name}` has no recorded speed");
-            lines.push(Line { label: name.clone(), points });
+            ensure!(!curve.is_empty() || !is_reference, "`{name}` has no recorded speed");
+            curves.extend((!curve.is_empty()).then_some(curve));
         }
-        let cached = ceilings().rfind(|ceiling| ceiling.fits_in_l2);
-        let cache = cached.map_or(String::new(), |ceiling| {
-            format!(" Up to {}, a matrix fits in its L2 cache.", ceiling.shape)
+        let Some(first) = curves.first() else { return Ok(None) };
+        let (smallest, sample) = &first[0];
+        let is_vector = smallest.rows == 1;
+        let line = |label: String, curve: &[(Shape, Speed)], rate: fn(&Speed) -> f64| {
+            let side = |shape: &Shape| (shape.cells() as f64).sqrt().round();
+            let across = |shape: &Shape| if is_vector { shape.cols as f64 } else { side(shape) };
+            let points = curve.iter().map(|(shape, speed)| (across(shape), rate(speed).round()));
+            Line { label, points: points.collect() }
+        };
+        let mut lines =
+            vec![line(name_of(&sample.against.0).into(), first, |it| it.against.1.rate())];
+        lines.extend(curves.iter().map(|it| line(label(&it[0].1), it, |it| it.timing.rate())));
+
+        let cached = first.iter().rfind(|(_, speed)| fits_in_l2(record, &speed.against.0));
+        let cache = cached.map_or(String::new(), |(shape, _)| {
+            format!(" Up to {shape}, a matrix fits in its L2 cache.")
         });
-        let caption = format!("Bandwidth against size, on the {}.{cache}", record.card.name);
-        let axis = Doubling { title: "side of the matrix", label: |side| side.to_string() };
-        Ok(Some(figure("chart", &chart::lines(&caption, &axis, &lines), &caption)))
+        let what = if sample.gflops.is_some() { "Speed" } else { "Bandwidth" };
+        let caption = format!("{what} against size, on the {}.{cache}", record.card.name);
+        let title = if is_vector { "elements" } else { "side of the matrix" };
+        let axis = Doubling { title, label: |size| size.to_string() };
+        let chart = chart::lines(&caption, sample.timing.unit(), &axis, &lines);
+        Ok(Some(figure("chart", &chart, &caption)))
     })
 }
 
@@ -84,14 +104,14 @@ pub fn occupancy(evidence: &Evidence, column: &str, title: &str) -> Result<Strin
         }
         let across = || lines.iter().flat_map(|line| &line.points).map(|point| point.0);
         let ends = [across().reduce(f64::min), across().reduce(f64::max)];
-        let side = sides(record).filter(|&side| side <= HEADLINE_SIDE).max();
-        let ceiling = side.and_then(|side| record.ceiling(Shape::square(side)));
-        let points = ends.into_iter().filter_map(|x| Some((x?, ceiling?.gbs()))).collect();
+        let sides = SIDES.into_iter().filter(|&side| side <= HEADLINE_SIDE);
+        let ceiling = sides.rev().find_map(|side| record.ceiling(Shape::square(side)));
+        let points = ends.into_iter().filter_map(|x| Some((x?, ceiling?.faster().gbs))).collect();
         lines.insert(0, Line { label: "the ceiling".into(), points });
         let shape = ceiling.map_or(String::new(), |ceiling| format!(", at {}", ceiling.shape));
         let caption = format!("Bandwidth against {title}, on the {}{shape}.", record.card.name);
         let axis = Doubling { title, label: number };
-        Ok(Some(figure("chart", &chart::lines(&caption, &axis, &lines), &caption)))
+        Ok(Some(figure("chart", &chart::lines(&caption, "GB/s", &axis, &lines), &caption)))
     })
 }
 
@@ -108,9 +128,24 @@ fn for_each_card(
     Ok(figures.join("\n"))
 }
 
-fn sides(record: &Record) -> impl DoubleEndedIterator<Item = usize> {
-    let shapes = record.ceilings.iter().map(|ceiling| ceiling.shape);
-    shapes.filter(|shape| shape.rows == shape.cols).map(|shape| shape.rows)
+fn label(speed: &Speed) -> String {
+    if speed.older { format!("{} ({OLDER_CODE})", speed.name) } else { speed.name.clone() }
+}
+
+fn rate(timing: &Timing) -> String {
+    format!("{} {}", number(timing.rate().round()), timing.unit())
+}
+
+fn name_of(yardstick: &Yardstick) -> &str {
+    match yardstick {
+        Yardstick::Copy(_) => "the ceiling",
+        Yardstick::Peer(name) => name,
+    }
+}
+
+fn fits_in_l2(record: &Record, yardstick: &Yardstick) -> bool {
+    let ceiling = yardstick.copied().and_then(|shape| record.ceiling(shape));
+    ceiling.is_some_and(|ceiling| ceiling.fits_in_l2)
 }
 
 fn cell<'a>(sheet: &Sheet, row: &'a [Value], column: &str) -> Result<&'a Value> {

@@ -1,9 +1,9 @@
 //! The edit that ends a chapter, and the commands that show its effect.
 
 use anyhow::Result;
-use common::Launch;
+use common::Variant;
+use launch::Launch;
 
-use crate::evidence;
 use crate::listing::File;
 
 /// Asks for a copy of a file, with each text of `changes` replaced.
@@ -17,8 +17,7 @@ pub fn instructions(file: &File, changes: &[(String, String)]) -> Result<String>
 
 /// Commands that estimate a kernel and its edited copy. `options` are for both, and `launch`
 /// replaces the kernel's own for the copy.
-pub fn commands(name: &str, options: Option<&str>, launch: Option<&str>) -> Result<String> {
-    let variant = evidence::variant(name)?;
+pub fn commands(variant: &Variant, options: Option<&str>, launch: Option<&str>) -> String {
     let own = shortest(variant.launch());
     let command = |file: &str, launch: &str| {
         let words = ["episodes estimate", file, launch, options.unwrap_or_default()];
@@ -26,7 +25,7 @@ pub fn commands(name: &str, options: Option<&str>, launch: Option<&str>) -> Resu
     };
     let (before, after) =
         (command(variant.kernel().name(), &own), command("mine.cu", launch.unwrap_or(&own)));
-    Ok(format!("```sh\n{before}\n{after}\n```\n"))
+    format!("```sh\n{before}\n{after}\n```\n")
 }
 
 /// The options that describe a launch, without those that are the default.

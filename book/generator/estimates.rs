@@ -5,7 +5,7 @@ use common::record::HEADLINE_SIDE;
 use estimate::{Card, Estimate, Microseconds};
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{self, Evidence};
+use crate::evidence::Evidence;
 use crate::html::{figure, number};
 use crate::listing;
 use crate::scatter::{Axis, Point, Scatter};
@@ -32,9 +32,9 @@ pub struct Accuracy {
 }
 
 /// What `episodes estimate` says of one of the series' kernels.
-pub fn of_kernel(name: &str) -> Result<Estimate> {
-    let variant = evidence::variant(name)?;
-    let plan = variant.plan(evidence::shape_of(name, HEADLINE_SIDE))?;
+pub fn of_kernel(evidence: &Evidence, name: &str) -> Result<Estimate> {
+    let variant = evidence.variant(name)?;
+    let plan = variant.plan(evidence.shape_of(name, HEADLINE_SIDE))?;
     common::estimate::of(&plan, Card::h100())
 }
 

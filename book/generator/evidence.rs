@@ -2,31 +2,44 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use common::check::{Checked, Verdict};
-use common::gpu::Ceiling;
-use common::record::Record;
-use common::{Shape, Sheet, Traffic, Variant};
+use checker::{Checked, Plan};
+use common::gpu::Timing;
+use common::record::profile::{COUNTED_SIDE, Profile};
+use common::record::{Found, Record, Yardstick};
+use common::{Episode, Shape, Sheet, Traffic, Variant};
+use diagnostic::Verdict;
 use serde::Serialize;
-use series::SERIES;
-use series::profile::{COUNTED_SIDE, Profile};
 
 use crate::kernels::Saved;
 
+/// Where a reader's own recordings are.
+const OWN_RESULTS: &str = "benches/results";
 /// The results of the card that the prose is about.
 const REFERENCE: &str = "nvidia-h100-80gb-hbm3.json";
 
 pub struct Evidence {
     pub root: PathBuf,
+    episodes: Vec<&'static Episode>,
     /// Every recorded card, the reference first.
     pub records: Vec<Record>,
     pub profile: Profile,
     /// Whether a quotation that no longer fits its kernel is only a warning.
     is_forgiving: bool,
     warnings: Mutex<BTreeSet<String>>,
+    page: Mutex<PageNotes>,
+}
+
+/// What has been noticed about the page that is being filled in.
+#[derive(Default)]
+pub struct PageNotes {
+    /// Each thing whose figure on it was recorded before an edit.
+    pub older: BTreeSet<String>,
+    pub false_claims: Vec<String>,
 }
 
 /// One kernel at one size on one card.
@@ -34,9 +47,18 @@ pub struct Evidence {
 pub struct Speed {
     pub name: String,
     pub gbs: f64,
+    pub gflops: Option<f64>,
+    /// Of its yardstick.
     pub percent: f64,
     pub us: f64,
     pub spread: f64,
+    /// Whether the kernel has been edited since.
+    pub older: bool,
+    #[serde(skip)]
+    pub timing: Timing,
+    /// What it is set against, and the time of that.
+    #[serde(skip)]
+    pub against: (Yardstick, Timing),
 }
 
 /// One kernel on the simulator.
@@ -49,33 +71,28 @@ pub struct Counts {
     pub shared_bytes: usize,
     pub barriers: u64,
     pub threads: u32,
-    pub totals: common::Counters,
+    pub totals: simulator::Counters,
 }
 
 impl Evidence {
-    pub fn load(root: &Path, is_forgiving: bool) -> Result<Self> {
-        let own = root.join("benches/results");
+    pub fn load(root: &Path, episodes: &[&'static Episode], is_forgiving: bool) -> Result<Self> {
+        let own = root.join(OWN_RESULTS);
         let paths = if own.exists() { files(&own, "json")? } else { Vec::new() };
-        let read = |path: &PathBuf| {
-            let text = fs::read_to_string(path).map_err(Into::into);
-            let record = text.and_then(|text| Record::parse(&text));
-            record.with_context(|| format!("cannot use {}", path.display()))
-        };
         let mut records = vec![Record::h100()?.clone()];
         for path in &paths {
+            let read = || Record::parse(&compiler::source::decode(&fs::read(path)?)?);
+            let record = read().with_context(|| format!("cannot use {}", path.display()))?;
             // A reader's own run on the same card takes the place of the built-in one.
-            if path.ends_with(REFERENCE) {
-                records[0] = read(path)?
-            } else {
-                records.push(read(path)?)
-            }
+            if path.ends_with(REFERENCE) { records[0] = record } else { records.push(record) }
         }
         Ok(Self {
             root: root.into(),
+            episodes: episodes.into(),
             records,
             profile: Profile::h100()?,
             is_forgiving,
             warnings: Mutex::default(),
+            page: Mutex::default(),
         })
     }
 
@@ -86,6 +103,25 @@ impl Evidence {
     /// Notes something that fails `build`, but need not keep a reader from the book.
     pub fn warn(&self, warning: String) {
         self.warnings.lock().unwrap().insert(warning);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap().iter().cloned().collect()
+    }
+
+    /// Notes that this page shows a figure of `what` from before an edit. The page will say so.
+    pub fn older(&self, what: String) {
+        self.page.lock().unwrap().older.insert(what);
+    }
+
+    /// Notes that the figures do not bear out what this page says.
+    pub fn refute(&self, claim: &str) {
+        self.page.lock().unwrap().false_claims.push(claim.into());
+    }
+
+    /// What was noticed since the last page ended.
+    pub fn end_page(&self) -> PageNotes {
+        take(&mut self.page.lock().unwrap())
     }
 
     /// A reader's edit can remove the lines that a page quotes. Their book then shows `instead`.
@@ -103,73 +139,77 @@ impl Evidence {
         })
     }
 
-    pub fn warnings(&self) -> Vec<String> {
-        self.warnings.lock().unwrap().iter().cloned().collect()
+    /// A kernel by its name. Those of the experiments count too.
+    pub fn variant(&self, name: &str) -> Result<&'static Variant> {
+        let own = || self.episodes.iter().flat_map(|episode| episode.variants());
+        let experiments = self.episodes.iter().flat_map(|episode| episode.experiments());
+        let mut all = own().chain(experiments.flat_map(|experiment| experiment.variants()));
+        all.find(|variant| variant.name() == name).copied().with_context(|| {
+            let names: Vec<_> = own().map(|variant| variant.name()).collect();
+            format!("there is no kernel `{name}`; choose from: {}", names.join("; "))
+        })
     }
 
-    /// A kernel's speed at a shape, if this card has one.
+    /// The shape that a kernel runs at when the series runs at `side`.
+    pub fn shape_of(&self, name: &str, side: usize) -> Shape {
+        self.episode_of(name).map_or(Shape::square(side), |episode| episode.shape_at(side))
+    }
+
+    fn episode_of(&self, name: &str) -> Option<&'static Episode> {
+        let has_it = |episode: &&Episode| episode.variants().iter().any(|it| it.name() == name);
+        self.episodes.iter().copied().find(has_it)
+    }
+
+    fn saved(&self, name: &str) -> Result<Arc<Saved>> {
+        Ok(Saved::load(&self.root, self.variant(name)?))
+    }
+
+    /// The speed of a kernel or a peer at a shape, if this card has one.
     pub fn speed(&self, record: &Record, name: &str, shape: Shape) -> Result<Option<Speed>> {
-        let found =
-            record.results.iter().find(|speed| speed.variant == name && speed.shape == shape);
-        let ceiling = found.and_then(|speed| record.ceiling_of(speed));
-        let Some((speed, ceiling)) = found.zip(ceiling) else { return Ok(None) };
-        if let Some(fingerprint) = &speed.fingerprint {
-            self.warn_if_stale(
-                name,
-                fingerprint,
-                &record.card.name,
-                "cargo run --release -p benches -- --record",
-            )?;
+        let is_peer =
+            |own: &common::record::Speed| own.variant == name && own.fingerprint.is_none();
+        let found = if self.records.iter().flat_map(|record| &record.results).any(is_peer) {
+            record.peer(name, shape).map(|value| Found { value, is_of_older_code: false })
+        } else {
+            record.speed(&self.saved(name)?.variant, shape)?
+        };
+        let Some(Found { value, is_of_older_code }) = found else { return Ok(None) };
+        let Some(against) = value.yardstick().zip(record.yardstick_of(value)) else {
+            return Ok(None);
+        };
+        if is_of_older_code {
+            self.older(format!("the speed of “{name}” on the {}", record.card.name));
         }
-        Ok(Some(Speed::new(name, speed.timing, ceiling)))
+        Ok(Some(Speed { older: is_of_older_code, ..Speed::new(name, value.timing, against) }))
     }
 
-    /// What Nsight Compute read for a kernel.
-    pub fn metric(&self, name: &str, metric: &str) -> Result<f64> {
-        let mut launches = self.profile.launches.iter().filter(|launch| launch.variant == name);
-        let launch = launches
-            .find(|launch| launch.metrics.contains_key(metric))
-            .with_context(|| format!("the recorded profile has no {metric} for `{name}`"))?;
-        self.warn_if_stale(
-            name,
-            &launch.fingerprint,
-            &self.profile.card.name,
-            "episodes profile --record crates/recordings/profiles",
-        )?;
-        Ok(launch.metrics[metric])
-    }
-
-    fn warn_if_stale(&self, name: &str, fingerprint: &str, card: &str, fix: &str) -> Result<()> {
-        if !Saved::load(&self.root, variant(name)?).variant.has_fingerprint(fingerprint)? {
-            self.warn(format!(
-                "stale figure: `{name}` has changed since it ran on the {card}; undo the edit, or run `{fix}` on that card"
-            ));
+    /// What Nsight Compute read for a kernel, and whether that was older code.
+    pub fn metric(&self, name: &str, metric: &str) -> Result<(f64, bool)> {
+        let launch = self.profile.launch_with(&self.saved(name)?.variant, metric)?;
+        let launch =
+            launch.with_context(|| format!("the recorded profile has no {metric} for `{name}`"))?;
+        if launch.is_of_older_code {
+            self.older(format!("the profile of “{name}”"));
         }
-        Ok(())
+        Ok((launch.value.metrics[metric], launch.is_of_older_code))
     }
 
     /// An experiment's table, if this card has one.
     pub fn experiment<'a>(&self, record: &'a Record, name: &str) -> Result<Option<&'a Sheet>> {
-        let episode = SERIES
-            .iter()
-            .find(|episode| episode.experiments().iter().any(|own| own.name() == name))
-            .with_context(|| format!("no episode has an experiment `{name}`"))?;
-        let found = record.experiments.iter().find(|result| result.name == name);
-        if found.is_some() && record.experiment(episode, name)?.is_none() {
-            self.warn(format!(
-                "stale figure: {} has changed since `{name}` ran on the {}; record that card again",
-                episode.name(),
-                record.card.name
-            ));
+        let episode = self.episodes.iter().find(|episode| episode.experiment(name).is_some());
+        let episode = episode.with_context(|| format!("no episode has an experiment `{name}`"))?;
+        let found = record.experiment(episode, name)?;
+        if found.as_ref().is_some_and(|found| found.is_of_older_code) {
+            self.older(format!("the experiment “{name}” on the {}", record.card.name));
         }
-        Ok(found.map(|result| &result.sheet))
+        Ok(found.map(|found| found.value))
     }
 
     /// A kernel's run on the simulator, at the size that a reader with no GPU gets.
     pub fn simulate(&self, name: &str) -> Result<Arc<Checked>> {
-        let checked =
-            Saved::load(&self.root, variant(name)?).checked(shape_of(name, COUNTED_SIDE))?;
-        if checked.verdict != Verdict::Ok && name != episode03_shared::NO_BARRIER.name() {
+        let checked = self.saved(name)?.checked(self.shape_of(name, COUNTED_SIDE))?;
+        // An experiment's kernel may be there to show a fault.
+        if checked.verdict != Verdict::Ok && self.episode_of(name).is_some() {
             self.warn(format!("the verdict on `{name}` is `{}`", checked.verdict));
         }
         Ok(checked)
@@ -178,8 +218,7 @@ impl Evidence {
     pub fn counts(&self, name: &str) -> Result<Counts> {
         let checked = self.simulate(name)?;
         let traffic = Traffic::of(checked.outcome(), checked.shape);
-        let shared =
-            |plan: &common::Plan| plan.program.kernel().static_shared_bytes() + plan.shared_bytes;
+        let shared = |plan: &Plan| plan.program.kernel().static_shared_bytes() + plan.shared_bytes;
         Ok(Counts {
             load_sectors: traffic.load_sectors_per_request,
             store_sectors: traffic.store_sectors_per_request,
@@ -188,42 +227,26 @@ impl Evidence {
                 + traffic.counters.global_store_requests,
             shared_bytes: checked.plan().map_or(0, shared),
             barriers: checked.outcome().barriers,
-            threads: geometry.block.iter().product(),
+            threads: self.variant(name)?.launch().block().iter().product(),
             totals: traffic.counters,
         })
     }
 }
 
 impl Speed {
-    pub fn new(name: &str, timing: common::gpu::Timing, ceiling: &Ceiling) -> Self {
+    pub fn new(name: &str, timing: Timing, against: (Yardstick, Timing)) -> Self {
         Self {
             name: name.into(),
             gbs: timing.gbs.round(),
-            percent: ceiling.percent(&timing),
+            gflops: timing.gflops.map(f64::round),
+            percent: timing.percent_of(&against.1),
             us: timing.median_us,
             spread: timing.spread_percent,
+            older: false,
+            timing,
+            against,
         }
     }
-}
-
-/// Every variant of the series, in reading order.
-pub fn variants() -> impl Iterator<Item = &'static Variant> {
-    SERIES.iter().flat_map(|episode| episode.variants()).copied()
-}
-
-pub fn variant(name: &str) -> Result<&'static Variant> {
-    let mut known = variants().chain([&episode03_shared::NO_BARRIER]);
-    known.find(|variant| variant.name() == name).with_context(|| {
-        let names: Vec<_> = variants().map(Variant::name).collect();
-        format!("there is no kernel `{name}`; choose from: {}", names.join("; "))
-    })
-}
-
-/// The shape that a kernel runs at when the series runs at `side`.
-pub fn shape_of(name: &str, side: usize) -> Shape {
-    let has_it =
-        |episode: &&&common::Episode| episode.variants().iter().any(|own| own.name() == name);
-    SERIES.iter().find(has_it).map_or(Shape::square(side), |episode| episode.shape_at(side))
 }
 
 /// The files of one kind in a folder, in order of name.

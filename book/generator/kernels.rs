@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use common::check::Checked;
+use checker::Checked;
 use common::{Kernel, Shape, Variant};
 use once_cell::sync::OnceCell;
 
 /// One variant, with one text of its kernel.
 pub struct Saved {
-    pub variant: &'static Variant,
+    pub variant: Variant,
     checked: OnceCell<Arc<Checked>>,
 }
 
@@ -29,7 +29,8 @@ impl Saved {
         let bytes = fs::read(&path).unwrap_or_default();
         let mut versions = VERSIONS.lock().unwrap();
         let saved = versions.entry((variant.name(), bytes)).or_insert_with_key(|(_, bytes)| {
-            let variant = if bytes.is_empty() { variant } else { reread(variant, &path, bytes) };
+            let variant =
+                if bytes.is_empty() { variant.clone() } else { reread(variant, &path, bytes) };
             Arc::new(Self { variant, checked: OnceCell::new() })
         });
         saved.clone()
@@ -42,12 +43,11 @@ impl Saved {
     }
 }
 
-/// A variant lives as long as the program, so each saved version keeps a few kilobytes for good.
-fn reread(variant: &Variant, path: &Path, bytes: &[u8]) -> &'static Variant {
+/// A kernel lives as long as the program, so each saved version keeps a few kilobytes for good.
+fn reread(variant: &Variant, path: &Path, bytes: &[u8]) -> Variant {
     let ptx = fs::read_to_string(path.with_extension("ptx")).unwrap_or_default();
     let path = path.to_string_lossy().into_owned();
     let kernel =
         Kernel::embedded(variant.kernel().name(), path.leak(), bytes.to_vec().leak(), ptx.leak());
-    let reread = Variant::new(variant.name(), Box::leak(Box::new(kernel)), variant.entry());
-    Box::leak(Box::new(reread.launched_like(variant)))
+    variant.clone().with_kernel(Box::leak(Box::new(kernel)))
 }

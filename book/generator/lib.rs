@@ -15,6 +15,7 @@ mod listing;
 mod order;
 mod printout;
 mod quiz;
+mod readme;
 mod repository;
 mod scatter;
 mod scoreboard;
@@ -34,21 +35,23 @@ pub use template::Pages;
 /// Where the pages are written, from the workspace's root.
 const TEMPLATES: &str = "book/templates";
 
+/// The episodes that this book is about.
+fn episodes() -> &'static [&'static common::Episode] {
+    series::SERIES
+}
+
 /// The workspace that this was built in.
 pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the crate is inside the workspace")
 }
 
-/// Builds the book into `site`. Returns what a reader should not trust in it: claims that the
-/// figures do not bear out, figures recorded from other code, and links that lead nowhere.
-pub fn build(site: &Path) -> Result<Vec<String>> {
-    build_from(workspace(), site)
-}
-
-/// The same for the workspace at `root`. It leaves `book/src` alone, so a reader's own kernels
-/// and recordings change no file that is checked in.
-pub fn build_from(root: &Path, site: &Path) -> Result<Vec<String>> {
+/// Builds the book of the workspace at `root` into `site`. Returns what a reader should not trust
+/// in it: claims that the figures do not bear out, and links that lead nowhere.
+///
+/// It leaves `book/src` alone, so a reader's own kernels and recordings change no checked-in file.
+pub fn build(root: &Path, site: &Path) -> Result<Vec<String>> {
     let mut chapters = Chapters::generate(root)?;
+    chapters.older().iter().for_each(terminal::note);
     repository::copy_linked_files(&mut chapters, root);
     let source = tempfile::tempdir()?;
     chapters.write(source.path())?;

@@ -26,7 +26,7 @@ pub fn read(root: &Path, path: &str) -> Result<String> {
     let bytes = std::fs::read(root.join(path)).with_context(|| {
         format!("cannot include {path}; give its path from the workspace's root")
     })?;
-    let text = common::source::decode(&bytes).with_context(|| format!("cannot read {path}"))?;
+    let text = compiler::source::decode(&bytes).with_context(|| format!("cannot read {path}"))?;
     Ok(text.replace("\r\n", "\n"))
 }
 

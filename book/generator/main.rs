@@ -26,9 +26,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Only build it, into book/book, and fail on a broken link, a stale figure or a false claim
+    /// Only build it, into book/book, and fail on a broken link or a false claim
     Build,
-    /// Renew the filled-in chapters and pictures that are checked in, in book/src
+    /// Renew the filled-in chapters and pictures in book/src, and the README's figures
     Write {
         /// Write nothing, and fail if any is stale
         #[arg(long)]
@@ -46,7 +46,7 @@ fn execute(command: Option<Command>, port: u16, root: &Path) -> Result<bool> {
     let root = &std::path::absolute(root)?;
     let build = |site: &Path| {
         terminal::note("running the kernels on the simulator and building the book");
-        let warnings = book::build_from(root, site)?;
+        let warnings = book::build(root, site)?;
         warnings.iter().for_each(terminal::note);
         Ok(warnings.is_empty())
     };
@@ -67,8 +67,12 @@ fn execute(command: Option<Command>, port: u16, root: &Path) -> Result<bool> {
 fn write(root: &Path, only_check: bool) -> Result<bool> {
     let (mut chapters, folder) = (Chapters::generate(root)?, root.join("book").join("src"));
     chapters.link_in_order();
-    chapters.warnings().iter().for_each(terminal::note);
-    let stale = if only_check { chapters.stale_in(&folder)? } else { chapters.write(&folder)? };
+    chapters.warnings().iter().chain(chapters.older()).for_each(terminal::note);
+    let mut stale =
+        if only_check { chapters.stale_in(&folder)? } else { chapters.write(&folder)? };
+    if chapters.renew_readme(root, only_check)? {
+        stale.push("../../README.md".into());
+    }
     let names = stale.join(", ");
     terminal::print(match (stale.is_empty(), only_check) {
         (true, _) => "book/src is current".into(),

@@ -1,7 +1,8 @@
 //! Tables of counts, from the simulator and from Nsight Compute.
 
 use anyhow::{Context, Result};
-use series::profile::{COUNTERS, TIME_METRICS};
+use common::record::OLDER_CODE;
+use common::record::profile::{COUNTERS, TIME_METRICS};
 
 use crate::evidence::{Counts, Evidence};
 use crate::html::{number, table};
@@ -29,30 +30,29 @@ pub fn counters(evidence: &Evidence, names: &[String]) -> Result<String> {
 
 /// The simulator's totals beside the hardware's.
 pub fn agreement(evidence: &Evidence, name: &str) -> Result<String> {
-    let mut rows = Vec::new();
-    for ((label, counted), metric) in
-        evidence.counts(name)?.totals.named().into_iter().zip(COUNTERS)
-    {
-        let read = evidence.metric(name, metric)?;
-        if read != counted as f64 {
+    let (mut rows, mut title) = (Vec::new(), "Nsight Compute".to_string());
+    let totals = evidence.counts(name)?.totals.named();
+    for ((label, counted), metric) in totals.into_iter().zip(COUNTERS) {
+        let (read, is_older) = evidence.metric(name, metric)?;
+        if is_older {
+            title = format!("Nsight Compute ({OLDER_CODE})");
+        } else if read != counted as f64 {
             evidence
                 .warn(format!("the simulator and Nsight Compute disagree on {label} of `{name}`"));
         }
         rows.push(vec![label.replace('_', " "), number(counted as f64), number(read)]);
     }
-    Ok(table(&[name, "simulator", "Nsight Compute"], rows))
+    Ok(table(&[name, "simulator", &title], rows))
 }
 
 /// One of the profiler's readings, by the label that `episodes profile` gives it.
 pub fn reading(evidence: &Evidence, name: &str, label: &str) -> Result<f64> {
-    let (_, metric, unit) =
-        TIME_METRICS.iter().find(|known| known.0 == label).with_context(|| {
-            format!(
-                "no reading is called `{label}`; choose from: {}",
-                TIME_METRICS.map(|known| known.0).join("; ")
-            )
-        })?;
-    Ok(evidence.metric(name, metric)? / unit)
+    let metric = TIME_METRICS.iter().find(|known| known.label == label).with_context(|| {
+        let labels = TIME_METRICS.map(|known| known.label).join("; ");
+        format!("no reading is called `{label}`; choose from: {labels}")
+    })?;
+    let (read, _) = evidence.metric(name, metric.name)?;
+    Ok(read / metric.unit)
 }
 
 /// The profiler's readings, with a column for each kernel. No `labels` means all of them.
@@ -61,12 +61,16 @@ pub fn readings(
     names: &[String],
     labels: Option<Vec<String>>,
 ) -> Result<String> {
-    let labels = labels.unwrap_or_else(|| TIME_METRICS.map(|known| known.0.into()).into());
+    let labels = labels.unwrap_or_else(|| TIME_METRICS.map(|known| known.label.into()).into());
     let row = |label: &String| {
         let cells = names.iter().map(|name| Ok(format!("{:.1}", reading(evidence, name, label)?)));
         [Ok(label.clone())].into_iter().chain(cells).collect::<Result<Vec<_>>>()
     };
-    let title = format!("Nsight Compute, {}", evidence.profile.card.name);
-    let columns: Vec<_> = [&title].into_iter().chain(names).map(String::as_str).collect();
+    let mut columns = vec![format!("Nsight Compute, {}", evidence.profile.card.name)];
+    for name in names {
+        let (_, is_older) = evidence.metric(name, COUNTERS[0])?;
+        columns.push(if is_older { format!("{name} ({OLDER_CODE})") } else { name.clone() });
+    }
+    let columns: Vec<_> = columns.iter().map(String::as_str).collect();
     Ok(table(&columns, labels.iter().map(row).collect::<Result<Vec<_>>>()?))
 }

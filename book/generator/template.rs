@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow};
-use common::Shape;
-use common::record::HEADLINE_SIDE;
+use common::record::{HEADLINE_SIDE, Yardstick};
+use common::{Episode, Shape};
 use minijinja::value::Kwargs;
 use minijinja::{
     AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value, context,
@@ -14,7 +14,7 @@ use minijinja::{
 use simulator::Access;
 use simulator::cost::Request;
 
-use crate::evidence::{self, Evidence, Speed};
+use crate::evidence::{Evidence, PageNotes, Speed};
 use crate::html::regex;
 use crate::listing::File;
 use crate::scoreboard::{self, Board};
@@ -29,8 +29,10 @@ pub struct Pages {
     style: images::Style,
     /// The image files of the pages so far, by their paths in the book.
     images: Mutex<BTreeMap<String, String>>,
-    /// The answers to each page's quiz.
-    answers: Arc<Mutex<BTreeMap<String, String>>>,
+    /// The answers to the quizzes of the pages so far.
+    answers: Arc<Mutex<String>>,
+    /// What those pages show of older code.
+    older: Mutex<Vec<String>>,
 }
 
 /// Adds a template function whose body sees the evidence and may fail.
@@ -46,9 +48,14 @@ macro_rules! function {
 }
 
 impl Pages {
-    /// Reads the recordings under `root`.
+    /// For pages about the series. It reads the recordings under `root`.
     pub fn new(root: &Path) -> Result<Self> {
-        Self::of(Evidence::load(root, false)?)
+        Self::of_episodes(root, crate::episodes())
+    }
+
+    /// The same for pages about these episodes.
+    pub fn of_episodes(root: &Path, episodes: &[&'static Episode]) -> Result<Self> {
+        Self::of(Evidence::load(root, episodes, false)?)
     }
 
     pub(crate) fn of(evidence: Evidence) -> Result<Self> {
@@ -63,8 +70,9 @@ impl Pages {
             _ => minijinja::escape_formatter(out, state, value),
         });
         let style = images::Style::load(&evidence.root);
-        let (images, answers) = Default::default();
-        let mut pages = Self { environment, evidence: Arc::new(evidence), style, images, answers };
+        let (images, answers, older) = Default::default();
+        let mut pages =
+            Self { environment, evidence: Arc::new(evidence), style, images, answers, older };
         pages.add_files();
         pages.add_speeds();
         pages.add_counts();
@@ -80,13 +88,35 @@ impl Pages {
         let page = regex!(r"\{\{#include\s+(.+?)\s*\}\}")
             .replace_all(page, format!("{{{{ text(\"{TEMPLATES}/{folder}/$1\") }}}}"));
         let filled = self.environment.render_named_str(name, &page, ());
-        let filled = filled.map_err(|error| anyhow!("{error}"))?;
+        let notes = self.evidence.end_page();
+        let filled = self.heed(notes, name, filled.map_err(|error| anyhow!("{error}"))?);
         self.finish(name, &filled).with_context(|| format!("in {name}"))
+    }
+
+    /// Makes the page say which of its figures are of older code, and reports its false claims.
+    fn heed(&self, notes: PageNotes, name: &str, mut page: String) -> String {
+        let refuted = notes
+            .false_claims
+            .iter()
+            .map(|claim| format!("{name} says that {claim}, but the figures do not; reword it"));
+        if notes.older.is_empty() {
+            refuted.for_each(|warning| self.evidence.warn(warning));
+            return page;
+        }
+        // Today's counts need not fit yesterday's speeds, so its claims wait for a new recording.
+        let list = Vec::from_iter(notes.older).join("; ");
+        let mut older = self.older.lock().unwrap();
+        older.push(format!("{name} shows figures of older code: {list}"));
+        older.extend(refuted);
+        let below_title = regex!(r"(?m)^# .*\n").find(&page).map_or(0, |title| title.end());
+        let notice = "**Older code.** The code has changed since these were measured";
+        page.insert_str(below_title, &format!("\n> {notice}: {list}.\n\n"));
+        page
     }
 
     fn finish(&self, name: &str, page: &str) -> Result<String> {
         let (page, answers) = quiz::expand(name, &quiz::hide_result(page))?;
-        self.answers.lock().unwrap().insert(name.into(), answers);
+        self.answers.lock().unwrap().push_str(&answers);
         let (page, files) = images::extract(name, &page, &self.style)?;
         self.images.lock().unwrap().extend(files);
         Ok(page)
@@ -96,14 +126,14 @@ impl Pages {
         self.images.lock().unwrap().clone()
     }
 
-    /// The false claims and stale figures of the pages so far.
+    /// The false claims and lost quotations of the pages so far.
     pub fn warnings(&self) -> Vec<String> {
         self.evidence.warnings()
     }
 
-    #[doc(hidden)]
-    pub fn doubts(&self) -> Vec<String> {
-        self.warnings()
+    /// A sentence for each page so far that shows figures of older code.
+    pub fn older(&self) -> Vec<String> {
+        self.older.lock().unwrap().clone()
     }
 
     fn add_files(&mut self) {
@@ -127,10 +157,10 @@ impl Pages {
             let changes = changes.try_iter()?.map(change).collect::<Result<Vec<_>>>()?;
             evidence.quote(edits::instructions(&file, &changes), || file.whole())
         });
-        function!(self, "estimate_edit", |_evidence, name: &str, options: Kwargs| {
+        function!(self, "estimate_edit", |evidence, name: &str, options: Kwargs| {
             let (both, launch) = (options.get("options")?, options.get("launch")?);
             options.assert_all_used()?;
-            edits::commands(name, both, launch)
+            Ok(edits::commands(evidence.variant(name)?, both, launch))
         });
         function!(self, "picture", |evidence, state: &State, name: &str, caption: &str| {
             let path = format!("book/pictures/{name}.svg.jinja");
@@ -142,9 +172,7 @@ impl Pages {
             stills::figure(&evidence.root, name, caption)
         });
         let answers = self.answers.clone();
-        self.environment.add_function("answers", move || {
-            answers.lock().unwrap().values().cloned().collect::<String>()
-        });
+        self.environment.add_function("answers", move || answers.lock().unwrap().clone());
     }
 
     fn add_speeds(&mut self) {
@@ -160,21 +188,16 @@ impl Pages {
         self.environment.add_global("card", card);
         self.environment.add_global("calibration", Value::from_serialize(::estimate::Card::h100()));
         self.environment.add_global("geam", series::CUBLAS);
-        function!(self, "claim", |evidence, state: &State, claim: &str, holds: bool| {
+        function!(self, "claim", |evidence, claim: &str, holds: bool| {
             if !holds {
-                let page = state.name();
-                evidence
-                    .warn(format!("{page} says that {claim}, but the figures do not; reword it"));
+                evidence.refute(claim);
             }
             Ok("")
         });
         function!(self, "speed", |evidence, name: &str, side: Option<usize>, options: Kwargs| {
             let beside = options.get::<Option<&str>>("beside")?.unwrap_or(name);
             options.assert_all_used()?;
-            let shape = evidence::shape_of(beside, side.unwrap_or(HEADLINE_SIDE));
-            if name != series::CUBLAS {
-                evidence::variant(name)?;
-            }
+            let shape = evidence.shape_of(beside, side.unwrap_or(HEADLINE_SIDE));
             let speed = evidence.speed(evidence.reference(), name, shape)?;
             speed.with_context(|| format!("`{name}` has no recorded speed at {shape}"))
         });
@@ -182,11 +205,12 @@ impl Pages {
             let shape = Shape::square(side.unwrap_or(HEADLINE_SIDE));
             let ceiling = evidence.reference().ceiling(shape);
             let ceiling = ceiling.with_context(|| format!("no ceiling is recorded at {shape}"))?;
+            let against = (Yardstick::Copy(shape), ceiling.faster());
             Ok(context! {
-                gbs => ceiling.gbs().round(),
+                gbs => ceiling.faster().gbs.round(),
                 fits_in_l2 => ceiling.fits_in_l2,
-                memcpy => Speed::new("memcpy", ceiling.memcpy, ceiling),
-                copy16 => Speed::new("16-byte copy", ceiling.copy16, ceiling),
+                memcpy => Speed::new("memcpy", ceiling.memcpy, against.clone()),
+                copy16 => Speed::new("16-byte copy", ceiling.copy16, against),
             })
         });
         function!(self, "experiment", |evidence, name: &str| {
@@ -220,14 +244,13 @@ impl Pages {
         function!(self, "warp", |_evidence, bytes: usize, stride: u64, offset: Option<u64>| {
             let address = |lane| Some(offset.unwrap_or(0) + lane as u64 * stride);
             let request = Request::new(Access::Read, bytes, address);
-            Ok(
-                context! { sectors => request.sectors().actual, wavefronts => request.wavefronts().actual },
-            )
+            let (sectors, wavefronts) = (request.sectors().actual, request.wavefronts().actual);
+            Ok(context! { sectors, wavefronts })
         });
     }
 
     fn add_estimates(&mut self) {
-        function!(self, "estimated", |_evidence, name: &str| estimates::of_kernel(name));
+        function!(self, "estimated", |evidence, name: &str| estimates::of_kernel(evidence, name));
         function!(self, "timed", |evidence, set: &str| estimates::timed(evidence, set));
         function!(self, "accuracy", |evidence, set: &str, card: &str| {
             estimates::accuracy(evidence, set, card)

@@ -140,7 +140,6 @@ fn six_connections_are_answered_at_once_with_only_the_books_files() {
 fn stale_missing_and_stray_files_fail_the_check_until_they_are_written() {
     let workspace =
         Workspace::with_page("# Page\n\n{{ listing('kernel.cu') }}\n{{ ladder(['copy']) }}");
-    // The copy's speed is stale if a reader has edited it, so only what is printed counts here.
     let stale = || workspace.run("write --check").1;
     assert!(stale().contains("Stale in book/src: SUMMARY.md, images/page.svg, page.md"));
     workspace.run("write");
@@ -156,6 +155,20 @@ fn stale_missing_and_stray_files_fail_the_check_until_they_are_written() {
     assert!(stale().contains("Stale in book/src: page.md, stray.md"));
     workspace.run("write");
     assert!(stale().contains("book/src is current"));
+}
+
+#[test]
+fn the_readmes_figures_are_renewed_and_its_own_words_are_kept() {
+    let workspace = Workspace::with_page("# Page");
+    let with = |figure| {
+        format!("Mine.\n<!-- Generated from book/readme/a.md -->\n{figure}<!-- End -->\nMine.\n")
+    };
+    workspace.save("README.md", &with("99\n"));
+    workspace.save("book/readme/a.md", "{{ warp(4, 4).sectors }}");
+    let (status, text) = workspace.run("write --check");
+    assert!(status == 1 && text.contains("README.md"), "{text}");
+    assert_eq!(workspace.run("write").0, 0);
+    assert_eq!(workspace.read("README.md"), with("\n4\n\n"));
 }
 
 #[test]
@@ -206,6 +219,6 @@ fn the_counts_are_of_the_kernel_as_it_is_saved() {
     }";
     workspace.save("episode01-copy/copy.cu", by_columns);
     let (_, text) = workspace.run("write");
-    assert!(text.contains("stale figure: `copy` has changed"), "{text}");
+    assert!(text.contains("older code: the speed of “copy”"), "{text}");
     assert!(workspace.read("book/src/page.md").ends_with("32 copy\n"));
 }

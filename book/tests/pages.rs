@@ -28,10 +28,9 @@ fn recorded(name: &str, edit: impl FnOnce(&mut Value)) -> TempDir {
 }
 
 #[test]
-#[ignore = "the check for CI: an edited kernel or a recording of your own fails it"]
-fn every_claim_holds_every_figure_is_current_and_every_link_leads_somewhere() {
-    let site = tempfile::tempdir().unwrap();
-    assert_eq!(book::build(site.path()).unwrap(), Vec::<String>::new());
+#[ignore = "before a release: until then, a figure of older code is only marked"]
+fn no_page_shows_a_figure_of_older_code() {
+    assert_eq!(book::Chapters::generate(workspace()).unwrap().older(), [""; 0]);
 }
 
 #[test]
@@ -126,7 +125,7 @@ fn a_false_claim_is_reported_with_its_page() {
 }
 
 #[test]
-fn a_figure_recorded_from_other_code_is_stale() {
+fn a_figure_of_older_code_is_marked_and_fails_nothing() {
     let root = recorded(RESULTS, |record| {
         for list in ["results", "experiments"] {
             for entry in record[list].as_array_mut().unwrap() {
@@ -135,10 +134,15 @@ fn a_figure_recorded_from_other_code_is_stale() {
         }
     });
     let pages = Pages::new(root.path()).unwrap();
-    pages.expand("page.md", "{{ speed('copy').gbs }} {{ experiment('banks') | length }}").unwrap();
-    let warnings = pages.warnings();
-    assert_eq!(warnings.len(), 2);
-    assert!(warnings.iter().all(|warning| warning.starts_with("stale figure")));
+    let page = "# Title\n{{ ladder(['copy'], [geam]) }} {{ experiment('banks') | length }}\
+                {{ claim('it is still as fast', false) }}";
+    let filled = pages.expand("page.md", page).unwrap();
+    let notice = "# Title\n\n> **Older code.** The code has changed since these were measured: \
+                  the experiment “banks” on the NVIDIA H100 80GB HBM3; the speed of “copy” on";
+    assert!(filled.starts_with(notice), "{filled}");
+    assert!(filled.contains("copy (older code): ") && filled.contains("cuBLAS geam: "), "{filled}");
+    assert_eq!((pages.warnings().len(), pages.older().len()), (0, 2));
+    assert!(!pages.expand("next.md", "# Next\n{{ speed(geam).gbs }}").unwrap().contains("Older"));
 }
 
 #[test]

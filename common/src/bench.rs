@@ -4,10 +4,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use checker::Work;
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 
-use crate::gpu::{Gpu, Workbench};
-use crate::{Device, Episode, RunOptions, Sizes, terminal};
+use crate::gpu::Gpu;
+use crate::{Device, Episode, RunOptions, Sizes};
 
 /// A bench's whole `main`. It prints the usual report and, on a GPU, has criterion time each
 /// variant. With no GPU there is nothing to time, and counts would make criterion's sums absurd.
@@ -42,7 +43,6 @@ fn time(episode: &Episode, gpu: &'static Gpu, criterion: &mut Criterion) -> Resu
     let device = Device::Gpu(gpu);
     let shape = episode
         .shape_at(Sizes::of(episode.variants().iter().copied(), device)?.default_side(device));
-    let mut workbench = Workbench::new(gpu, shape)?;
     let mut group = criterion.benchmark_group(episode.name());
     group.sampling_mode(SamplingMode::Flat);
     for variant in episode.variants() {
@@ -50,10 +50,12 @@ fn time(episode: &Episode, gpu: &'static Gpu, criterion: &mut Criterion) -> Resu
         if gpu.too_old_for(&variant.program()?).is_some() {
             continue;
         }
-        let bytes = shape.cells() * variant.cell_bytes();
-        group.throughput(Throughput::BytesDecimal(2 * bytes as u64));
-        let validated = workbench.validate_kernel(variant)?;
+        let validated = variant.validate_on(gpu, shape)?;
         let mut validated = validated.with_context(|| format!("`{}` is wrong", variant.name()))?;
+        group.throughput(match validated.work() {
+            Work::Bytes(bytes) => Throughput::BytesDecimal(bytes),
+            Work::Operations(operations) => Throughput::Elements(operations),
+        });
         group.bench_function(BenchmarkId::new(variant.name(), shape.as_option()), |bencher| {
             // criterion has no way to take an error.
             bencher.iter_custom(|launches| {

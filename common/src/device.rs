@@ -6,7 +6,6 @@ use crate::gpu::Gpu;
 
 /// What `--device` takes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
 pub enum DeviceChoice {
     /// The GPU if there is one, else the simulator.
     #[default]

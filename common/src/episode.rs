@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::gpu::Gpu;
-use crate::{Device, Shape, Sheet, Variant, fingerprint};
+use crate::{Device, Shape, Sheet, Variant};
 
 /// One step of the series.
 pub struct Episode {
@@ -19,6 +19,7 @@ pub struct Experiment {
     pub(crate) name: &'static str,
     pub(crate) about: &'static str,
     pub(crate) procedure: Procedure,
+    variants: &'static [&'static Variant],
 }
 
 pub(crate) enum Procedure {
@@ -71,27 +72,21 @@ impl Episode {
         self.experiments
     }
 
+    /// The experiment with this name.
+    pub fn experiment(&self, name: &str) -> Option<&'static Experiment> {
+        self.experiments.iter().find(|experiment| experiment.name == name)
+    }
+
     /// The shape that it runs at when the series runs at `side`. For a ragged episode that has
-    /// odd sides, since a square of whole tiles would hide what it is about.
+    /// odd sides, since whole tiles would hide what it is about.
     pub fn shape_at(&self, side: usize) -> Shape {
-        let is_ragged = self.variants.iter().all(|variant| variant.is_ragged());
-        if is_ragged {
-            Shape::new(side.saturating_sub(1), side.saturating_add(1))
+        let workload = self.variants.first().map(|variant| variant.workload());
+        let usual = workload.map_or(Shape::square(side), |workload| workload.size_at(side));
+        if self.variants.iter().all(|variant| variant.is_ragged()) {
+            Shape::new(usual.rows.saturating_sub(1).max(1), usual.cols.saturating_add(1))
         } else {
-            Shape::square(side)
+            usual
         }
-    }
-
-    /// Changes when any of its variants does.
-    pub fn fingerprint(&self) -> Result<String> {
-        self.fingerprints().map(|[fingerprint, _]| fingerprint)
-    }
-
-    /// Its fingerprint, and the one of its source text, which older recordings hold.
-    pub(crate) fn fingerprints(&self) -> Result<[String; 2]> {
-        let variants = self.variants.iter().map(|variant| variant.fingerprints());
-        let variants = variants.collect::<Result<Vec<_>>>()?;
-        Ok([0, 1].map(|kind| fingerprint::of_parts(variants.iter().map(|own| own[kind].as_str()))))
     }
 }
 
@@ -102,7 +97,7 @@ impl Experiment {
         about: &'static str,
         run: fn(Device, Shape) -> Result<Sheet>,
     ) -> Self {
-        Self { name, about, procedure: Procedure::OnRequest(run) }
+        Self { name, about, procedure: Procedure::OnRequest(run), variants: &[] }
     }
 
     /// Runs whenever its episode runs alone. With no GPU, the recorded result is shown.
@@ -111,7 +106,18 @@ impl Experiment {
         about: &'static str,
         run: fn(&Gpu, Shape) -> Result<Sheet>,
     ) -> Self {
-        Self { name, about, procedure: Procedure::OnGpu(run) }
+        Self { name, about, procedure: Procedure::OnGpu(run), variants: &[] }
+    }
+
+    /// Names the kernels that it runs besides its episode's own. After an edit to one of them, its
+    /// recorded result is marked as of older code.
+    pub const fn of(self, variants: &'static [&'static Variant]) -> Self {
+        Self { variants, ..self }
+    }
+
+    /// The kernels that it runs besides its episode's own.
+    pub fn variants(&self) -> &'static [&'static Variant] {
+        self.variants
     }
 
     /// What `--experiment` calls it.

@@ -1,8 +1,9 @@
-//! What every episode shares: device setup, validation, timing and reports.
+//! What every episode shares: device setup, validation, timing, recordings and reports.
 //!
 //! An episode embeds its `.cu` files with [`kernel!`], declares a [`Variant`] for each way to
 //! launch them, and gathers those in an [`Episode`]. [`main`], `bench::main` and
-//! [`episode_tests!`] do the rest.
+//! [`episode_tests!`] do the rest. Nothing here knows what a kernel is for: that is its variant's
+//! [`Workload`](checker::Workload).
 
 #[cfg(feature = "bench")]
 pub mod bench;
@@ -13,6 +14,7 @@ pub mod estimate;
 pub mod fingerprint;
 pub mod gpu;
 pub mod kernel;
+pub mod profile;
 pub mod record;
 mod report;
 mod run;
@@ -27,12 +29,15 @@ pub use episode::{Episode, Experiment};
 pub use kernel::Kernel;
 pub use report::{Sheet, Traffic};
 pub use run::{RunOptions, main, run};
-pub use size::{SIMULATED_CELLS, Sizes};
+pub use size::{Sizes, ensure_it_can_be_simulated};
 pub use variant::Variant;
 
-// From the crates below this one, so that an episode needs only `common`.
+// An experiment is given one, and an episode should need no other crate to say so.
+pub use launch::Shape;
+
+// Other crates still know these by this path.
 pub use checker::{Plan, Program, Simulation, validate};
 pub use compiler::{self, Source, source, toolkit};
-pub use launch::{ELEMENT_BYTES, Launch, Shape};
+pub use launch::{ELEMENT_BYTES, Launch};
 pub use simulator::Counters;
 pub use terminal::{self, Table};

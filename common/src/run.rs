@@ -6,16 +6,15 @@ use anyhow::{Result, bail};
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
 use crate::episode::Procedure;
-use crate::gpu::{METHOD, Workbench};
-use crate::record::Record;
+use crate::gpu::METHOD;
+use crate::record::{OLDER_CODE, Record};
 use crate::report::{Report, Row};
 use crate::schedule::{self, Part};
 use crate::trial::Trial;
-use crate::{Device, DeviceChoice, Episode, Experiment, Shape, Sheet, Variant, terminal};
+use crate::{Device, DeviceChoice, Episode, Experiment, Shape, Sheet, Variant};
 
 /// The options of a run.
 #[derive(Debug, Default, Args)]
-#[non_exhaustive]
 pub struct RunOptions {
     /// The matrix: N, or ROWSxCOLS for a ragged episode [default: 8192 on a GPU, 1024 without]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -84,21 +83,16 @@ fn measure(parts: &[Part], device: Device, explain: bool, report: &mut Report) -
     let progress = terminal::progress(parts.iter().flat_map(Part::variants).count());
     for same_shape in parts.chunk_by(|a, b| a.shape == b.shape) {
         let shape = same_shape[0].shape;
-        let mut workbench = device.gpu().map(|gpu| Workbench::new(gpu, shape)).transpose()?;
         // The ceiling is read before and after, and the best reading counts.
-        let mut read_ceiling = |workbench: &mut Option<Workbench>| {
-            let Some(workbench) = workbench else { return Ok(()) };
-            for reading in workbench.ceilings(same_shape.iter().flat_map(Part::variants))? {
-                match report.ceilings.iter_mut().find(|ceiling| ceiling.shape == reading.shape) {
-                    Some(ceiling) => *ceiling = ceiling.best(reading),
-                    None => report.ceilings.push(reading),
-                }
+        let read_ceilings = |ceilings: &mut Vec<_>| match device.gpu() {
+            Some(gpu) => {
+                gpu.read_ceilings(same_shape.iter().flat_map(Part::variants), shape, ceilings)
             }
-            anyhow::Ok(())
+            None => Ok(()),
         };
-        read_ceiling(&mut workbench)?;
+        read_ceilings(&mut report.ceilings)?;
         for part in same_shape {
-            let mut row = |variant: &'static Variant, baseline: bool| {
+            let row = |variant: &'static Variant, baseline: bool| {
                 progress.set_message(variant.name());
                 let trial = Trial {
                     episode: part.episode,
@@ -107,14 +101,19 @@ fn measure(parts: &[Part], device: Device, explain: bool, report: &mut Report) -
                     baseline,
                     explain: explain && !baseline,
                 };
-                trial.run(workbench.as_mut()).inspect(|_| progress.inc(1))
+                trial.run(device.gpu()).inspect(|_| progress.inc(1))
             };
             for group in &part.beside {
                 let rows =
                     group.iter().map(|variant| row(variant, true)).collect::<Result<Vec<_>>>()?;
                 // A failure outranks any speed, so that it is not hidden.
-                let merit =
-                    |row: &Row| if row.exact { row.gbs().unwrap_or(0.0) } else { f64::INFINITY };
+                let merit = |row: &Row| {
+                    if row.exact {
+                        row.speed().map_or(0.0, |speed| speed.rate)
+                    } else {
+                        f64::INFINITY
+                    }
+                };
                 report
                     .results
                     .extend(rows.into_iter().max_by(|a, b| merit(a).total_cmp(&merit(b))));
@@ -123,12 +122,12 @@ fn measure(parts: &[Part], device: Device, explain: bool, report: &mut Report) -
                 report.results.push(row(variant, false)?);
             }
         }
-        read_ceiling(&mut workbench)?;
+        read_ceilings(&mut report.ceilings)?;
     }
     for row in &mut report.results {
-        let ceiling = report.ceilings.iter().find(|ceiling| ceiling.shape == row.ceiling_shape());
+        let ceiling = report.ceilings.iter().find(|ceiling| row.is_set_against(ceiling));
         row.percent_of_ceiling =
-            ceiling.zip(row.timing).map(|(ceiling, timing)| ceiling.percent(&timing));
+            ceiling.zip(row.timing).map(|(ceiling, timing)| timing.percent_of(&ceiling.faster()));
     }
     Ok(())
 }
@@ -168,22 +167,21 @@ fn conduct(
     if let Some(sheet) = experiment.run(device, shape)? {
         return Ok(Some(sheet));
     }
-    let recorded = Record::h100()?.experiment(episode, experiment.name)?.cloned();
-    if recorded.is_none() {
-        terminal::note(format_args!(
-            "the {} experiment needs a GPU, and no recorded result fits the edited kernels",
-            experiment.name
-        ));
-    }
-    Ok(recorded.map(|sheet| Sheet {
-        title: format!("Recorded, since this needs a GPU. {}", sheet.title),
-        ..sheet
-    }))
+    let Some(recorded) = Record::h100()?.experiment(episode, experiment.name)? else {
+        let name = experiment.name;
+        terminal::note(format_args!("the {name} experiment needs a GPU, and was never recorded"));
+        return Ok(None);
+    };
+    let mark = if recorded.is_of_older_code { format!(" for {OLDER_CODE}") } else { String::new() };
+    let title = format!("Recorded{mark}, since this needs a GPU. {}", recorded.value.title);
+    Ok(Some(Sheet { title, ..recorded.value.clone() }))
 }
 
 fn hints(episodes: &[&'static Episode], options: &RunOptions) -> Vec<String> {
     let [episode] = episodes else {
-        return vec!["One episode, line by line: episodes run 3 --explain (in the checkout, `cargo run --release --` stands for `episodes`).".into()];
+        let hint = "One episode, line by line: episodes run 3 --explain \
+                    (in the checkout, `cargo run --release --` stands for `episodes`).";
+        return vec![hint.into()];
     };
     let unasked = episode.experiments().iter().filter(|experiment| {
         matches!(experiment.procedure, Procedure::OnRequest(_))

@@ -46,8 +46,9 @@ pub(crate) fn parts(
     Sizes::of(all().filter(has_a_say), device)?.check(size.unwrap_or(Shape::square(side)))?;
 
     for part in &mut parts {
-        let is_ragged = part.variants().all(Variant::is_ragged);
-        let usual = if is_ragged { part.episode.shape_at(side) } else { Shape::square(side) };
+        // Beside a kernel that has no guards, even a ragged episode runs on whole tiles.
+        let unguarded = part.variants().find(|variant| !variant.is_ragged());
+        let usual = unguarded.map_or(part.episode.shape_at(side), |it| it.workload().size_at(side));
         part.shape = Sizes::of(part.variants(), device)?.round_up(size.unwrap_or(usual))?;
     }
     Ok(parts)
@@ -61,7 +62,9 @@ pub(crate) fn leave_out_the_too_new(parts: &mut [Part], device: Device) -> Vec<L
         group.retain(|variant| {
             // One that does not even compile stays, so that its error is shown.
             let why = variant.program().ok().and_then(|program| gpu.too_old_for(&program));
-            why.map(|reason| left_out.push(LeftOut { variant: variant.name(), reason })).is_none()
+            let Some(reason) = why else { return true };
+            left_out.push(LeftOut { variant: variant.name(), reason });
+            false
         });
     }
     left_out

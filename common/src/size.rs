@@ -1,18 +1,22 @@
 //! Which matrix sizes can run, and the nearest that can when one cannot.
 
 use anyhow::{Result, bail};
+use launch::Launch;
 use sysinfo::System;
 
-use crate::gpu::Workbench;
-use crate::{Device, Launch, Shape, Variant};
+use crate::{Device, Shape, Variant};
 
 /// The series' kernels index with `int`.
 const INDEX_RANGE: usize = i32::MAX as usize;
 const GRID_ROWS: usize = 65_535;
 /// The largest matrix that the simulator takes.
-pub const SIMULATED_CELLS: usize = 8192 * 8193;
+const SIMULATED_CELLS: usize = 8192 * 8193;
 /// Both matrices, their copies, and who touched each cell.
-const SIMULATED_BYTES_PER_CELL: u64 = 36;
+const SIMULATED_BYTES_PER_CELL: usize = 36;
+/// An input and an output of floats.
+const GPU_BYTES_PER_CELL: usize = 8;
+/// Both of those on the host, and what is made of them to judge the output.
+const VALIDATED_BYTES_PER_CELL: usize = 16;
 
 const GPU_SIDE: usize = 8192;
 const SIMULATOR_SIDE: usize = 1024;
@@ -32,36 +36,35 @@ impl Sizes {
     pub fn of<'a>(variants: impl IntoIterator<Item = &'a Variant>, device: Device) -> Result<Self> {
         let mut sizes = Self::on(device)?;
         for variant in variants {
-            let tile = variant.launch().tile();
             sizes = sizes.within_grid(variant.launch());
-            if !variant.is_ragged() {
-                sizes.step = Some(
-                    [tile.rows, tile.cols]
-                        .into_iter()
-                        .fold(sizes.step.unwrap_or(1), common_multiple),
-                );
+            if let Some(step) = variant.step() {
+                sizes.step = Some(common_multiple(sizes.step.unwrap_or(1), step));
             }
         }
         Ok(sizes)
     }
 
     /// Any shape that fits on the device.
-    pub(crate) fn on(device: Device) -> Result<Self> {
-        let (most_cells, bound) = match device.gpu() {
-            Some(gpu) => (Workbench::capacity(gpu)?, "does not fit in the card's free memory"),
-            None => (SIMULATED_CELLS, "is beyond the simulator's limit on matrix size")
-                .min((host_capacity(), "does not fit in this machine's free memory")),
+    fn on(device: Device) -> Result<Self> {
+        let (on_device, host_bytes_per_cell) = match device.gpu() {
+            Some(gpu) => {
+                let cells = gpu.free_bytes()? / GPU_BYTES_PER_CELL;
+                ((cells, "does not fit in the card's free memory"), VALIDATED_BYTES_PER_CELL)
+            }
+            None => {
+                let limit = (SIMULATED_CELLS, "is beyond the simulator's limit on matrix size");
+                (limit, SIMULATED_BYTES_PER_CELL)
+            }
         };
-        let (most_cells, bound) =
-            (most_cells, bound).min((INDEX_RANGE, "is beyond the kernels' 32-bit index range"));
+        let on_host = free_host_bytes() / host_bytes_per_cell;
+        let (most_cells, bound) = on_device
+            .min((on_host, "does not fit in this machine's free memory"))
+            .min((INDEX_RANGE, "is beyond the kernels' 32-bit index range"));
         Ok(Self { step: None, most_rows: usize::MAX, most_cells, bound })
     }
 
-    pub(crate) fn within_grid(self, launch: &Launch) -> Self {
-        Self {
-            most_rows: self.most_rows.min(launch.tile().rows.max(1).saturating_mul(GRID_ROWS)),
-            ..self
-        }
+    fn within_grid(self, launch: &Launch) -> Self {
+        Self { most_rows: self.most_rows.min(launch.tile().rows.saturating_mul(GRID_ROWS)), ..self }
     }
 
     /// The side to use when none is asked for: smaller than usual if memory is short.
@@ -90,7 +93,8 @@ impl Sizes {
         };
         if self.most_cells < step * step {
             bail!(
-                "not even one tile fits in the free memory; close other programs, or use another device"
+                "not even one tile fits in the free memory; close other programs, \
+                 or use another device"
             );
         }
         bail!(
@@ -126,18 +130,23 @@ impl Sizes {
     }
 }
 
+/// Refuses a matrix that is too large for the simulator, or for the grid of this launch.
+pub fn ensure_it_can_be_simulated(launch: &Launch, shape: Shape) -> Result<()> {
+    Sizes::on(Device::Simulator)?.within_grid(launch).check(shape)
+}
+
 pub(crate) fn common_multiple(a: usize, b: usize) -> usize {
     (1..=b).map(|times| times * a).find(|multiple| multiple.is_multiple_of(b)).unwrap_or(a)
 }
 
-fn host_capacity() -> usize {
+fn free_host_bytes() -> usize {
     let mut system = System::new();
     system.refresh_memory();
     let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     match system.available_memory().min(in_container) {
         // The system would not say.
         0 => usize::MAX,
-        bytes => (bytes / SIMULATED_BYTES_PER_CELL) as usize,
+        bytes => bytes as usize,
     }
 }
 
@@ -172,12 +181,22 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
-        fn the_suggested_size_always_works(rows: usize, cols: usize, shifts in (0..64, 0..64), step in prop::option::of(1..100usize), most in 10_000..INDEX_RANGE) {
-            let sizes = sizes(step, most);
-            prop_assert!(sizes.check(sizes.nearest(Shape::new(rows >> shifts.0, cols >> shifts.1))).is_ok());
+        fn the_suggested_size_always_works(
+            rows: usize,
+            cols: usize,
+            shifts in (0..64, 0..64),
+            step in prop::option::of(1..100usize),
+            most in 10_000..INDEX_RANGE,
+        ) {
+            let (sizes, asked) = (sizes(step, most), Shape::new(rows >> shifts.0, cols >> shifts.1));
+            prop_assert!(sizes.check(sizes.nearest(asked)).is_ok());
         }
     }
 }

@@ -1,11 +1,11 @@
 //! The tests that every episode has.
 
 use anyhow::{Context, Result, ensure};
+use diagnostic::Verdict;
 
-use crate::check::Verdict;
-use crate::gpu::{Gpu, Workbench};
+use crate::gpu::Gpu;
+use crate::record::HEADLINE_SIDE;
 use crate::report::Traffic;
-use crate::trial::small_like;
 use crate::{Device, Episode, Shape, Sizes, Variant};
 
 /// Declares an episode's two standard tests: sound on the simulator, and exact on a GPU.
@@ -28,9 +28,11 @@ macro_rules! episode_tests {
 /// Fails unless every variant is exact and free of faults, on one tile and on several.
 pub fn sound_on_the_simulator(episode: &Episode) -> Result<()> {
     for variant in episode.variants() {
-        let tile = variant.launch().tile();
-        let side = crate::size::common_multiple(tile.rows, tile.cols);
-        for shape in [Shape::square(side), episode.shape_at(3 * side)] {
+        let (side, usual) = (variant.side_of_whole_tiles(), episode.shape_at(HEADLINE_SIDE));
+        // A vector stays one row, and a ragged edge stays as it is.
+        let tiles = |count: usize, whole: usize| whole.min(count * side + whole % side);
+        let one = Shape::new(usual.rows.min(side), usual.cols.min(side));
+        for shape in [one, Shape::new(tiles(3, usual.rows), tiles(3, usual.cols))] {
             let checked = variant.check(shape)?;
             ensure!(
                 checked.verdict == Verdict::Ok,
@@ -52,25 +54,24 @@ pub fn exact_on_the_gpu(episode: &Episode) -> Result<()> {
         .map_or(Ok(sizes.default_side(Device::Gpu(gpu))), |side| side.parse());
     let shape = episode.shape_at(side.context("EPISODES_TEST_SIDE must be a whole number")?);
     sizes.check(shape)?;
-    let mut workbench = Workbench::new(gpu, shape)?;
     let mut tested = 0;
     for variant in episode.variants() {
-        let program = variant.program()?;
-        if let Some(why) = gpu.too_old_for(&program) {
+        if let Some(why) = gpu.too_old_for(&variant.program()?) {
             terminal::note(format_args!("`{}` is left out: {why}", variant.name()));
             continue;
         }
-        let validated = workbench.validate_kernel(variant)?;
-        validated.with_context(|| format!("`{}` at {shape}", variant.name()))?;
+        variant
+            .validate_on(gpu, shape)?
+            .with_context(|| format!("`{}` at {shape}", variant.name()))?;
         tested += 1;
     }
     ensure!(tested > 0, "the {} is too old for every variant", gpu.card().name);
     Ok(())
 }
 
-/// A variant's sectors per load, sectors per store and conflict degree on a small square.
+/// A variant's sectors per load, sectors per store and conflict degree on a few tiles.
 pub fn costs(variant: &Variant) -> Result<(Option<f64>, Option<f64>, Option<f64>)> {
-    let shape = small_like(variant, Shape::square(1 << 20));
+    let shape = variant.small_like(variant.workload().size_at(HEADLINE_SIDE));
     let traffic = Traffic::of(&variant.simulate(shape)?.outcome, shape);
     Ok((
         traffic.load_sectors_per_request,

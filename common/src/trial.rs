@@ -1,17 +1,13 @@
 //! One variant's row of a report.
 
 use anyhow::Result;
+use diagnostic::Verdict;
 
-use crate::check::Verdict;
 use crate::estimate::{AtSize, default_card};
-use crate::gpu::{Gpu, Workbench};
-use crate::record::{HEADLINE_SIDE, Record};
+use crate::gpu::Gpu;
+use crate::record::{Found, HEADLINE_SIDE, Record};
 use crate::report::{Recorded, Row, Traffic};
-use crate::size::common_multiple;
 use crate::{Episode, Shape, Variant};
-
-/// With a GPU to validate on, the simulator only counts, which a small matrix is enough for.
-const COUNTING_SIDE: usize = 256;
 
 pub(crate) struct Trial {
     pub episode: &'static Episode,
@@ -22,29 +18,25 @@ pub(crate) struct Trial {
 }
 
 impl Trial {
-    pub fn run(&self, workbench: Option<&mut Workbench>) -> Result<Row> {
+    pub fn run(&self, gpu: Option<&Gpu>) -> Result<Row> {
         let Self { episode, variant, shape, baseline, .. } = *self;
-        let simulated = if workbench.is_some() { small_like(variant, shape) } else { shape };
+        // With a GPU to validate on, the simulator only counts, which a small matrix is enough for.
+        let simulated = if gpu.is_some() { variant.small_like(shape) } else { shape };
         let checked = variant.check(simulated)?;
         let mut failure = (checked.verdict != Verdict::Ok)
             .then(|| format!("on the simulator at {simulated}\n{}", checked.describe_findings()));
-        let (mut timing, mut recorded) = (None, None);
-        let has_gpu = workbench.is_some();
-        match workbench {
-            // The GPU can judge what the simulator has no model of.
-            Some(workbench) if matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported) => {
-                let measured = workbench.measure(variant)?;
-                failure = measured
-                    .as_ref()
-                    .err()
-                    .map(|mismatch| format!("on the GPU, {mismatch}\n{}", mismatch.map()));
-                timing = measured.ok();
+
+        // The GPU can judge what the simulator has no model of.
+        let may_launch = matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported);
+        let mut timing = None;
+        if let Some(gpu) = gpu.filter(|_| may_launch) {
+            match variant.validate_on(gpu, shape)? {
+                Ok(mut validated) => (timing, failure) = (Some(validated.time()?), None),
+                Err(wrong) => failure = Some(format!("on the GPU, {wrong}\n{}", wrong.map())),
             }
-            None if failure.is_none() => recorded = self.recorded()?,
-            _ => {}
         }
-        let estimate = if failure.is_none() { self.estimate(has_gpu)? } else { None };
-        Ok(Row {
+
+        let mut row = Row {
             episode: episode.name(),
             title: episode.title(),
             variant: variant.name(),
@@ -56,41 +48,37 @@ impl Trial {
             traffic: Traffic::of(checked.outcome(), simulated),
             timing,
             percent_of_ceiling: None,
-            recorded,
-            estimate,
+            recorded: None,
+            recorded_for_older_code: None,
+            estimate: None,
             explanation: self.explain.then_some(checked),
-        })
-    }
-
-    /// For a kernel with no recorded speed: at the size that is timed, or else that was recorded.
-    fn estimate(&self, has_gpu: bool) -> Result<Option<AtSize>> {
-        if self.recorded()?.is_some() {
-            return Ok(None);
+            yardstick: variant.yardstick(shape).ok().flatten(),
+        };
+        if row.exact {
+            self.add_other_figures(&mut row, gpu)?;
         }
-        let shape = if has_gpu { self.shape } else { self.episode.shape_at(HEADLINE_SIDE) };
-        let card = default_card(has_gpu.then(Gpu::get).transpose()?)?;
-        let plan = self.variant.plan(shape);
-        Ok(plan.ok().and_then(|plan| AtSize::of(&plan, &card)))
+        Ok(row)
     }
 
-    fn recorded(&self) -> Result<Option<Recorded>> {
-        let (record, shape) = (Record::h100()?, self.episode.shape_at(HEADLINE_SIDE));
-        Ok(record
-            .timing(self.variant, shape)?
-            .zip(record.ceiling(self.variant.ceiling_shape(shape)))
-            .map(|(timing, ceiling)| Recorded {
-                card: &record.card.name,
-                shape,
-                gbs: timing.gbs,
-                percent_of_ceiling: ceiling.percent(&timing),
-            }))
+    /// Adds the recorded speed if there is no GPU, and an estimate if this code was never recorded.
+    fn add_other_figures(&self, row: &mut Row, gpu: Option<&Gpu>) -> Result<()> {
+        let (record, headline) = (Record::h100()?, self.episode.shape_at(HEADLINE_SIDE));
+        let found = record.speed(self.variant, headline)?;
+        if let Some(Found { value: speed, is_of_older_code }) =
+            found.as_ref().filter(|_| gpu.is_none())
+        {
+            let field = if *is_of_older_code {
+                &mut row.recorded_for_older_code
+            } else {
+                &mut row.recorded
+            };
+            *field = Some(Recorded::of(record, speed));
+        }
+        if found.is_none_or(|found| found.is_of_older_code) {
+            let plan = self.variant.plan(if gpu.is_some() { self.shape } else { headline });
+            let card = default_card(gpu)?;
+            row.estimate = plan.ok().and_then(|plan| AtSize::of(&plan, &card));
+        }
+        Ok(())
     }
-}
-
-/// A few tiles each way, with the same ragged edges as `shape`.
-pub(crate) fn small_like(variant: &Variant, shape: Shape) -> Shape {
-    let tile = variant.launch().tile();
-    let period = COUNTING_SIDE.next_multiple_of(common_multiple(tile.rows.max(1), tile.cols));
-    let shrink = |side: usize| side.min(period + side % period);
-    Shape::new(shrink(shape.rows), shrink(shape.cols))
 }

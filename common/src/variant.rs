@@ -1,37 +1,56 @@
 //! A variant is declared once. Running, testing, benching, grading and the book follow from it.
 
-use anyhow::{Context, Result};
-use checker::Workload;
-use compiler::stamp;
+use anyhow::{Context, Result, ensure};
+use checker::validate::{Mismatch, Operation};
+use checker::{Budget, Check, Checked, Plan, Program, Simulation, Subject, Workload};
+use diagnostic::{Listing, Verdict};
+use launch::{Build, Launch, Shape};
 
-use crate::validate::Operation;
-use crate::{ELEMENT_BYTES, Kernel, Launch, Plan, Program, Shape, Simulation, fingerprint};
+use crate::Kernel;
+use crate::gpu::{Gpu, Timing, Validated};
+use crate::record::{HEADLINE_SIDE, Yardstick};
+use crate::size::common_multiple;
 
-/// One kernel and the way it is launched.
+/// Counts and faults show on a matrix of about this side, which is soon simulated.
+const SMALL_SIDE: usize = 256;
+
+/// One kernel, the way it is launched, and what it is for.
+#[derive(Clone)]
 pub struct Variant {
     name: &'static str,
     kernel: &'static Kernel,
     entry: &'static str,
     launch: Launch,
     workload: &'static dyn Workload,
-    ragged: bool,
+    is_ragged: bool,
 }
 
+/// Declaring one.
 impl Variant {
     /// The function `entry` of `kernel`, as a 32 x 8 block that transposes a 32 x 32 tile.
     pub const fn new(name: &'static str, kernel: &'static Kernel, entry: &'static str) -> Self {
         let workload = &Operation::Transpose;
-        Self { name, kernel, entry, launch: Launch::new(), workload, ragged: false }
+        Self { name, kernel, entry, launch: Launch::new(), workload, is_ragged: false }
     }
 
-    /// Takes the whole launch of another variant, and its shapes.
+    /// Takes the whole launch of another variant, its workload and its shapes.
     pub const fn launched_like(mut self, other: &Self) -> Self {
-        let Launch { block, tile, shared_bytes, element_bytes, tma_box, swizzle, copy, .. } =
-            other.launch;
-        (self.launch.block, self.launch.tile, self.launch.copy) = (block, tile, copy);
-        (self.launch.shared_bytes, self.launch.element_bytes) = (shared_bytes, element_bytes);
-        (self.launch.tma_box, self.launch.swizzle) = (tma_box, swizzle);
-        (self.workload, self.ragged) = (other.workload, other.ragged);
+        // A `const fn` cannot clone.
+        self.launch.block = other.launch.block;
+        self.launch.tile = other.launch.tile;
+        self.launch.shared_bytes = other.launch.shared_bytes;
+        self.launch.element_bytes = other.launch.element_bytes;
+        self.launch.tma_box = other.launch.tma_box;
+        self.launch.swizzle = other.launch.swizzle;
+        self.launch.copy = other.launch.copy;
+        self.workload = other.workload;
+        self.is_ragged = other.is_ragged;
+        self
+    }
+
+    /// The same variant, from another text of its kernel.
+    pub const fn with_kernel(mut self, kernel: &'static Kernel) -> Self {
+        self.kernel = kernel;
         self
     }
 
@@ -53,7 +72,7 @@ impl Variant {
         self
     }
 
-    /// Moves elements of 1 or 2 bytes instead of floats.
+    /// Takes elements of 1 or 2 bytes instead of floats.
     pub const fn element_bytes(mut self, bytes: usize) -> Self {
         assert!(matches!(bytes, 1 | 2 | 4), "an element has 1, 2 or 4 bytes");
         self.launch.element_bytes = Some(bytes);
@@ -62,22 +81,34 @@ impl Variant {
 
     /// Sets the box, and the bytes of its swizzle, for each matrix that is passed as a tensor map.
     pub const fn tma_box(mut self, rows: usize, cols: usize, swizzle: usize) -> Self {
-        (self.launch.tma_box, self.launch.swizzle) = (Some(Shape::new(rows, cols)), Some(swizzle));
+        self.launch.tma_box = Some(Shape::new(rows, cols));
+        self.launch.swizzle = Some(swizzle);
+        self
+    }
+
+    /// Does this job instead of a transpose.
+    pub const fn does(mut self, workload: &'static dyn Workload) -> Self {
+        self.workload = workload;
+        self.launch.copy = false;
         self
     }
 
     /// Expects a copy instead of a transpose.
-    pub const fn copies(mut self) -> Self {
-        (self.workload, self.launch.copy) = (&Operation::Copy, true);
-        self
+    pub const fn copies(self) -> Self {
+        let mut copy = self.does(&Operation::Copy);
+        copy.launch.copy = true;
+        copy
     }
 
     /// Takes any rows and columns, not just squares of whole tiles.
     pub const fn ragged(mut self) -> Self {
-        self.ragged = true;
+        self.is_ragged = true;
         self
     }
+}
 
+/// What was declared, and what follows from it.
+impl Variant {
     /// What reports call it.
     pub fn name(&self) -> &'static str {
         self.name
@@ -103,19 +134,29 @@ impl Variant {
         self.workload
     }
 
-    /// The size of one element.
-    pub fn cell_bytes(&self) -> usize {
-        self.launch.element_bytes.unwrap_or(ELEMENT_BYTES)
-    }
-
     /// Whether it takes any rows and columns.
     pub fn is_ragged(&self) -> bool {
-        self.ragged
+        self.is_ragged
     }
 
-    /// The matrix of floats whose copy is its ceiling at `shape`. The two have as many bytes.
-    pub fn ceiling_shape(&self, shape: Shape) -> Shape {
-        shape.in_floats(self.cell_bytes())
+    /// The number that a side must be a multiple of, if it takes only squares of whole tiles.
+    /// A workload whose matrix is no square refuses by itself the shapes that it cannot take.
+    pub(crate) fn step(&self) -> Option<usize> {
+        let usual = self.workload.size_at(HEADLINE_SIDE);
+        (!self.is_ragged && usual.rows == usual.cols).then(|| self.side_of_whole_tiles())
+    }
+
+    /// The side of the smallest square that its tiles fill.
+    pub(crate) fn side_of_whole_tiles(&self) -> usize {
+        let tile = self.launch.tile();
+        common_multiple(tile.rows.max(1), tile.cols.max(1))
+    }
+
+    /// A few tiles each way, with the same ragged edges as `shape`.
+    pub(crate) fn small_like(&self, shape: Shape) -> Shape {
+        let period = SMALL_SIDE.next_multiple_of(self.side_of_whole_tiles());
+        let shrink = |side: usize| side.min(period + side % period);
+        Shape::new(shrink(shape.rows), shrink(shape.cols))
     }
 
     /// Its code as the file is now.
@@ -129,29 +170,52 @@ impl Variant {
         self.program()?.plan(&self.launch, self.workload, shape)
     }
 
+    /// What its speed at `shape` is given in percent of.
+    pub fn yardstick(&self, shape: Shape) -> Result<Option<Yardstick>> {
+        Ok(Yardstick::of(&self.plan(shape)?, self.workload))
+    }
+}
+
+/// Running one.
+impl Variant {
     /// Validates and counts it on the simulator.
     pub fn simulate(&self, shape: Shape) -> Result<Simulation> {
         self.plan(shape)?.simulate(self.workload)
     }
 
-    /// Changes with the instructions that run, or with the launch, so that no recorded speed is
-    /// shown for other code. Comments, layout and the names of variables do not change it.
-    pub fn fingerprint(&self) -> Result<String> {
-        let code = fingerprint::of_ptx(self.kernel.ptx()?);
-        Ok(recordings::first_fingerprint(&self.launched(&code)).into())
+    /// The same, with a verdict and the report of `episodes check`.
+    pub fn check(&self, shape: Shape) -> Result<Checked> {
+        let listing = Listing::cuda(self.kernel.name(), self.kernel.source()?.text());
+        let build = Build::of_ptx(self.kernel.ptx()?, Some(self.entry));
+        let mut check = Check::new(self.launch.clone(), self.workload);
+        if self.workload.moves().is_some() {
+            check.budget = Budget::MOVING;
+        }
+        Subject::new(listing, Ok(build)).check_as_declared(&[], &check, shape)
     }
 
-    /// Whether a recording with this fingerprint is of the variant as it is now.
-    pub fn has_fingerprint(&self, stored: &str) -> Result<bool> {
-        Ok(self.fingerprints()?.iter().any(|own| own == stored))
+    /// An edited kernel that loops for ever would hang the card, so the simulator sees it first,
+    /// on a small matrix like `shape`.
+    pub fn ensure_safe_to_launch(&self, shape: Shape) -> Result<()> {
+        let checked = self.check(self.small_like(shape))?;
+        // The GPU can judge what the simulator has no model of.
+        let is_safe = matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported);
+        ensure!(is_safe, "`{}` is faulty\n{}", self.name, checked.describe_findings());
+        Ok(())
     }
 
-    /// Its fingerprint, and the one of its source text, which older recordings hold.
-    pub(crate) fn fingerprints(&self) -> Result<[String; 2]> {
-        Ok([self.fingerprint()?, self.launched(&stamp::text_hash(self.kernel.source()?))])
+    /// Validates it on the GPU.
+    pub fn validate_on<'gpu>(
+        &self,
+        gpu: &'gpu Gpu,
+        shape: Shape,
+    ) -> Result<Result<Validated<'gpu>, Mismatch>> {
+        gpu.validate(&self.plan(shape)?, self.workload)
     }
 
-    fn launched(&self, code: &str) -> String {
-        fingerprint::of_parts([code, self.entry, &self.launch.to_string()])
+    /// Validates it on the GPU, and times it. A wrong result is an error.
+    pub fn time_on(&self, gpu: &Gpu, shape: Shape) -> Result<Timing> {
+        let validated = self.validate_on(gpu, shape)?;
+        validated.with_context(|| format!("`{}` is wrong at {shape}", self.name))?.time()
     }
 }

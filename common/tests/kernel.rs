@@ -1,8 +1,9 @@
 //! A kernel that is built into a program needs none of its files, nor a compiler.
 
-use common::kernel::stamped;
-use common::source::Includes;
-use common::{Kernel, Source};
+use common::Kernel;
+use compiler::Source;
+use compiler::source::Includes;
+use compiler::stamp::stamped;
 
 #[test]
 fn an_embedded_header_stands_in_for_the_file_that_the_ptx_was_made_from() {

@@ -6,7 +6,7 @@ use common::gpu::{self, Gpu};
 use common::terminal::{self, GOOD, SLOW, paint};
 use compiler::{Compiler, PINNED_NVRTC};
 
-use crate::profile::Ncu;
+use common::profile::Ncu;
 
 pub fn run() -> Result<()> {
     let located = |compiler: Compiler| format!("{compiler} at {}", compiler.path().display());

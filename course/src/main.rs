@@ -5,15 +5,18 @@ mod check;
 mod doctor;
 mod estimate;
 mod grade;
-mod profile;
 mod student;
 mod workspace;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use common::{RunOptions, terminal};
+
+/// The hidden command that Nsight Compute is pointed at.
+const PROFILE_WORKER: &str = "profile-worker";
 
 /// Learn why GPU kernels are fast, from a plain copy to a transpose that beats cuBLAS.
 ///
@@ -67,7 +70,16 @@ enum Command {
         from: Option<u32>,
     },
     /// Set Nsight Compute's counters for an episode beside the simulator's
-    Profile(profile::Options),
+    Profile {
+        /// Its number or name [default: all]
+        episode: Option<String>,
+        /// Print JSON instead of tables
+        #[arg(long)]
+        json: bool,
+        /// Save the profile as JSON, in a file or, named after the card, in a folder
+        #[arg(long, value_name = "PATH")]
+        record: Option<PathBuf>,
+    },
     /// Say which driver, card, compiler and profiler were found
     Doctor,
     /// Regenerate the workspace's checked-in PTX
@@ -80,8 +92,8 @@ enum Command {
     CompileWorker,
     #[command(name = grade::sandbox::WORKER, hide = true)]
     JudgeWorker,
-    #[command(name = profile::WORKER, hide = true)]
-    ProfileWorker(profile::Launches),
+    #[command(name = PROFILE_WORKER, hide = true)]
+    ProfileWorker { side: usize, episode: Option<String> },
 }
 
 fn main() -> ExitCode {
@@ -92,9 +104,8 @@ fn main() -> ExitCode {
 /// Whether everything passed.
 fn execute(command: Command) -> Result<bool> {
     match command {
-        Command::Run { episode: None, options } => common::run(series::SERIES, &options),
-        Command::Run { episode: Some(name), options } => {
-            common::run(&[series::find(&name)?], &options)
+        Command::Run { episode, options } => {
+            common::run(&series::choose(episode.as_deref())?, &options)
         }
         Command::Check(options) => check::run(&options),
         Command::Estimate(options) => estimate::run(&options).map(|()| true),
@@ -110,11 +121,21 @@ fn execute(command: Command) -> Result<bool> {
         Command::New { name, from } => {
             terminal::print(series::new::add(&workspace::root()?, &name, from)?).map(|()| true)
         }
-        Command::Profile(options) => profile::run(&options).map(|()| true),
+        Command::Profile { episode, json, record } => {
+            let worker = |side: usize| {
+                let mut worker = check::worker(PROFILE_WORKER)?;
+                worker.arg(side.to_string()).args(&episode);
+                Ok(worker)
+            };
+            let episodes = series::choose(episode.as_deref())?;
+            common::profile::run(&episodes, json, record.as_deref(), worker).map(|()| true)
+        }
         Command::Doctor => doctor::run().map(|()| true),
         Command::Ptx { check } => compiler::checked_in::renew(&workspace::root()?, check),
         Command::CompileWorker => common::compiler::serve().map(|()| true),
         Command::JudgeWorker => grade::sandbox::serve().map(|()| true),
-        Command::ProfileWorker(launches) => launches.run().map(|()| true),
+        Command::ProfileWorker { side, episode } => {
+            common::profile::launch(&series::choose(episode.as_deref())?, side).map(|()| true)
+        }
     }
 }

@@ -2,12 +2,17 @@
 
 use anyhow::{Result, ensure};
 use common::gpu::{Gpu, explain};
-use common::record::Record;
-use common::{Device, Kernel, Shape, Sheet, kernel};
+use common::record::{OLDER_CODE, Record};
+use common::{Device, Experiment, Kernel, Shape, Sheet, Variant, kernel};
 use cudarc::driver::{CudaFunction, LaunchConfig, PushKernelArg};
 use simulator::{Launch, Memory, Module};
 
 static KERNEL: Kernel = kernel!("banks");
+static TIMED: Variant = Variant::new("banks", &KERNEL, "timed");
+
+const VARIANTS: &[&Variant] = &[&TIMED];
+pub const EXPERIMENT: Experiment =
+    Experiment::on_request("banks", "tries every stride through the banks", run).of(VARIANTS);
 
 const LANES: u32 = 32;
 const BROADCAST: u32 = 0;
@@ -15,7 +20,7 @@ const BROADCAST: u32 = 0;
 const TIMED_LOADS: u32 = 4096;
 const REPEATS: usize = 5;
 
-pub fn run(device: Device, _: Shape) -> Result<Sheet> {
+fn run(device: Device, _: Shape) -> Result<Sheet> {
     let counted = Module::parse(KERNEL.ptx()?)?.kernel("counted")?;
     let timed =
         device.gpu().map(|gpu| anyhow::Ok((gpu, gpu.load(KERNEL.ptx()?, "timed")?))).transpose()?;
@@ -40,15 +45,20 @@ pub fn run(device: Device, _: Shape) -> Result<Sheet> {
     if device.gpu().is_none() {
         add_recorded_cycles(&mut sheet)?;
     }
-    Ok(sheet.conclude("The degree is the largest factor that the stride shares with 32. Lanes that read one word share one wavefront."))
+    Ok(sheet.conclude(
+        "The degree is the largest factor that the stride shares with 32. \
+         Lanes that read one word share one wavefront.",
+    ))
 }
 
 /// A reader with no GPU still sees what a clock made of it, in a column that says whose clock.
 fn add_recorded_cycles(sheet: &mut Sheet) -> Result<()> {
     let record = Record::h100()?;
     let Some(recorded) = record.experiment(&crate::EPISODE, "banks")? else { return Ok(()) };
-    sheet.columns.push(format!("recorded on the {}", record.card.name));
-    for (row, recorded) in sheet.cells.iter_mut().zip(&recorded.cells) {
+    let mark =
+        if recorded.is_of_older_code { format!(", for {OLDER_CODE}") } else { String::new() };
+    sheet.columns.push(format!("recorded on the {}{mark}", record.card.name));
+    for (row, recorded) in sheet.cells.iter_mut().zip(&recorded.value.cells) {
         row.extend(recorded.last().cloned());
     }
     Ok(())

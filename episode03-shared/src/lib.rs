@@ -3,7 +3,7 @@
 mod banks;
 mod no_barrier;
 
-use common::{Episode, Experiment, Kernel, Variant, kernel};
+use common::{Episode, Kernel, Variant, kernel};
 use episode01_copy::COPY;
 use episode02_naive::{READ_ROWS, WRITE_ROWS};
 
@@ -22,11 +22,4 @@ pub static WIDTH_33: Variant = Variant::new("tile, width 33", &PADDED, "transpos
 pub static EPISODE: Episode =
     Episode::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_DESCRIPTION"), &[&WIDTH_32, &WIDTH_33])
         .beside(&[&[&COPY], &[&READ_ROWS, &WRITE_ROWS]])
-        .with(&[
-            Experiment::on_request(
-                "no-barrier",
-                "runs the tile without its barrier",
-                no_barrier::run,
-            ),
-            Experiment::on_request("banks", "tries every stride through the banks", banks::run),
-        ]);
+        .with(&[no_barrier::EXPERIMENT, banks::EXPERIMENT]);

@@ -1,17 +1,15 @@
 //! The tile, its padding, its barrier and the banks.
 
-use common::check::Verdict;
 use common::gpu::Gpu;
 use common::testing::costs;
 use common::{Device, Shape, Sheet};
+use diagnostic::Verdict;
 use episode03_shared::{EPISODE, NO_BARRIER, WIDTH_32, WIDTH_33};
 
 common::episode_tests!(EPISODE);
 
 fn experiment(name: &str, device: Device) -> Sheet {
-    let experiment =
-        EPISODE.experiments().iter().find(|experiment| experiment.name() == name).unwrap();
-    experiment.run(device, Shape::square(2048)).unwrap().unwrap()
+    EPISODE.experiment(name).unwrap().run(device, Shape::square(2048)).unwrap().unwrap()
 }
 
 #[test]
@@ -52,12 +50,11 @@ fn every_stride_conflicts_as_predicted() {
 }
 
 #[test]
-#[ignore = "the check for CI: an edited kernel has no recorded figures"]
 fn with_no_card_the_experiments_show_the_recorded_figures() {
     let race = experiment("no-barrier", Device::Simulator);
-    assert_eq!(race.cells[1][0], "NVIDIA H100 80GB HBM3, recorded");
+    assert!(race.cells[1][0].as_str().unwrap().starts_with("NVIDIA H100 80GB HBM3, recorded"));
     let banks = experiment("banks", Device::Simulator);
-    assert_eq!(banks.columns[4], "recorded on the NVIDIA H100 80GB HBM3");
+    assert!(banks.columns[4].starts_with("recorded on the NVIDIA H100 80GB HBM3"));
     let cycles = |stride: usize| banks.cells[stride - 1][4].as_f64().unwrap();
     assert!(cycles(32) > 2.0 * cycles(1));
 }

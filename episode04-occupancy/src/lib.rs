@@ -2,7 +2,7 @@
 
 mod sweep;
 
-use common::{Episode, Experiment, Kernel, Variant, kernel};
+use common::{Episode, Kernel, Variant, kernel};
 use episode01_copy::COPY;
 use episode03_shared::WIDTH_33;
 
@@ -23,4 +23,4 @@ pub static DYNAMIC: Variant =
 pub static EPISODE: Episode =
     Episode::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_DESCRIPTION"), &[&COPY_FOUR, &DYNAMIC])
         .beside(&[&[&COPY], &[&WIDTH_33]])
-        .with(&[Experiment::on_gpu("occupancy", "sweeps the blocks in flight", sweep::run)]);
+        .with(&[sweep::EXPERIMENT]);

@@ -17,11 +17,8 @@ fn the_dynamic_tile_wastes_nothing_either() {
 
 #[test]
 fn the_launch_must_give_the_tile_its_bytes() {
-    let is_sound_with = |bytes| {
-        let mut plan = DYNAMIC.plan(SHAPE).unwrap();
-        plan.shared_bytes = bytes;
-        plan.simulate(DYNAMIC.workload()).unwrap().is_sound()
-    };
+    let is_sound_with =
+        |bytes| DYNAMIC.clone().shared_bytes(bytes).simulate(SHAPE).unwrap().is_sound();
     assert_eq!([4096, TILE_BYTES, 100_000].map(is_sound_with), [false, true, true]);
 }
 

@@ -9,18 +9,8 @@ common::episode_tests!(EPISODE);
 fn sides_around_every_boundary_are_sound() {
     let sides = [1, 2, 7, 9, 57, 63, 64, 65, 71, 127, 129];
     for variant in EPISODE.variants() {
-        let program = variant.program().unwrap();
         for shape in sides.into_iter().flat_map(|rows| sides.map(|cols| Shape::new(rows, cols))) {
-            assert!(
-                program
-                    .plan(variant.launch(), variant.workload(), shape)
-                    .unwrap()
-                    .simulate(variant.workload())
-                    .unwrap()
-                    .is_sound(),
-                "{} at {shape}",
-                variant.name()
-            );
+            assert!(variant.simulate(shape).unwrap().is_sound(), "{} at {shape}", variant.name());
         }
     }
 }

@@ -3,7 +3,7 @@
 mod mistakes;
 mod stages;
 
-use common::{Episode, Experiment, Kernel, Variant, kernel};
+use common::{Episode, Kernel, Variant, kernel};
 use episode06_vector::SWIZZLED;
 
 static COPIES: Kernel = kernel!("copies");
@@ -23,7 +23,4 @@ pub static TMA: Variant = Variant::new("tile by TMA", &BOXES, "transpose")
 pub static EPISODE: Episode =
     Episode::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_DESCRIPTION"), &[&CP_ASYNC, &TMA])
         .beside(&[&[&SWIZZLED]])
-        .with(&[
-            Experiment::on_gpu("stages", "keeps several tiles in flight in one block", stages::run),
-            Experiment::on_request("mistakes", "makes the four usual mistakes", mistakes::run),
-        ]);
+        .with(&[stages::EXPERIMENT, mistakes::EXPERIMENT]);

@@ -1,9 +1,12 @@
 //! The four usual mistakes with TMA, and what the simulator says of each.
 
 use anyhow::Result;
-use common::{Device, Kernel, Shape, Sheet, Variant, kernel};
+use common::{Device, Experiment, Kernel, Shape, Sheet, Variant, kernel};
 
 static KERNEL: Kernel = kernel!("mistakes", "tma.cuh");
+
+pub const EXPERIMENT: Experiment =
+    Experiment::on_request("mistakes", "makes the four usual mistakes", run);
 
 /// Each mistake, the function that makes it, and the side of the matrix.
 const MISTAKES: [(&str, &str, usize); 5] = [
@@ -15,7 +18,7 @@ const MISTAKES: [(&str, &str, usize); 5] = [
 ];
 
 /// A faulty kernel may hang a card, so these run only on the simulator.
-pub fn run(_: Device, _: Shape) -> Result<Sheet> {
+fn run(_: Device, _: Shape) -> Result<Sheet> {
     let title = "The usual mistakes with TMA, on the simulator (expected failures)";
     let mut sheet = Sheet::new(title, &["mistake", "verdict"]);
     let mut reports = Vec::new();

@@ -31,7 +31,7 @@ fn each_variant_asks_for_no_newer_card_or_driver_than_it_needs() {
 
 #[test]
 fn each_usual_mistake_is_named_with_its_cure() {
-    let mistakes = EPISODE.experiments().iter().find(|it| it.name() == "mistakes").unwrap();
+    let mistakes = EPISODE.experiment("mistakes").unwrap();
     let sheet = mistakes.run(Device::Simulator, Shape::square(64)).unwrap().unwrap();
     let verdicts: Vec<_> = sheet.cells.iter().map(|row| row[1].as_str().unwrap()).collect();
     assert_eq!(verdicts, ["ok", "race", "race", "misaligned", "not launched"]);

@@ -1,11 +1,11 @@
-//! The series as a whole: its episodes, and how their results and profiles are stored.
+//! The series as a whole: its episodes, and how one is added.
 
 #[cfg(feature = "new")]
 pub mod new;
-pub mod profile;
-pub mod store;
 
 use common::Episode;
+// Other crates still know these by this path.
+pub use common::record::{profile, store};
 
 /// What recordings and the book call cuBLAS's transpose.
 pub const CUBLAS: &str = "cuBLAS geam";
@@ -23,6 +23,11 @@ pub static SERIES: &[&Episode] = &[
     &episode09_async::EPISODE,
     &episode_x_memoryless::EPISODE,
 ];
+
+/// The episode with this name, or with no name all of them.
+pub fn choose(name: Option<&str>) -> anyhow::Result<Vec<&'static Episode>> {
+    name.map_or(Ok(SERIES.into()), |name| Ok(vec![find(name)?]))
+}
 
 /// The episode that `name` stands for: `episode03-shared`, `episode03`, `03`, `3` or `shared`.
 pub fn find(name: &str) -> anyhow::Result<&'static Episode> {

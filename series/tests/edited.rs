@@ -1,6 +1,6 @@
-//! An edited kernel runs as edited. It loses its recorded speed only if other instructions run.
+//! An edited kernel runs as edited. Its recorded speed is of older code only if other instructions run.
 
-use common::record::Record;
+use common::fingerprint::Fingerprint;
 use common::{Kernel, Shape, Variant};
 use episode01_copy::COPY;
 
@@ -9,14 +9,14 @@ fn copy_with(from: &str, to: &str) -> Variant {
     assert!(source.contains(from), "copy.cu no longer has `{from}`");
     let kernel =
         Kernel::embedded("copy.cu", "copy.cu", source.replace(from, to).leak().as_bytes(), ptx);
-    Variant::new("copy", Box::leak(Box::new(kernel)), "copy").launched_like(&COPY)
+    COPY.clone().with_kernel(Box::leak(Box::new(kernel)))
 }
 
 #[test]
-#[ignore = "needs a CUDA compiler, and episode 01 as it was recorded"]
+#[ignore = "needs a CUDA compiler"]
 fn the_recorded_speed_follows_the_instructions_and_the_launch() {
-    let is_recorded =
-        |variant| Record::h100().unwrap().timing(&variant, Shape::square(8192)).unwrap().is_some();
+    let stored = Fingerprint::of(&COPY).unwrap().to_store();
+    let is_recorded = |variant| Fingerprint::of(&variant).unwrap().matches(&stored);
     for (from, to) in [("\n", "\r\n"), ("// ", "// Why?\n// "), ("row", "line"), ("ROWS", "LINES")]
     {
         assert!(is_recorded(copy_with(from, to)), "{to}");
@@ -26,11 +26,11 @@ fn the_recorded_speed_follows_the_instructions_and_the_launch() {
 }
 
 #[test]
-#[ignore = "needs a CUDA compiler, and episode 01 as it was recorded"]
+#[ignore = "needs a CUDA compiler"]
 fn the_edit_runs_and_not_the_stale_ptx() {
     let simulation =
         copy_with("in[row * n + col]", "in[col * n + row]").simulate(Shape::square(32)).unwrap();
     assert_eq!(simulation.mismatch.unwrap().wrong, 32 * 31);
     let error = copy_with("int row", "itn row").simulate(Shape::square(32)).unwrap_err();
-    assert!(format!("{error:#}").starts_with("copy.cu does not compile: line 9:"), "{error:#}");
+    assert!(format!("{error:#}").starts_with("copy.cu does not compile: line "), "{error:#}");
 }

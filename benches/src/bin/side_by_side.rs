@@ -4,23 +4,24 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use benches::cublas::{self, Cublas};
-use common::check::Verdict;
-use common::gpu::{Ceiling, Gpu, Timing, Workbench};
-use common::record::{HEADLINE_SIDE, Record, Speed};
-use common::validate::Operation;
-use common::{Device, Episode, Shape, Sizes, Table, terminal};
+use checker::validate::Operation;
+use common::gpu::{Ceiling, Gpu, Timing};
+use common::record::store::Destination;
+use common::record::{HEADLINE_SIDE, OLDER_CODE, Record, SIDES, Speed, Yardstick};
+use common::{Device, Shape, Sizes, Variant};
+use cudarc::driver::CudaViewMut;
 use series::SERIES;
-use series::store::{self, Destination};
+use terminal::Table;
 
-const SIDES: [usize; 5] = [1024, 2048, 4096, 8192, 16384];
+const OWN_RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
 
 /// Validates and times every variant from 1024 to 16384. With no GPU, shows the recorded H100.
 #[derive(clap::Parser)]
 struct Arguments {
     /// Save the results as JSON, in a file or, named after the card, in a folder
-    #[arg(long, value_name = "PATH", num_args = 0..=1, default_missing_value = concat!(env!("CARGO_MANIFEST_DIR"), "/results"))]
+    #[arg(long, value_name = "PATH", num_args = 0..=1, default_missing_value = OWN_RESULTS)]
     record: Option<PathBuf>,
 }
 
@@ -35,13 +36,13 @@ fn side_by_side(path: Option<PathBuf>) -> Result<()> {
             terminal::print(format_args!(
                 "Timing needs a GPU, and {why}. These results are recorded."
             ))?;
-            return terminal::print(describe(Record::h100()?));
+            return terminal::print(describe(Record::h100()?)?);
         }
         gpu => gpu.context("recording needs a GPU")?,
     };
     let destination = path.map(|path| Destination::open(&path, gpu.card())).transpose()?;
     let mut record = measure(gpu)?;
-    terminal::print(describe(&record))?;
+    terminal::print(describe(&record)?)?;
     if let Some(destination) = destination {
         add_experiments(&mut record, gpu)?;
         terminal::print(format_args!("\nRecorded in {}", destination.save(&record)?.display()))?;
@@ -50,128 +51,154 @@ fn side_by_side(path: Option<PathBuf>) -> Result<()> {
 }
 
 fn measure(gpu: &'static Gpu) -> Result<Record> {
-    let mut record = Record::new(gpu.card().clone(), store::today());
+    let mut record = Record::new(gpu.card().clone());
     let cublas = Cublas::load(gpu)
         .inspect_err(|why| record.notes.push(format!("{} is left out: {why:#}", cublas::NAME)))
         .ok();
-    SERIES.iter().try_for_each(|episode| ensure_safe_to_launch(episode))?;
-    let mut too_new = Vec::new();
-    for variant in SERIES.iter().flat_map(|episode| episode.variants()) {
-        if let Some(why) = gpu.too_old_for(&variant.program()?) {
-            record.notes.push(format!("{} is left out: {why}", variant.name()));
-            too_new.push(variant.name());
+
+    // The variants that share a matrix. Squares come first, and then each kind by its size.
+    let mut matrices = BTreeMap::<_, Vec<&Variant>>::new();
+    for episode in SERIES {
+        for variant in episode.variants() {
+            variant.ensure_safe_to_launch(episode.shape_at(HEADLINE_SIDE))?;
+            if let Some(why) = gpu.too_old_for(&variant.program()?) {
+                record.notes.push(format!("{} is left out: {why}", variant.name()));
+                continue;
+            }
+            for shape in SIDES.map(|side| episode.shape_at(side)) {
+                matrices.entry((shape.rows != shape.cols, shape)).or_default().push(variant);
+            }
         }
     }
 
-    let mut shapes: Vec<_> = SIDES
-        .iter()
-        .flat_map(|&side| SERIES.iter().map(move |episode| (side, episode.shape_at(side))))
-        .collect();
-    shapes.sort_by_key(|&(side, shape)| (shape.rows != shape.cols, side));
-    shapes.dedup();
-    let progress = terminal::progress(shapes.len());
-    for (side, shape) in shapes {
+    let progress = terminal::progress(matrices.len());
+    for ((_, shape), variants) in matrices {
         progress.set_message(shape.to_string());
-        let episodes = SERIES.iter().filter(|episode| episode.shape_at(side) == shape);
-        let variants = episodes.flat_map(|episode| episode.variants()).copied();
-        let variants: Vec<_> = variants.filter(|it| !too_new.contains(&it.name())).collect();
         if Sizes::of(variants.iter().copied(), Device::Gpu(gpu))?.check(shape).is_err() {
-            record
-                .notes
-                .push(format!("{shape} is left out: it does not fit in the card's free memory"));
+            record.notes.push(format!("{shape} is left out: it does not fit in the free memory"));
             continue;
         }
-        let mut workbench = Workbench::new(gpu, shape)?;
-        let before = workbench.ceilings(variants.iter().copied())?;
+        gpu.read_ceilings(variants.iter().copied(), shape, &mut record.ceilings)?;
         for variant in &variants {
-            let timing = workbench.measure(variant)?;
-            let timing =
-                timing.with_context(|| format!("`{}` is wrong at {shape}", variant.name()))?;
-            record.add_variant(variant, shape, timing)?;
+            record.add_variant(variant, shape, variant.time_on(gpu, shape)?)?;
         }
         if let Some(cublas) = &cublas {
-            let validated = workbench
-                .validate(Operation::Transpose, |out, input| cublas.transpose(out, input, shape))?;
-            record.add(cublas::NAME, None, shape, validated.context("geam is wrong")?.time()?);
+            add_geam(&mut record, gpu, cublas, &variants, shape)?;
         }
-        let after = workbench.ceilings(variants)?;
-        record.ceilings.extend(before.into_iter().zip(after).map(|(one, other)| one.best(other)));
+        gpu.read_ceilings(variants, shape, &mut record.ceilings)?;
         progress.inc(1);
     }
     Ok(record)
 }
 
-/// An edited kernel that loops for ever would hang the card, so the simulator sees it first.
-fn ensure_safe_to_launch(episode: &Episode) -> Result<()> {
-    for variant in episode.variants() {
-        let checked = variant.check(episode.shape_at(256))?;
-        ensure!(
-            matches!(checked.verdict, Verdict::Ok | Verdict::Unsupported),
-            "`{}` is faulty\n{}",
-            variant.name(),
-            checked.describe_findings()
-        );
-    }
+/// Times cuBLAS on the same job, if one of the variants transposes floats.
+fn add_geam(
+    record: &mut Record,
+    gpu: &Gpu,
+    cublas: &Cublas,
+    variants: &[&Variant],
+    shape: Shape,
+) -> Result<()> {
+    let transposes_floats = |variant: &&&Variant| {
+        variant.workload().moves() == Some(Operation::Transpose)
+            && variant.launch().element_bytes.is_none()
+    };
+    let Some(variant) = variants.iter().find(transposes_floats) else { return Ok(()) };
+    let geam = |buffers: &mut [CudaViewMut<u8>]| {
+        let [out, input] = buffers else { bail!("a transpose has two buffers") };
+        // SAFETY: any four bytes are a `u32`, and both buffers start on a multiple of four.
+        let matrices = unsafe {
+            out.transmute_mut::<u32>(shape.cells()).zip(input.transmute_mut(shape.cells()))
+        };
+        let (mut out, input) = matrices.context("a buffer is shorter than the matrix")?;
+        cublas.transpose(&mut out, &input.as_view(), shape)
+    };
+    let (plan, workload) = (variant.plan(shape)?, variant.workload());
+    let timing = gpu.validate_peer(&plan, workload, geam)?.context("geam is wrong")?.time()?;
+    record.add_peer(cublas::NAME, &plan, workload, timing);
     Ok(())
 }
 
 fn add_experiments(record: &mut Record, gpu: &'static Gpu) -> Result<()> {
-    let side = SIDES
-        .into_iter()
-        .rfind(|&side| side <= HEADLINE_SIDE && record.ceiling(Shape::square(side)).is_some());
+    let was_measured = |side: usize| record.ceiling(Shape::square(side)).is_some();
+    let side = SIDES.into_iter().rfind(|&side| side <= HEADLINE_SIDE && was_measured(side));
     let side = side.context("no size fits in the card's free memory")?;
     for episode in SERIES {
         for experiment in episode.experiments() {
             if let Some(sheet) = experiment.run(Device::Gpu(gpu), episode.shape_at(side))? {
-                record.add_experiment(episode, experiment.name(), sheet)?;
+                record.add_experiment(episode, experiment, sheet)?;
             }
         }
     }
     Ok(())
 }
 
-fn describe(record: &Record) -> String {
-    let mut text = format!(
+fn describe(record: &Record) -> Result<String> {
+    let mut parts = vec![format!(
         "{}, driver {}, {}. Percent of the ceiling; * fits in L2.",
         record.card.name, record.card.driver, record.date
-    );
-    for speeds in tables(record) {
-        let first_row = speeds.iter().filter(|speed| speed.variant == speeds[0].variant);
-        let columns: Vec<_> =
-            first_row.filter_map(|speed| Some((speed.shape, record.ceiling_of(speed)?))).collect();
-        let row = |name: &str, cell: &dyn Fn(Shape, &Ceiling) -> String| {
-            let cells = columns.iter().map(|&(shape, ceiling)| cell(shape, ceiling));
-            std::iter::once(name.to_string()).chain(cells).collect::<Vec<_>>()
-        };
-        let percent = |ceiling: &Ceiling, timing: Option<Timing>| {
-            timing.map_or("-".into(), |timing| format!("{:.1}", ceiling.percent(&timing)))
-        };
-        let mut table = Table::new("<");
-        let elements = speeds[0].element_bytes.map(|bytes| format!("{bytes}-byte elements"));
-        table.header(row(&elements.unwrap_or_default(), &|shape, ceiling| {
-            shape.as_option() + if ceiling.fits_in_l2 { "*" } else { "" }
-        }));
-        table.row(row("ceiling, GB/s", &|_, ceiling| format!("{:.0}", ceiling.gbs())));
-        table.row(row("memcpy", &|_, ceiling| percent(ceiling, Some(ceiling.memcpy))));
-        table.row(row("copy, 16 bytes a thread", &|_, it| percent(it, Some(it.copy16))));
-        for first in speeds.iter().filter(|speed| speed.shape == speeds[0].shape) {
-            table.row(row(&first.variant, &|shape, ceiling| {
-                let found =
-                    speeds.iter().find(|it| it.variant == first.variant && it.shape == shape);
-                percent(ceiling, found.map(|speed| speed.timing))
-            }));
-        }
-        text += &format!("\n\n{table}");
-    }
-    record.notes.iter().fold(text, |text, note| format!("{text}\n\nnote: {note}"))
-}
-
-/// The results that share their ceilings: squares of floats, odd shapes, and then narrow elements.
-fn tables(record: &Record) -> impl Iterator<Item = Vec<&Speed>> {
+    )];
+    // Results that share their yardsticks share a table: squares, odd shapes, narrow elements.
     let mut tables = BTreeMap::<_, Vec<_>>::new();
     for speed in &record.results {
-        let kind = (speed.element_bytes, speed.shape.rows != speed.shape.cols);
+        let Shape { rows, cols } = speed.shape;
+        let kind = (speed.timing.unit(), rows == 1, speed.element_bytes, rows != cols);
         tables.entry(kind).or_default().push(speed);
     }
-    tables.into_values()
+    for speeds in tables.values() {
+        parts.push(table(record, speeds)?.to_string());
+    }
+    parts.extend(record.notes.iter().map(|note| format!("note: {note}")));
+    Ok(parts.join("\n\n"))
+}
+
+/// A row for each variant, and a column for each size of the first.
+fn table(record: &Record, speeds: &[&Speed]) -> Result<Table> {
+    let first = speeds[0];
+    let row = |name: &str, cell: &dyn Fn(&Speed) -> Option<String>| {
+        let columns = speeds.iter().filter(|speed| speed.variant == first.variant);
+        let cells = columns.map(|column| cell(column).unwrap_or("-".into()));
+        std::iter::once(name.to_string()).chain(cells).collect::<Vec<_>>()
+    };
+    let ceiling = |column: &Speed| record.ceiling(column.yardstick()?.copied()?);
+
+    let mut table = Table::new("<");
+    let elements = first.element_bytes.map(|bytes| format!("{bytes}-byte elements"));
+    table.header(row(&elements.unwrap_or_default(), &|column| {
+        let fits_in_l2 = ceiling(column).is_some_and(|ceiling| ceiling.fits_in_l2);
+        Some(column.shape.as_option() + if fits_in_l2 { "*" } else { "" })
+    }));
+    let yardstick = match first.yardstick() {
+        Some(Yardstick::Peer(name)) => name,
+        _ => "ceiling".into(),
+    };
+    table.row(row(&format!("{yardstick}, {}", first.timing.unit()), &|column| {
+        Some(format!("{:.0}", record.yardstick_of(column)?.rate()))
+    }));
+    if ceiling(first).is_some() {
+        let percent = |column: &Speed, copy: fn(&Ceiling) -> Timing| {
+            ceiling(column).map(|it| format!("{:.1}", copy(it).percent_of(&it.faster())))
+        };
+        table.row(row("memcpy", &|column| percent(column, |it| it.memcpy)));
+        table.row(row("copy, 16 bytes a thread", &|column| percent(column, |it| it.copy16)));
+    }
+    for speed in speeds.iter().filter(|speed| speed.shape == first.shape) {
+        table.row(row(&label(record, speed)?, &|column| {
+            let own =
+                speeds.iter().find(|it| it.variant == speed.variant && it.shape == column.shape);
+            Some(format!("{:.1}", record.percent(own?)?))
+        }));
+    }
+    Ok(table)
+}
+
+/// A speed's name, with a mark if its kernel has been edited since.
+fn label(record: &Record, speed: &Speed) -> Result<String> {
+    let mut variants = SERIES.iter().flat_map(|episode| episode.variants());
+    let variant = variants.find(|variant| variant.name() == speed.variant);
+    let found = variant.map(|variant| record.speed(variant, speed.shape)).transpose()?;
+    Ok(match found.flatten() {
+        Some(found) if found.is_of_older_code => format!("{} ({OLDER_CODE})", speed.variant),
+        _ => speed.variant.clone(),
+    })
 }

@@ -18,7 +18,7 @@ pub(super) struct Parameter(CUtensorMap);
 // SAFETY: it is plain bytes, which the driver copies into the launch.
 unsafe impl DeviceRepr for Parameter {}
 
-/// Each parameter's value, given the address of each buffer of the plan.
+/// Each parameter's value, given the address of each of the plan's buffers.
 pub(super) fn of(plan: &Plan, addresses: &[CUdeviceptr]) -> Result<Vec<Parameter>> {
     let parameters = plan.arguments.iter().map(|argument| match &argument.value {
         Value::Bytes(bytes) => Ok(Parameter::of_bytes(bytes)),

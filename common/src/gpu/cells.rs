@@ -3,8 +3,12 @@
 //! Each cell holds its index. An element too narrow for that holds one digit of it, with a pass
 //! for each digit, so that even among bytes every cell is told from every other.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
-use cudarc::driver::{CudaFunction, CudaView, CudaViewMut, LaunchConfig, PushKernelArg};
+use cudarc::driver::{
+    CudaFunction, CudaStream, CudaView, CudaViewMut, LaunchConfig, PushKernelArg,
+};
 
 use super::Gpu;
 use crate::{Kernel, kernel};
@@ -19,16 +23,17 @@ type Pass = [u64; 6 + 2 * MOST_AXES];
 
 /// The kernels that name cells on the card, and count the wrong ones.
 pub struct Cells {
-    gpu: &'static Gpu,
+    stream: Arc<CudaStream>,
     write_names: CudaFunction,
     count_wrong: CudaFunction,
 }
 
 impl Cells {
     /// Has the driver compile them.
-    pub fn load(gpu: &'static Gpu) -> Result<Self> {
+    pub fn load(gpu: &Gpu) -> Result<Self> {
         let write_names = gpu.load(CELLS.ptx()?, "write_names")?;
-        Ok(Self { gpu, write_names, count_wrong: gpu.load(CELLS.ptx()?, "count_wrong")? })
+        let count_wrong = gpu.load(CELLS.ptx()?, "count_wrong")?;
+        Ok(Self { stream: gpu.stream().clone(), write_names, count_wrong })
     }
 
     /// Checks that `transpose` turns each matrix of a dense batch, of `[batch, rows, cols]`.
@@ -87,14 +92,14 @@ impl Cells {
     }
 
     fn write<T>(&self, buffer: &mut CudaViewMut<T>, pass: Pass) -> Result<()> {
-        let mut launch = self.gpu.stream().launch_builder(&self.write_names);
+        let mut launch = self.stream.launch_builder(&self.write_names);
         // SAFETY: these are the kernel's arguments, and the caller checked the buffer's length.
         unsafe { launch.arg(buffer).arg(&pass).launch(GRID) }?;
         Ok(())
     }
 
     fn count<T>(&self, buffer: &mut CudaViewMut<T>, pass: Pass) -> Result<u64> {
-        let stream = self.gpu.stream();
+        let stream = &self.stream;
         let mut total = stream.alloc_zeros::<u64>(1)?;
         let mut launch = stream.launch_builder(&self.count_wrong);
         // SAFETY: as in `write`.

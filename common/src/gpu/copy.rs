@@ -1,11 +1,13 @@
-//! The ceiling: the fastest that this card moves the same bytes without turning them.
+//! The ceiling: the fastest that this card moves the same bytes and does nothing else.
 
-use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
 use cudarc::driver::{CudaView, CudaViewMut, DevicePtr, LaunchConfig, PushKernelArg};
 use serde::{Deserialize, Serialize};
 
-use super::{Gpu, Timing, explain};
-use crate::Shape;
+use super::{Cells, Gpu, Timing, explain};
+use crate::{Shape, Variant};
 
 const THREADS: usize = 256;
 const BYTES_PER_THREAD: usize = 16;
@@ -21,7 +23,6 @@ pub enum Copier {
 
 /// Both copies' speeds for one shape.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Ceiling {
     /// The matrix.
     #[serde(flatten)]
@@ -36,23 +37,65 @@ pub struct Ceiling {
 
 impl Ceiling {
     /// The faster of the two.
-    pub fn gbs(&self) -> f64 {
-        self.memcpy.gbs.max(self.copy16.gbs)
-    }
-
-    /// A speed in percent of the ceiling, to one decimal.
-    pub fn percent(&self, timing: &Timing) -> f64 {
-        (1000.0 * timing.gbs / self.gbs()).round() / 10.0
+    pub fn faster(&self) -> Timing {
+        faster(self.memcpy, self.copy16)
     }
 
     /// The best of two readings: now and then one comes out low.
-    pub fn best(self, other: Self) -> Self {
-        let faster = |a: Timing, b: Timing| if a.gbs > b.gbs { a } else { b };
+    fn best(self, other: Self) -> Self {
         Self {
             memcpy: faster(self.memcpy, other.memcpy),
             copy16: faster(self.copy16, other.copy16),
             ..self
         }
+    }
+}
+
+fn faster(a: Timing, b: Timing) -> Timing {
+    if a.gbs > b.gbs { a } else { b }
+}
+
+impl Gpu {
+    /// Validates and times both copies of a matrix of floats.
+    pub fn ceiling(&self, shape: Shape) -> Result<Ceiling> {
+        let allocate = || self.stream.alloc_zeros::<u32>(shape.cells()).map_err(explain);
+        let (mut input, mut out, cells) = (allocate()?, allocate()?, Cells::load(self)?);
+        let mut time = |copier: Copier| {
+            let (mut input, mut out) = (input.as_view_mut(), out.as_view_mut());
+            let copy =
+                |input: &CudaView<_>, out: &mut CudaViewMut<_>| copier.enqueue(self, out, input);
+            cells
+                .validate_permutation(&[shape.cells()], &[0], &mut input, &mut out, copy)
+                .context("a plain copy came out wrong, so the card or its driver is faulty")?;
+            self.time(2 * shape.bytes(), || copy(&input.as_view(), &mut out))
+        };
+        Ok(Ceiling {
+            shape,
+            fits_in_l2: shape.bytes() <= self.card.l2_bytes,
+            memcpy: time(Copier::Memcpy)?,
+            copy16: time(Copier::Kernel)?,
+        })
+    }
+
+    /// Reads each ceiling that these variants are set against at `shape`, and adds it to
+    /// `ceilings`. Where one was read before, the better reading stays.
+    pub fn read_ceilings<'a>(
+        &self,
+        variants: impl IntoIterator<Item = &'a Variant>,
+        shape: Shape,
+        ceilings: &mut Vec<Ceiling>,
+    ) -> Result<()> {
+        // A variant that cannot be planned says why when its own turn comes.
+        let copied = |variant: &Variant| variant.yardstick(shape).ok()??.copied();
+        let shapes: BTreeSet<_> = variants.into_iter().filter_map(copied).collect();
+        for shape in shapes.into_iter().rev() {
+            let reading = self.ceiling(shape)?;
+            match ceilings.iter_mut().find(|ceiling| ceiling.shape == shape) {
+                Some(ceiling) => *ceiling = ceiling.best(reading),
+                None => ceilings.push(reading),
+            }
+        }
+        Ok(())
     }
 }
 
@@ -71,7 +114,8 @@ impl Copier {
         let addresses = [out.device_ptr(&gpu.stream).0, input.device_ptr(&gpu.stream).0];
         ensure!(
             addresses.iter().all(|address| address.is_multiple_of(BYTES_PER_THREAD as u64)),
-            "the copy kernel needs buffers that start on a multiple of {BYTES_PER_THREAD} bytes; use `Copier::Memcpy`"
+            "the copy kernel needs buffers that start on a multiple of {BYTES_PER_THREAD} bytes; \
+             use `Copier::Memcpy`"
         );
         let bytes = input.len() * size_of::<T>();
         let blocks = bytes.div_ceil(THREADS * BYTES_PER_THREAD).max(1).try_into()?;

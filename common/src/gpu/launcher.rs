@@ -1,28 +1,41 @@
-//! Launches a kernel of the series on two matrices.
+//! Launches a plan's kernel on the GPU.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use checker::Plan;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-use cudarc::driver::{
-    CudaFunction, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, LaunchConfig,
-    PushKernelArg,
-};
+use cudarc::driver::{CudaFunction, CudaViewMut, DevicePtr, LaunchConfig, PushKernelArg};
 
 use super::{Gpu, arguments, explain};
-use crate::ELEMENT_BYTES;
 
-/// A kernel with its grid and sizes, ready to launch.
+/// A plan whose kernel the driver has loaded.
 pub struct Launcher<'a> {
     gpu: &'a Gpu,
     function: CudaFunction,
     plan: Plan,
+    /// The launches that come before it.
+    earlier: Vec<Self>,
 }
 
 impl Gpu {
-    /// Loads a kernel with one of the series' two signatures, for matrices of one shape.
-    pub fn prepare(&self, plan: Plan) -> Result<Launcher<'_>> {
-        ensure!(plan.buffers.len() == 2, "a kernel of the series takes two matrices");
-        Ok(Launcher { gpu: self, function: load(self, &plan)?, plan })
+    /// Loads a plan's kernel.
+    pub fn prepare(&self, plan: &Plan) -> Result<Launcher<'_>> {
+        if let Some(why) = self.too_old_for(&plan.program) {
+            bail!("`{}` cannot run here: {why}; use --device sim", plan.program.name());
+        }
+        let function = self.load(plan.program.ptx(), plan.program.symbol())?;
+        if let bytes @ 1.. = plan.shared_bytes {
+            // Past 48 KiB a kernel has to ask.
+            let most = bytes.try_into().unwrap_or(i32::MAX);
+            function
+                .set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most)
+                .map_err(explain)
+                .with_context(|| {
+                    let card = &self.card.name;
+                    format!("the {card} cannot give a block {bytes} bytes of shared memory")
+                })?;
+        }
+        let earlier = plan.earlier.iter().map(|plan| self.prepare(plan)).collect::<Result<_>>()?;
+        Ok(Launcher { gpu: self, function, plan: plan.clone(), earlier })
     }
 }
 
@@ -32,69 +45,24 @@ impl Launcher<'_> {
         &self.function
     }
 
-    /// Queues one launch. It refuses a buffer that is shorter than the matrix, or that belongs to
-    /// another GPU context. Elements of 1 or 2 bytes lie packed in its words.
-    ///
-    /// Nothing here can check the kernel itself. One that strays outside its matrices can change
-    /// any other buffer on the card, or crash the context so that every later call fails; one that
-    /// never ends hangs it. [`Variant::check`](crate::Variant::check) finds both on the simulator, so run that first.
-    pub fn enqueue(&self, out: &mut CudaViewMut<u32>, input: &CudaView<u32>) -> Result<()> {
-        let (shape, own_stream) = (self.plan.shape, &self.gpu.stream);
-        let words = self.plan.buffers[0].bytes().div_ceil(ELEMENT_BYTES);
-        for (name, len, stream) in
-            [("output", out.len(), out.stream()), ("input", input.len(), input.stream())]
-        {
-            ensure!(
-                len >= words,
-                "the {name} has {len} elements, but this launch was prepared for {shape}, which needs {words}"
-            );
-            ensure!(
-                stream.context() == own_stream.context(),
-                "the {name} belongs to another GPU context; allocate it on `Gpu::stream()`"
-            );
+    /// Queues the launch on the plan's buffers.
+    pub(super) fn enqueue(&self, buffers: &[CudaViewMut<u8>]) -> Result<()> {
+        self.earlier.iter().try_for_each(|launcher| launcher.enqueue(buffers))?;
+        let (plan, stream) = (&self.plan, &self.gpu.stream);
+        let addresses: Vec<_> = buffers.iter().map(|buffer| buffer.device_ptr(stream).0).collect();
+        let parameters = arguments::of(plan, &addresses)?;
+        let mut launch = stream.launch_builder(&self.function);
+        for parameter in &parameters {
+            launch.arg(parameter);
         }
-        let (out, _written) = out.device_ptr_mut(own_stream);
-        let (input, _read) = input.device_ptr(own_stream);
-        launch(self.gpu, &self.function, &self.plan, &[out, input])
+        let config = LaunchConfig {
+            grid_dim: plan.grid.into(),
+            block_dim: plan.block.into(),
+            shared_mem_bytes: plan.shared_bytes as u32,
+        };
+        // SAFETY: a plan has a value for each of its kernel's parameters. No Rust reference points
+        // into the card's memory, so even a faulty kernel cannot break one.
+        unsafe { launch.launch(config) }.map_err(explain)?;
+        Ok(())
     }
-}
-
-/// Queues a plan on the buffers at these addresses, which are in the order of the parameters.
-pub(super) fn launch(
-    gpu: &Gpu,
-    function: &CudaFunction,
-    plan: &Plan,
-    buffers: &[u64],
-) -> Result<()> {
-    let parameters = arguments::of(plan, buffers)?;
-    let mut launch = gpu.stream.launch_builder(function);
-    for parameter in &parameters {
-        launch.arg(parameter);
-    }
-    let config = LaunchConfig {
-        grid_dim: plan.grid.into(),
-        block_dim: plan.block.into(),
-        shared_mem_bytes: plan.shared_bytes as u32,
-    };
-    // SAFETY: a plan has a value for each of its kernel's parameters. No Rust reference points
-    // into the card's memory, so even a faulty kernel cannot break one.
-    unsafe { launch.launch(config) }.map_err(explain)?;
-    Ok(())
-}
-
-pub(super) fn load(gpu: &Gpu, plan: &Plan) -> Result<CudaFunction> {
-    if let Some(why) = gpu.too_old_for(&plan.program) {
-        bail!("`{}` cannot run here: {why}; use --device sim", plan.program.name());
-    }
-    let function = gpu.load(plan.program.ptx(), plan.program.symbol())?;
-    let bytes = plan.shared_bytes;
-    if bytes > 0 {
-        // Past 48 KiB a kernel has to ask.
-        let most = bytes.try_into().unwrap_or(i32::MAX);
-        let asked = function.set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most);
-        asked.map_err(explain).with_context(|| {
-            format!("the {} cannot give a block {bytes} bytes of shared memory", gpu.card.name)
-        })?;
-    }
-    Ok(function)
 }

@@ -2,29 +2,29 @@
 
 mod arguments;
 mod cells;
-pub(crate) mod confirm;
+mod confirm;
 mod copy;
 mod launcher;
-mod matrix;
-mod planes;
 mod timing;
 mod workbench;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use checker::Program;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError};
 use once_cell::sync::Lazy;
 use serde::{Deserialize, Serialize};
 
 pub use cells::Cells;
+pub use confirm::Timed;
 pub use copy::{Ceiling, Copier};
 pub use launcher::Launcher;
 pub use timing::{METHOD, Timing};
-pub use workbench::{Validated, Workbench};
+pub use workbench::Validated;
 
-use crate::{Kernel, Program, kernel};
+use crate::{Kernel, kernel};
 
 static HOLD: Kernel = kernel!("kernels/hold");
 static CEILING: Kernel = kernel!("kernels/ceiling");
@@ -45,7 +45,6 @@ pub struct Gpu {
 
 /// What a result was measured on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Card {
     /// The name that the driver gives it.
     pub name: String,
@@ -65,7 +64,7 @@ impl Gpu {
         Ok(gpu)
     }
 
-    /// The GPU, even if `episodes exec` only simulates one. That runs kernels, but refuses to time them.
+    /// The GPU, even if `episodes exec` only simulates one. That one refuses to time.
     pub fn real_or_simulated() -> Result<&'static Self> {
         static GPU: Lazy<Result<Gpu>> = Lazy::new(Gpu::open);
         GPU.as_ref().map_err(|error| anyhow!("{error:#}"))
@@ -154,12 +153,14 @@ pub fn driver() -> Result<String> {
     }
     ensure!(
         version > 0,
-        "only a stub of the NVIDIA driver was found; install the driver, and keep CUDA's `stubs` folder off the library path"
+        "only a stub of the NVIDIA driver was found; install the driver, \
+         and keep CUDA's `stubs` folder off the library path"
     );
     let name = format!("{}.{}", version / 1000, version % 1000 / 10);
     ensure!(
         version >= OLDEST_DRIVER,
-        "the NVIDIA driver supports only CUDA {name}; update it to release 525 (CUDA 12.0) or later"
+        "the NVIDIA driver supports only CUDA {name}; \
+         update it to release 525 (CUDA 12.0) or later"
     );
     Ok(driver_release().map_or(format!("CUDA {name}"), |release| format!("{release}, CUDA {name}")))
 }

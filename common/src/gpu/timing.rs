@@ -11,8 +11,8 @@ use super::{Gpu, explain};
 
 /// How every time is taken, in words that go into each record.
 pub const METHOD: &str = "CUDA events around batches of launches queued behind a spinning kernel; \
-    20 ms of warm-up, then the median of 21 batches of about 2 ms; spread is the interquartile range over \
-    the median; GB/s is decimal, bytes read plus bytes written";
+    20 ms of warm-up, then the median of 21 batches of about 2 ms; spread is the interquartile \
+    range over the median; GB/s is decimal, bytes read plus bytes written";
 
 const WARM_UP: Duration = Duration::from_millis(20);
 const BATCH: Duration = Duration::from_millis(2);
@@ -25,7 +25,6 @@ const HOLD_ATTEMPTS: u32 = 4;
 
 /// How long one launch takes.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Timing {
     /// The median, in microseconds.
     pub median_us: f64,
@@ -33,9 +32,32 @@ pub struct Timing {
     pub spread_percent: f64,
     /// Bytes read plus bytes written, in 10^9 a second.
     pub gbs: f64,
+    /// Operations in 10^9 a second, if its speed is counted in those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gflops: Option<f64>,
 }
 
 impl Timing {
+    /// The speed, in its [unit](Self::unit).
+    pub fn rate(&self) -> f64 {
+        self.gflops.unwrap_or(self.gbs)
+    }
+
+    /// What its speed is counted in.
+    pub fn unit(&self) -> &'static str {
+        if self.gflops.is_some() { "GFLOP/s" } else { "GB/s" }
+    }
+
+    /// Its speed in percent of another, to one decimal.
+    pub fn percent_of(&self, other: &Self) -> f64 {
+        (1000.0 * self.rate() / other.rate()).round() / 10.0
+    }
+
+    /// The same time, with its speed counted in this many operations a launch.
+    pub fn with_operations(self, operations: u64) -> Self {
+        Self { gflops: Some((operations as f64 / self.median_us).round() / 1e3), ..self }
+    }
+
     fn of(mut seconds: Vec<f64>, bytes_moved: usize) -> Self {
         seconds.sort_by(f64::total_cmp);
         let [low, median, high] =
@@ -45,6 +67,7 @@ impl Timing {
             median_us: round(median * 1e6, 1000.0),
             spread_percent: round(100.0 * (high - low) / median, 100.0),
             gbs: round(bytes_moved as f64 / median / 1e9, 1000.0),
+            gflops: None,
         }
     }
 }
@@ -124,6 +147,7 @@ mod tests {
     #[test]
     fn one_slow_batch_moves_neither_the_median_nor_the_spread() {
         let timing = Timing::of(vec![0.5, 0.0021, 0.002, 0.0019, 0.0018], 6_000_000_000);
-        assert_eq!(timing, Timing { median_us: 2000.0, spread_percent: 10.0, gbs: 3000.0 });
+        assert_eq!((timing.median_us, timing.spread_percent, timing.gbs), (2000.0, 10.0, 3000.0));
+        assert_eq!(timing.with_operations(100_000_000_000).rate(), 50_000.0);
     }
 }

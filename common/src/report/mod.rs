@@ -4,15 +4,16 @@ mod sheet;
 mod text;
 mod traffic;
 
+use checker::Checked;
 use serde::Serialize;
 
 pub use sheet::Sheet;
 pub use traffic::Traffic;
 
-use crate::check::Checked;
+use crate::Shape;
 use crate::estimate::AtSize;
 use crate::gpu::{Card, Ceiling, Timing};
-use crate::{ELEMENT_BYTES, Shape};
+use crate::record::{Record, Speed, Yardstick};
 
 #[derive(Serialize)]
 pub(crate) struct Report {
@@ -48,13 +49,18 @@ pub(crate) struct Row {
     pub timing: Option<Timing>,
     pub percent_of_ceiling: Option<f64>,
     pub recorded: Option<Recorded>,
-    /// Only for a kernel that was edited, so that its recorded speed no longer applies.
+    /// In its place, if the kernel has been edited since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recorded_for_older_code: Option<Recorded>,
+    /// Only for code that was never recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimate: Option<AtSize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Checked>,
     #[serde(skip)]
     pub title: &'static str,
+    #[serde(skip)]
+    pub yardstick: Option<Yardstick>,
 }
 
 /// A variant that this card cannot run.
@@ -71,22 +77,60 @@ pub(crate) struct Recorded {
     #[serde(flatten)]
     pub shape: Shape,
     pub gbs: f64,
-    pub percent_of_ceiling: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gflops: Option<f64>,
+    pub percent_of_ceiling: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent_of_peer: Option<f64>,
+    #[serde(skip)]
+    timing: Timing,
+}
+
+/// The speed that a row's table shows.
+pub(crate) struct Shown {
+    pub rate: f64,
+    pub unit: &'static str,
+    /// Of its yardstick.
+    pub percent: Option<f64>,
+}
+
+impl Recorded {
+    pub fn of(record: &'static Record, speed: &Speed) -> Self {
+        let (percent, timing) = (record.percent(speed), speed.timing);
+        let has_peer = matches!(speed.yardstick(), Some(Yardstick::Peer(_)));
+        Self {
+            card: &record.card.name,
+            shape: speed.shape,
+            gbs: timing.gbs,
+            gflops: timing.gflops,
+            percent_of_ceiling: percent.filter(|_| !has_peer),
+            percent_of_peer: percent.filter(|_| has_peer),
+            timing,
+        }
+    }
+}
+
+impl Shown {
+    pub fn new(timing: Timing, percent: Option<f64>) -> Self {
+        Self { rate: timing.rate(), unit: timing.unit(), percent }
+    }
 }
 
 impl Row {
-    /// The matrix of floats whose copy is its ceiling.
-    pub fn ceiling_shape(&self) -> Shape {
-        self.shape.in_floats(self.element_bytes.unwrap_or(ELEMENT_BYTES))
+    pub fn is_set_against(&self, ceiling: &Ceiling) -> bool {
+        self.yardstick == Some(Yardstick::Copy(ceiling.shape))
+    }
+
+    /// What was recorded, for this code or for older code.
+    pub fn any_recorded(&self) -> Option<&Recorded> {
+        self.recorded.as_ref().or(self.recorded_for_older_code.as_ref())
     }
 
     /// Measured on a GPU, else recorded.
-    pub fn gbs(&self) -> Option<f64> {
-        self.timing.map(|timing| timing.gbs).or(self.recorded.as_ref().map(|recorded| recorded.gbs))
-    }
-
-    pub fn percent(&self) -> Option<f64> {
-        self.percent_of_ceiling
-            .or(self.recorded.as_ref().map(|recorded| recorded.percent_of_ceiling))
+    pub fn speed(&self) -> Option<Shown> {
+        let measured = self.timing.map(|timing| Shown::new(timing, self.percent_of_ceiling));
+        let recorded =
+            |it: &Recorded| Shown::new(it.timing, it.percent_of_ceiling.or(it.percent_of_peer));
+        measured.or(self.any_recorded().map(recorded))
     }
 }

@@ -9,7 +9,6 @@ use terminal::{BOLD, Table, paint};
 
 /// A titled table of numbers and words.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Sheet {
     /// What was done, and on what.
     pub title: String,

@@ -2,12 +2,14 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{LeftOut, Report, Row};
+use super::{LeftOut, Report, Row, Shown};
 use crate::gpu::{Ceiling, Timing};
+use crate::record::{OLDER_CODE, Yardstick};
 use terminal::{ACCENT, BAD, BOLD, DIM, GOOD, SLOW, Table, paint, printable};
 
 /// The characters that stand for the ceiling.
 const BAR: f64 = 20.0;
+const LONGEST_BAR_PERCENT: f64 = 125.0;
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -34,7 +36,7 @@ impl Display for Report {
             writeln!(f, "Running on the {}, because {}.", paint(BOLD, "simulator"), self.reason)?;
             writeln!(f, "Validated and counted at {first}. Timing needs a GPU.")?;
         }
-        let mut recorded: Vec<_> = self.results.iter().flat_map(|row| &row.recorded).collect();
+        let mut recorded: Vec<_> = self.results.iter().filter_map(Row::any_recorded).collect();
         recorded.sort_by_key(|recorded| std::cmp::Reverse(recorded.shape));
         recorded.dedup_by_key(|recorded| recorded.shape);
         if let Some(first) = recorded.first() {
@@ -82,7 +84,7 @@ impl Display for Report {
 impl Report {
     /// The matrix that a ceiling was read for, as `1024 x 1024` or `1024 x 1024 x 2-byte`.
     fn matrix_of(&self, ceiling: &Ceiling) -> String {
-        match self.results.iter().find(|row| row.ceiling_shape() == ceiling.shape) {
+        match self.results.iter().find(|row| row.is_set_against(ceiling)) {
             Some(Row { shape, element_bytes: Some(bytes), .. }) => {
                 format!("{shape} x {bytes}-byte")
             }
@@ -92,9 +94,13 @@ impl Report {
 
     fn table(&self) -> Table {
         let mut table = Table::new(if self.card.is_some() { "<<>>>>>>><" } else { "<<>>>>><" });
+        // Most rows share one unit and one kind of yardstick. Any other row names its own.
+        let unit = self.results.iter().find_map(Row::speed).map_or("GB/s", |speed| speed.unit);
+        let has_peer = matches!(self.results[0].yardstick, Some(Yardstick::Peer(_)));
+        let against = if has_peer { "peer" } else { "ceiling" };
         let (above, below): (&[&str], &[&str]) = match self.card {
-            Some(_) => (&["median", "", "", "% of"], &["µs", "spread", "GB/s", "ceiling"]),
-            None => (&["recorded", "% of"], &["GB/s", "ceiling"]),
+            Some(_) => (&["median", "", "", "% of"], &["µs", "spread", unit, against]),
+            None => (&["recorded", "% of"], &[unit, against]),
         };
         table.header([&["", "", "sectors/", "sectors/", "bank"], above].concat());
         table.header([&["kernel", "check", "load", "store", "conflict"], below].concat());
@@ -104,18 +110,12 @@ impl Report {
             for (name, timing) in
                 [("memcpy", ceiling.memcpy), ("copy, 16 bytes a thread", ceiling.copy16)]
             {
-                let label = [
-                    format!("  {name}"),
-                    paint(GOOD, "exact"),
-                    String::new(),
-                    String::new(),
-                    String::new(),
-                ];
+                let label = [format!("  {name}"), paint(GOOD, "exact")];
+                let no_counts = [String::new(), String::new(), String::new()];
+                let shown = Shown::new(timing, Some(timing.percent_of(&ceiling.faster())));
                 table.row(
-                    label
-                        .into_iter()
-                        .chain(time(Some(timing)))
-                        .chain(speed(Some((timing.gbs, ceiling.percent(&timing))))),
+                    [&label[..], &no_counts, &time(Some(timing)), &speed(Some(shown), unit)]
+                        .concat(),
                 );
             }
         }
@@ -130,13 +130,12 @@ impl Report {
                 format!("{}  {title}{own_shape}", paint(BOLD, episode))
             });
             for row in rows {
-                let timing = time(row.timing).into_iter().filter(|_| self.card.is_some());
-                table.row(
-                    counts(row)
-                        .into_iter()
-                        .chain(timing)
-                        .chain(speed(row.gbs().zip(row.percent()))),
-                );
+                let time = if self.card.is_some() { &time(row.timing)[..] } else { &[] };
+                let [rate, percent, mut bar] = speed(row.speed(), unit);
+                if row.recorded_for_older_code.is_some() {
+                    bar = paint(SLOW, OLDER_CODE);
+                }
+                table.row([&counts(row)[..], time, &[rate, percent, bar]].concat());
             }
         }
         table
@@ -167,8 +166,11 @@ fn time(timing: Option<Timing>) -> [String; 2] {
     })
 }
 
-fn speed(speed: Option<(f64, f64)>) -> Vec<String> {
-    let Some((gbs, percent)) = speed else { return vec!["-".into(); 2] };
-    let bar = terminal::bar(percent.min(125.0) / 100.0 * BAR);
-    vec![format!("{gbs:.0}"), format!("{percent:.1}"), paint(ACCENT, bar)]
+/// The rate, its percent and a bar. `usual_unit` is the one in the table's header.
+fn speed(speed: Option<Shown>, usual_unit: &str) -> [String; 3] {
+    let Some(Shown { rate, unit, percent }) = speed else { return ["-", "-", ""].map(Into::into) };
+    let rate = if unit == usual_unit { format!("{rate:.0}") } else { format!("{rate:.0} {unit}") };
+    let Some(percent) = percent else { return [rate, "-".into(), String::new()] };
+    let bar = terminal::bar(percent.min(LONGEST_BAR_PERCENT) / 100.0 * BAR);
+    [rate, format!("{percent:.1}"), paint(ACCENT, bar)]
 }

@@ -7,7 +7,6 @@ use crate::Shape;
 
 /// How well one launch used memory.
 #[derive(Debug, Clone, Copy, Serialize)]
-#[non_exhaustive]
 pub struct Traffic {
     /// The matrix that was simulated.
     #[serde(flatten)]

@@ -1,6 +1,6 @@
 //! The limit that is named for each episode, against what Nsight Compute saw on an H100.
 
-use common::record::{HEADLINE_SIDE, Record};
+use common::record::{Found, HEADLINE_SIDE, Record};
 use common::{Episode, Variant};
 use estimate::{Card, Estimate, Limit};
 use series::profile::Profile;
@@ -29,7 +29,11 @@ fn each_limit_agrees_with_the_recorded_profile() {
     let profile = Profile::h100().unwrap();
     let mut compared = 0;
     for (episode, variant) in variants() {
-        let Some(profiled) = profile.launch_with(variant, DRAM).unwrap() else { continue };
+        let Some(profiled) =
+            profile.launch_with(variant, DRAM).unwrap().and_then(Found::if_current)
+        else {
+            continue;
+        };
         if SHORT_OF_BYTES_IN_FLIGHT.contains(&variant.name()) {
             let advice = estimate(episode, variant).advice.text;
             assert!(advice.contains("too few bytes on their way"), "{advice}");
@@ -57,11 +61,15 @@ fn each_limit_agrees_with_the_recorded_profile() {
 fn each_episode_is_estimated_within_15_percent_of_its_recorded_time() {
     let record = Record::h100().unwrap();
     for (episode, variant) in variants() {
-        let Some(timing) = record.timing(variant, episode.shape_at(HEADLINE_SIDE)).unwrap() else {
+        let Some(speed) = record
+            .speed(variant, episode.shape_at(HEADLINE_SIDE))
+            .unwrap()
+            .and_then(Found::if_current)
+        else {
             continue;
         };
         let Estimate { microseconds, caveats, .. } = estimate(episode, variant);
-        let error = microseconds / timing.median_us - 1.0;
+        let error = microseconds / speed.timing.median_us - 1.0;
         assert!(
             error.abs() < 0.15 && caveats.is_empty(),
             "{}: {error} {caveats:?}",

@@ -73,7 +73,8 @@ pub enum Origin {
 }
 
 impl Mismatch {
-    pub(crate) fn none(buffer: &str, fill: &'static str, shape: Shape) -> Self {
+    /// One with nothing wrong yet. `fill` names the input.
+    pub fn none(buffer: &str, fill: &'static str, shape: Shape) -> Self {
         Self {
             buffer: buffer.into(),
             fill,

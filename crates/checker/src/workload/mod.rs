@@ -54,6 +54,16 @@ pub trait Workload: Sync {
         Work::Bytes(plan.bytes() as u64)
     }
 
+    /// The matrix that it runs on when the series runs at `side`. A vector is one row.
+    fn size_at(&self, side: usize) -> Shape {
+        Shape::square(side)
+    }
+
+    /// The library whose recorded speed it is set against, if it is counted in operations.
+    fn peer(&self) -> Option<&str> {
+        None
+    }
+
     /// One sentence for the report, on what the output is held to.
     fn remark(&self) -> Option<&str> {
         None

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use common::toolkit;
+use compiler::toolkit;
 
 /// One launch's value for each metric.
 pub type Metrics = BTreeMap<String, f64>;
@@ -17,12 +17,15 @@ const RENAMED: [(&str, &str); 2] = [
     ("dram__bytes_write.sum", "dram__bytes_op_write.sum"),
 ];
 
+/// An installed Nsight Compute.
 pub struct Ncu {
     path: PathBuf,
+    /// Its release.
     pub version: String,
 }
 
 impl Ncu {
+    /// Looks on the path, and in the CUDA toolkits.
     pub fn find() -> Result<Self> {
         let in_toolkits = toolkit::toolkit_roots().into_iter().map(|root| root.join("bin/ncu"));
         let candidates = which::which("ncu")
@@ -31,19 +34,10 @@ impl Ncu {
             .chain(toolkit::matching("/opt/nvidia/nsight-compute/*/ncu"));
         // Other programs go by this name too.
         let probe = |path: PathBuf| {
-            let banner = String::from_utf8(
-                Command::new(&path).arg("--version").stdin(Stdio::null()).output().ok()?.stdout,
-            )
-            .ok()?;
-            let version = banner
-                .split_once("Nsight Compute")?
-                .1
-                .split_once("Version ")?
-                .1
-                .split_whitespace()
-                .next()?
-                .into();
-            Some(Self { path, version })
+            let output = Command::new(&path).arg("--version").stdin(Stdio::null()).output().ok()?;
+            let (_, banner) = str::from_utf8(&output.stdout).ok()?.split_once("Nsight Compute")?;
+            let (_, version) = banner.split_once("Version ")?;
+            Some(Self { path, version: version.split_whitespace().next()?.into() })
         };
         candidates
             .into_iter()
@@ -92,7 +86,8 @@ impl Ncu {
 fn parse(printed: &str) -> Result<Vec<Metrics>> {
     ensure!(
         !printed.contains("ERR_NVGPUCTRPERM"),
-        "Nsight Compute has no permission to read the counters; run as an administrator, or see developer.nvidia.com/ERR_NVGPUCTRPERM"
+        "Nsight Compute has no permission to read the counters; run as an administrator, \
+         or see developer.nvidia.com/ERR_NVGPUCTRPERM"
     );
     if let Some(error) =
         printed.lines().find(|line| line.starts_with("==ERROR==") || line.starts_with("error:"))
@@ -136,8 +131,10 @@ mod tests {
 
     #[test]
     fn values_are_gathered_by_launch() {
-        let printed = "==PROF== Connected\n\"ID\",\"Kernel Name\",\"Metric Name\",\"Metric Value\"\n\
-            \"0\",\"copy\",\"a\",\"32,768\"\n\"0\",\"copy\",\"b\",\"n/a\"\n\"1\",\"transpose\",\"a\",\"1.5\"\n";
+        let printed = "==PROF== Connected\n\
+            \"ID\",\"Kernel Name\",\"Metric Name\",\"Metric Value\"\n\
+            \"0\",\"copy\",\"a\",\"32,768\"\n\"0\",\"copy\",\"b\",\"n/a\"\n\
+            \"1\",\"transpose\",\"a\",\"1.5\"\n";
         let only = |value| Metrics::from([("a".into(), value)]);
         assert_eq!(parse(printed).unwrap(), [only(32768.0), only(1.5)]);
     }
@@ -150,7 +147,10 @@ mod tests {
         let ncu = Ncu { path: folder.path().join("ncu"), version: String::new() };
         let script = r#"#!/bin/sh
             echo '"ID","Metric Name","Metric Value"'
-            case "$*" in *op_read*) echo '"0","dram__bytes_op_read.sum","7"';; *) echo '"0","dram__bytes_read.sum","n/a"';; esac"#;
+            case "$*" in
+                *op_read*) echo '"0","dram__bytes_op_read.sum","7"';;
+                *) echo '"0","dram__bytes_read.sum","n/a"';;
+            esac"#;
         std::fs::write(&ncu.path, script).unwrap();
         std::fs::set_permissions(&ncu.path, PermissionsExt::from_mode(0o755)).unwrap();
         let launches = ncu.measure(&["dram__bytes_read.sum"], &Command::new("program")).unwrap();
