@@ -6,14 +6,15 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use common::compiler::Compiler;
-use common::{Table, terminal};
+use compiler::Compiler;
 use course::exercise::{Recipe, Rubric};
+use terminal::Table;
+use walkdir::WalkDir;
 
 const STUDENTS: usize = 60;
 const SUBMISSION_SECONDS: f64 = 15.0;
 const SUBMISSION_MB: f64 = 500.0;
-const CLASS_SECONDS: f64 = 600.0;
+const CLASS_SECONDS: f64 = 120.0;
 const SAMPLE: Duration = Duration::from_millis(10);
 
 struct Run {
@@ -92,10 +93,8 @@ fn write_solutions(folder: &Path) -> Result<()> {
 
 /// The files with which the tests try the grader's limits.
 fn broken_files() -> Result<Vec<PathBuf>> {
-    let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/broken"))?;
-    let mut files = folder.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.sort();
-    Ok(files)
+    let folder = WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/broken"));
+    folder.min_depth(1).sort_by_file_name().into_iter().map(|it| Ok(it?.into_path())).collect()
 }
 
 /// A different broken file for each exercise, as far as they go.

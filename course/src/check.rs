@@ -13,6 +13,7 @@ use launch::{Build, Launch, Rejection, Shape};
 use simulator::Order;
 
 use crate::estimate::WithEstimate;
+use crate::student::{self, Known};
 
 /// The hidden command that compiles under limits.
 pub const WORKER: &str = "compile-worker";
@@ -38,7 +39,6 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<bool> {
-    let file = KernelFile::open(&options.file, &options.launch, build)?;
     // An explicit request for the GPU fails before any work; otherwise it is opened only if needed.
     if options.device == DeviceChoice::Gpu {
         options.device.open()?;
@@ -46,6 +46,23 @@ pub fn run(options: &Options) -> Result<bool> {
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("checking {}", terminal::printable(&name)));
+    let checked = match student::exercise_of(&options.file, &options.launch)? {
+        Some(known) => check_exercise(&known, options)?,
+        None => check_file(options)?,
+    };
+    let report = WithEstimate::new(&checked)?;
+    drop(progress);
+
+    if options.json {
+        terminal::print_json(&report)?
+    } else {
+        terminal::print(&report)?
+    }
+    Ok(checked.verdict == Verdict::Ok)
+}
+
+fn check_file(options: &Options) -> Result<Checked> {
+    let file = KernelFile::open(&options.file, &options.launch, build)?;
     let workload = file.workload()?;
     let mut check = file.check(&*workload, options.size)?;
     check.budget.order = options.order;
@@ -56,15 +73,24 @@ pub fn run(options: &Options) -> Result<bool> {
     if checked.verdict == Verdict::Ok {
         confirm(&mut checked, &*workload, options.device)?;
     }
-    let report = WithEstimate::new(&checked)?;
-    drop(progress);
+    Ok(checked)
+}
 
-    if options.json {
-        terminal::print_json(&report)?
-    } else {
-        terminal::print(&report)?
+/// In a student's folder, the exercise says what is expected, and at which sizes.
+fn check_exercise(known: &Known, options: &Options) -> Result<Checked> {
+    let mut attempt = known.attempt()?;
+    attempt.order = options.order;
+    let mut checked = match options.size {
+        Some(shape) => attempt.check(shape, true)?,
+        None => attempt.check_at_every_size()?,
+    };
+    // One line of estimate cannot stand for several launches.
+    let for_speed = attempt.plan_for_speed(options.size).ok().filter(|it| it.earlier.is_empty());
+    if checked.verdict == Verdict::Ok && for_speed.is_some() {
+        checked.for_speed = for_speed;
+        confirm(&mut checked, attempt.workload(), options.device)?;
     }
-    Ok(checked.verdict == Verdict::Ok)
+    Ok(checked)
 }
 
 /// Validates and times a sound kernel on the GPU, if there is one that can run it.

@@ -1,7 +1,8 @@
 // Count how often each value from 0 to 255 occurs; the bins start at 0. This kernel is right, but
-// it makes a global atomic for every value. Let each block count in bins of its own first.
+// it makes a global atomic for every value. Make it fast: the points follow its estimated time
+// for 16 million values.
 //
-// launch: --block 256 --tile 1x256 --args zeros[256],in,cols --expect .given/histogram/reference.cu
+// launch: --block 256 --tile 1x256
 
 constexpr int BINS = 256;
 constexpr int BLOCK = 256;

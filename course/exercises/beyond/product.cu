@@ -1,7 +1,8 @@
 // Multiply two n x n matrices: c = a b, and n is a multiple of 32. This kernel is right, but every
-// thread loads a whole row and a whole column for itself. Let a block share what it loads.
+// thread loads a whole row and a whole column for itself. Make it fast: the points follow its
+// estimated time for n = 2048.
 //
-// launch: --block 16x16 --tile 16x16 --args out,in,in,rows --expect .given/product/reference.cu
+// launch: --block 16x16 --tile 16x16
 
 constexpr int TILE = 16;
 

@@ -48,11 +48,16 @@ struct Report<'a> {
 
 pub fn run(options: &Options) -> Result<()> {
     let card = options.card.as_deref().map_or_else(|| default_card(None), card)?;
-    let file = KernelFile::open(&options.file, &options.launch, crate::check::build)?;
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("estimating {}", terminal::printable(&name)));
-    let plan = file.compile()?.plan_for_speed(&file.check(&checker::Unjudged, options.size)?)?;
+    let plan = match crate::student::exercise_of(&options.file, &options.launch)? {
+        Some(known) => known.attempt()?.plan_for_speed(options.size)?,
+        None => {
+            let file = KernelFile::open(&options.file, &options.launch, crate::check::build)?;
+            file.compile()?.plan_for_speed(&file.check(&checker::Unjudged, options.size)?)?
+        }
+    };
     let estimate = common::estimate::of(&plan, &card).context("there is no estimate")?;
     drop(progress);
 

@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use checker::Plan;
+use checker::{Buffer, Data, Loaded, Plan};
 use launch::Role;
+use simulator::Space;
+use simulator::action::Action;
 use simulator::cost::Request;
 use simulator::trace::{Executed, Input, Instruction};
-use simulator::{Buffer, Launch, Memory, Space};
-
-use super::run::buffers;
 
 const LANES: usize = 32;
 const WORD_BYTES: u64 = 4;
@@ -21,9 +20,9 @@ const MARK: u32 = 1 << 25;
 /// How many blocks share the work: the bytes that all of them move, over those of the busiest.
 /// Loads and stores are counted apart, so that idle loads cannot make up for one block's stores.
 pub(super) fn sharing_the_work(plan: &Plan) -> f64 {
-    let (memory, launch, _) = place(plan, |_, bytes| vec![0; bytes]);
+    let loaded = with_zeros(plan);
     let mut moved: [HashMap<u32, usize>; 2] = Default::default();
-    watch(plan, &launch, &memory, |block, instruction, step| {
+    watch(plan, &loaded, |block, instruction, step| {
         for request in requests(&step, Space::Global) {
             let bytes = lanes(request).count() * request.bytes();
             *moved[usize::from(is_store(instruction))].entry(block).or_default() += bytes;
@@ -37,14 +36,24 @@ pub(super) fn sharing_the_work(plan: &Plan) -> f64 {
 
 /// The bytes that go from global memory into registers. An asynchronous copy fills no register.
 pub(super) fn loaded_into_registers(plan: &Plan) -> usize {
-    let (memory, launch, _) = place(plan, |_, bytes| vec![0; bytes]);
-    let mut loaded = 0;
-    watch(plan, &launch, &memory, |_, instruction, step| {
+    let loaded = with_zeros(plan);
+    let mut bytes = 0;
+    watch(plan, &loaded, |_, instruction, step| {
         for request in requests(&step, Space::Global).filter(|_| !instruction.outputs.is_empty()) {
-            loaded += lanes(request).count() * request.bytes();
+            bytes += lanes(request).count() * request.bytes();
         }
     });
-    loaded
+    bytes
+}
+
+/// The most instructions that any one warp runs. Work that is done in turn makes a warp long, and
+/// no extra work can shorten it.
+pub(super) fn longest_warp(plan: &Plan) -> usize {
+    let mut steps = HashMap::new();
+    watch(plan, &plan.load(Data::PLAIN.fill(plan)), |block, _, step| {
+        *steps.entry((block, step.warp)).or_default() += 1;
+    });
+    steps.into_values().max().unwrap_or(0)
 }
 
 /// The share of the output that really came through shared memory.
@@ -54,18 +63,22 @@ pub(super) fn loaded_into_registers(plan: &Plan) -> usize {
 /// kernel does. A warp whose threads only read back what each wrote itself has moved nothing.
 pub(super) fn through_shared(plan: &Plan) -> f64 {
     let mut labels = FIRST_LABEL..;
-    let (memory, launch, placed) = place(plan, |role, bytes| match role {
-        Role::In => labels.by_ref().flat_map(u32::to_le_bytes).take(bytes).collect(),
-        _ => vec![0; bytes],
+    let loaded = place(plan, |buffer| match buffer.role.is_input() {
+        true => labels.by_ref().flat_map(u32::to_le_bytes).take(buffer.bytes()).collect(),
+        false => vec![0; buffer.bytes()],
     });
-    let outputs = placed.iter().zip(buffers(plan)).filter(|(_, (role, _))| *role != Role::In);
-    let outputs: Vec<_> = outputs.map(|(it, (_, bytes))| (it.address(), bytes as u64)).collect();
+    let outputs = loaded.buffers.iter().zip(&plan.buffers).filter(|(_, it)| !it.role.is_input());
+    let outputs: Vec<_> =
+        outputs.map(|(placed, it)| (placed.address(), it.bytes() as u64)).collect();
 
     let mut flow = Flow::default();
-    watch(plan, &launch, &memory, |_, instruction, mut step| {
+    watch(plan, &loaded, |_, instruction, mut step| {
+        if step.requests.is_empty() {
+            return;
+        }
         if is_store(instruction) {
             flow.store(instruction, &step)
-        } else if instruction.opcode.starts_with("ld") {
+        } else if matches!(instruction.action, Action::Load(_)) {
             flow.load(instruction, &mut step)
         }
     });
@@ -131,7 +144,7 @@ fn is_label(word: u32) -> bool {
 }
 
 fn is_store(instruction: &Instruction) -> bool {
-    ["st", "atom", "red"].iter().any(|start| instruction.opcode.starts_with(start))
+    matches!(instruction.action, Action::Store(_) | Action::Atomic(..))
 }
 
 fn requests<'a>(step: &Executed<'a>, wanted: Space) -> impl Iterator<Item = &'a Request> + use<'a> {
@@ -143,21 +156,18 @@ fn lanes(request: &Request) -> impl Iterator<Item = (usize, u64)> {
     (0..LANES).filter_map(|lane| Some((lane, request.address(lane)?)))
 }
 
-/// Shows every access of every block to `see`. The data is not what the kernel was checked on, so
+/// Shows every step of every block to `see`. The data is not what the kernel was checked on, so
 /// it may fault; the blocks after that are not run.
 fn watch(
     plan: &Plan,
-    launch: &Launch,
-    memory: &Memory,
+    Loaded { launch, memory, .. }: &Loaded,
     mut see: impl FnMut(u32, &Instruction, Executed),
 ) {
     let kernel = plan.program.kernel();
     let listing = kernel.listing();
     for block in 0..plan.grid.into_iter().fold(1, u32::saturating_mul) {
         let faults = kernel.trace(launch, memory, block, &mut |step| {
-            if !step.requests.is_empty() {
-                see(block, &listing[step.pc], step);
-            }
+            see(block, &listing[step.pc], step);
             ControlFlow::Continue(())
         });
         if !faults.is_ok_and(|faults| faults.is_empty()) {
@@ -166,14 +176,15 @@ fn watch(
     }
 }
 
-/// Gives each buffer its contents, and makes the launch that uses them.
-fn place(
-    plan: &Plan,
-    mut contents: impl FnMut(Role, usize) -> Vec<u8>,
-) -> (Memory, Launch, Vec<Buffer>) {
-    let mut plan = plan.clone();
-    let contents: Vec<_> = buffers(&plan).map(|(role, bytes)| contents(role, bytes)).collect();
-    plan.buffers.iter_mut().for_each(|buffer| buffer.role = Role::In);
-    let loaded = plan.load(contents);
-    (loaded.memory, loaded.launch, loaded.buffers)
+fn with_zeros(plan: &Plan) -> Loaded {
+    place(plan, |buffer| vec![0; buffer.bytes()])
+}
+
+/// Gives each buffer its contents, unless the exercise does.
+fn place(plan: &Plan, mut contents: impl FnMut(&Buffer) -> Vec<u8>) -> Loaded {
+    let given_or_made =
+        |buffer: &Buffer| buffer.given.as_deref().map_or_else(|| contents(buffer), Vec::from);
+    let mut all_written = plan.clone();
+    all_written.buffers.iter_mut().for_each(|buffer| buffer.role = Role::In);
+    all_written.load(plan.buffers.iter().map(given_or_made))
 }

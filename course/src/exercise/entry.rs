@@ -1,55 +1,64 @@
 //! One exercise of a rubric, as it is written there.
 
-use std::path::{Component, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use checker::validate::Operation;
-use compiler::Architecture;
-use launch::{Item, Shape};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use launch::{Architecture, Item, Shape};
+use serde::{Deserialize, Serialize};
 
-use super::dice::Dice;
-use super::sizes::{self, Size};
+use super::hand_ins::Listed;
+use super::inputs::{Constant, Stage};
+use super::sizes::Size;
+use super::speed::Yardstick;
 use super::variant::{Aspect, Variant};
-use super::{Goal, Quantity, Recipe, arguments, goal, limits};
+use super::{Goal, Quantity, Recipe, files, limits};
 
 const MOST_CELLS: usize = 1024 * 1024;
 const MOST_SIZES: usize = 12;
 const MOST_POINTS: f64 = 1e6;
 /// Two matrices of this side do not fit in an H100's L2, and do fit in the grader's memory.
 const ESTIMATED_SIDE: usize = 4096;
+/// So many fit there if they are bytes.
+const MOST_ESTIMATED_CELLS: usize = 8192 * 8192;
 
 /// One `[[exercise]]` of a rubric.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, remote = "Self")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Exercise {
     /// Its file is `NAME.cu`.
     pub name: String,
     /// Each counts only if those before it are met.
-    #[serde(skip)]
     pub goals: Vec<Goal>,
-    #[serde(rename = "goals")]
-    written_goals: Vec<Goal<Quantity>>,
-    operation: Option<Task>,
+    pub(super) operation: Option<Task>,
     /// The size of the matrix's elements, if they are not floats.
     pub(super) element_bytes: Option<usize>,
-    arch: Option<String>,
+    pub(super) arch: Option<String>,
     /// Whether the sizes are taken as they are, instead of being rounded up to whole tiles.
     #[serde(default)]
     pub ragged: bool,
     #[serde(default = "usual_sizes")]
-    sizes: Vec<Size>,
+    pub(super) sizes: Vec<Size>,
     pub(super) unpublished_sizes: Option<usize>,
-    estimate_at: Option<Size>,
+    pub(super) estimate_at: Option<Size>,
+    /// What `time` is measured against, if that is not the solution.
+    pub(super) timed_against: Option<Yardstick>,
+    #[serde(default)]
+    pub(super) hand_ins: Vec<Listed>,
     /// Each of these four replaces the built-in one of the same name.
-    hints: Option<Vec<String>>,
+    pub(super) hints: Option<Vec<String>>,
     pub(super) starter: Option<PathBuf>,
     pub(super) solution: Option<PathBuf>,
     pub(super) reference: Option<PathBuf>,
     #[serde(default)]
     pub(super) headers: Vec<PathBuf>,
     #[serde(default)]
-    args: Vec<String>,
+    pub(super) args: Vec<String>,
+    #[serde(default)]
+    pub(super) launches: Vec<Stage>,
+    #[serde(default)]
+    pub(super) constants: BTreeMap<String, Constant>,
     pub(super) tolerance: Option<f64>,
     /// What a seed is to choose. Once it has, `variant` takes the place of this.
     #[serde(default)]
@@ -57,9 +66,9 @@ pub struct Exercise {
     pub(super) variant: Option<Variant>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Task {
+pub(super) enum Task {
     Copy,
     Transpose,
 }
@@ -68,30 +77,7 @@ fn usual_sizes() -> Vec<Size> {
     [64, 192, 256].map(Size::Side).into()
 }
 
-// With `remote = "Self"` serde's own reading and writing are plain functions, which these call.
-impl<'de> Deserialize<'de> for Exercise {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let exercise = Self::deserialize(deserializer)?;
-        Ok(Self {
-            goals: exercise.written_goals.iter().map(Goal::in_terms_of).collect(),
-            ..exercise
-        })
-    }
-}
-
-impl Serialize for Exercise {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(&Self { written_goals: self.whole_goals(), ..self.clone() }, serializer)
-    }
-}
-
 impl Exercise {
-    /// The goals with all their limits.
-    pub(super) fn whole_goals(&self) -> Vec<Goal<Quantity>> {
-        let goals = self.goals.iter().enumerate();
-        goals.map(|(index, seen)| goal::whole(seen, self.written_goals.get(index))).collect()
-    }
-
     /// The name of the student's file.
     pub fn file_name(&self) -> String {
         format!("{}.cu", self.name)
@@ -112,7 +98,7 @@ impl Exercise {
 
     /// Whether the right output is what another kernel gives.
     pub fn has_reference(&self) -> bool {
-        !self.args.is_empty() || self.is_variant()
+        !self.args.is_empty() || !self.launches.is_empty() || self.is_variant()
     }
 
     /// Whether it is a variant of the transpose that the book does not solve.
@@ -143,24 +129,28 @@ impl Exercise {
         !self.ragged && !self.has_reference()
     }
 
-    /// The sizes as the rubric gives them.
-    pub(super) fn sizes(&self) -> Result<Vec<Shape>> {
-        self.sizes.iter().map(Size::shape).collect()
-    }
-
-    pub(super) fn unpublished(&self, seed: &str) -> Result<Vec<Shape>> {
-        let (count, dice) = (self.unpublished_sizes.unwrap_or(0), Dice::new(&[seed, &self.name]));
-        Ok(sizes::unpublished(&self.sizes()?, count, &dice))
-    }
-
-    pub(super) fn estimated_shape(&self) -> Result<Shape> {
+    /// The real size: that at which its time is estimated.
+    pub fn estimated_shape(&self) -> Result<Shape> {
         self.estimate_at.as_ref().map_or(Ok(Shape::square(ESTIMATED_SIDE)), Size::shape)
     }
 
-    /// What the kernel's parameters get at one size, if there is a reference.
-    pub(super) fn arguments(&self, shape: Shape) -> Result<Vec<Item>> {
-        let args = self.variant.as_ref().map_or_else(|| self.args.clone(), Variant::args);
-        args.iter().map(|text| arguments::item(text, shape)).collect()
+    /// Whether a goal sets a limit on `time`.
+    pub(super) fn is_timed(&self) -> bool {
+        self.goals.iter().flat_map(Goal::quantities).any(|quantity| quantity == Quantity::Time)
+    }
+
+    /// Whether it says anything that a rubric of version 2 could not.
+    pub(super) fn needs_version_3(&self) -> bool {
+        let is_new = |goal: &Goal| {
+            goal.sizes.is_some()
+                || !goal.or_at_most.is_empty()
+                || goal.quantities().any(|quantity| quantity == Quantity::LongestWarp)
+        };
+        self.is_timed()
+            || self.is_given_inputs()
+            || self.timed_against.is_some()
+            || !self.hand_ins.is_empty()
+            || self.goals.iter().any(is_new)
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -185,40 +175,62 @@ impl Exercise {
         );
         ensure!(
             self.element_bytes.is_none() || !self.has_reference(),
-            "with a reference, the pointers' types give the size of an element; take out `element_bytes`"
+            "with a reference, the pointers' types give the size of an element; take out \
+             `element_bytes`"
         );
+        let most: f64 = self.goals.iter().map(|goal| goal.points).sum();
+        for Listed { file, points } in &self.hand_ins {
+            ensure!(
+                (0.0..=most + 1e-6).contains(points),
+                "{} cannot earn {points} points; give it between 0 and {most}",
+                file.display()
+            );
+        }
         limits::ensure_reachable(self)?;
         for header in &self.headers {
             ensure!(
-                header.components().all(|part| matches!(part, Component::Normal(_))),
-                "give the header {} as an #include names it, from the starter's folder and with no `..`",
+                files::is_below(header),
+                "give the header {} as an #include names it, from the starter's folder and with \
+                 no `..`",
                 header.display()
             );
         }
         self.validate_operation()?;
+        self.validate_inputs()?;
+        self.timed_against.as_ref().map_or(Ok(()), Yardstick::validate)?;
         self.validate_sizes()
     }
 
     fn validate_sizes(&self) -> Result<()> {
-        ensure!((1..=MOST_SIZES).contains(&self.sizes.len()), "give it 1 to {MOST_SIZES} sizes");
         ensure!(
             self.unpublished_sizes.is_none_or(|count| count <= MOST_SIZES),
             "give it 0 to {MOST_SIZES} unpublished sizes"
         );
-        let mut sizes: Vec<_> = self.sizes()?.into_iter().map(|size| (size, MOST_CELLS)).collect();
-        // The side may grow by one, to be odd.
-        sizes.push((self.estimated_shape()?, (ESTIMATED_SIDE + 1).pow(2)));
-        for (size, most) in sizes {
-            ensure!(
-                (1..=most).contains(&size.cells()),
-                "the size {size} must have from 1 to {} cells",
-                Shape::square(most.isqrt())
-            );
-            ensure!(
-                !self.rounds_to_tiles() || size.rows == size.cols,
-                "the size {size} is not square, which needs `ragged = true`"
-            );
-            self.arguments(size)?;
+        for sizes in self.goals.iter().flat_map(|goal| &goal.sizes).chain([&self.sizes]) {
+            ensure!((1..=MOST_SIZES).contains(&sizes.len()), "give it 1 to {MOST_SIZES} sizes");
+            sizes.iter().try_for_each(|size| self.validate_size(size.shape()?, MOST_CELLS))?;
+        }
+        self.validate_size(self.estimated_shape()?, MOST_ESTIMATED_CELLS)
+    }
+
+    fn validate_size(&self, size: Shape, most_cells: usize) -> Result<()> {
+        ensure!(
+            (1..=most_cells).contains(&size.cells()),
+            "the size {size} must have from 1 to {} cells",
+            Shape::square(most_cells.isqrt())
+        );
+        ensure!(
+            !self.rounds_to_tiles() || size.rows == size.cols,
+            "the size {size} is not square, which needs `ragged = true`"
+        );
+        for item in self.items()? {
+            let (formula, least) = match item.unnamed() {
+                Item::Buffer(_, Some(elements)) => (elements, 1),
+                Item::Size(number) => (number, i64::MIN),
+                _ => continue,
+            };
+            let has_value = formula.at(size).is_some_and(|value| value >= least);
+            ensure!(has_value, "`{item}` is no argument at the size {size}");
         }
         Ok(())
     }
@@ -231,7 +243,9 @@ impl Exercise {
         if self.is_variant() {
             let has_files = [&self.starter, &self.solution, &self.reference];
             ensure!(
-                self.args.is_empty() && has_files.iter().all(|file| file.is_none()),
+                self.args.is_empty()
+                    && !self.is_given_inputs()
+                    && has_files.iter().all(|file| file.is_none()),
                 "a variant makes its own starter, solution, reference and args; take those out"
             );
             ensure!(self.vary.is_empty() || self.variant.is_none(), "keep `vary` or `variant`");
@@ -239,7 +253,8 @@ impl Exercise {
         }
         ensure!(
             self.has_reference() || self.reference.is_none() && self.tolerance.is_none(),
-            "a reference needs the kernel's arguments, as in `args = [\"out\", \"in\", \"rows\", \"cols\"]`"
+            "a reference needs the kernel's arguments, as in \
+             `args = [\"out\", \"in\", \"rows\", \"cols\"]`"
         );
         ensure!(
             self.tolerance.is_none_or(|share| share >= 0.0 && share.is_finite()),

@@ -1,17 +1,21 @@
 //! An exercise's files: its starter, solution, reference and headers.
 
-use std::path::{Component, Path};
+use std::fs;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use compiler::source::{SOURCE_BYTES, read_text};
 use regex_lite::Regex;
 
+use super::speed::Yardstick;
 use super::{Exercise, Rubric};
 
 /// The folder of a handout that keeps each exercise's files as they were given.
 const GIVEN: &str = ".given";
 const STARTER: &str = "starter.cu";
 const REFERENCE: &str = "reference.cu";
+const YARDSTICK: &str = "timed_against.cu";
+const ARRAY_BYTES: u64 = 4 << 20;
 
 /// A header's name, as an `#include` in the starter gives it, and its text.
 pub type Header = (String, String);
@@ -39,7 +43,7 @@ impl Rubric {
             return self.read(exercise, path, STARTER, is_students_file(exercise, path));
         }
         match (&exercise.variant, exercise.recipe(), beyond(exercise)) {
-            (Some(variant), ..) => Ok(variant.starter(name, self.student.as_deref())),
+            (Some(variant), ..) => Ok(variant.starter(self.student.as_deref())),
             (_, Some(recipe), _) => recipe.starter(),
             (.., beyond) => beyond.map(|(starter, _)| starter.into()).with_context(|| {
                 format!("`{name}` is not built in, so give it a `starter = \"FILE.cu\"`")
@@ -66,9 +70,50 @@ impl Rubric {
             (_, Some(variant)) => Ok(Some(variant.reference())),
             _ if !exercise.has_reference() => Ok(None),
             _ => beyond(exercise).map(|(starter, _)| Some(starter.into())).with_context(|| {
-                format!("`{}` has `args`, so give it a `reference = \"FILE.cu\"`", exercise.name)
+                format!(
+                    "`{}` has `args` or `launches`, so give it a `reference = \"FILE.cu\"`",
+                    exercise.name
+                )
             }),
         }
+    }
+
+    /// The kernel that `time` is measured against, if the rubric needs one and has no figure for it.
+    pub fn yardstick(&self, exercise: &Exercise) -> Result<Option<String>> {
+        let path = match &exercise.timed_against {
+            _ if !exercise.is_timed() => return Ok(None),
+            Some(Yardstick::Known(_)) => return Ok(None),
+            Some(Yardstick::File(path)) => Some(path),
+            None => exercise.solution.as_ref(),
+        };
+        match path {
+            Some(path) => self.read(exercise, path, YARDSTICK, false).map(Some),
+            None => self.solution(exercise)?.map(Some).with_context(|| {
+                format!(
+                    "`{}` has a limit on `time`, so give it a `solution` or `timed_against`",
+                    exercise.name
+                )
+            }),
+        }
+    }
+
+    /// The name and the bytes of each `.npy` file that its kernels are given.
+    pub fn arrays(&self, exercise: &Exercise) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+        let read = |name: &Path| {
+            if let Some(listed) = exercise.listed_array(&name.to_string_lossy()) {
+                return Ok(listed);
+            }
+            let path = self.place_of(exercise, name, &name.to_string_lossy(), false);
+            let file = path.metadata()?;
+            ensure!(file.is_file(), "it is not a regular file");
+            ensure!(file.len() <= ARRAY_BYTES, "it is over the limit of {} MiB", ARRAY_BYTES >> 20);
+            Ok(fs::read(path)?)
+        };
+        let arrays = exercise.array_files()?.into_iter().map(|name| {
+            let bytes = read(&name).with_context(|| format!("cannot read {}", name.display()))?;
+            Ok((name, bytes))
+        });
+        arrays.collect()
     }
 
     /// The headers that the rubric lists, and those that the starter and the reference include.
@@ -106,24 +151,36 @@ impl Rubric {
 
     /// The files that must lie beside this rubric for it to work anywhere, with their paths. From
     /// them a student's folder is checked, and restored.
-    pub fn given(&self, exercise: &Exercise) -> Result<Vec<(String, String)>> {
+    pub fn given(&self, exercise: &Exercise) -> Result<Vec<(String, Vec<u8>)>> {
         let mut files = self.headers(exercise)?;
         for (name, _) in &files {
-            ensure!(![STARTER, REFERENCE].contains(&&**name), "rename the header {name}");
+            ensure!(
+                ![STARTER, REFERENCE, YARDSTICK].contains(&&**name),
+                "rename the header {name}"
+            );
         }
         let starter = exercise.starter.as_ref().and_then(|_| self.starter(exercise).ok());
         files.extend(starter.map(|text| (STARTER.into(), text)));
         files.extend(self.reference(exercise)?.map(|text| (REFERENCE.into(), text)));
-        let in_given = |(name, text)| (format!("{GIVEN}/{}/{name}", exercise.name), text);
-        Ok(files.into_iter().map(in_given).collect())
+        let texts = files.into_iter().map(|(name, text)| (name, text.into_bytes()));
+        let arrays = self.arrays(exercise)?.into_iter().flat_map(|it| plain(&it.0).zip(Some(it.1)));
+        Ok(texts.chain(arrays).map(|(name, bytes)| (in_given(exercise, &name), bytes)).collect())
     }
 
-    /// Reads the instructor's file at `path`, or else the copy that a handout has of it.
+    /// What a grader needs besides those, and no student may see.
+    pub fn given_to_graders(&self, exercise: &Exercise) -> Result<Option<(String, Vec<u8>)>> {
+        Ok(self.yardstick(exercise)?.map(|text| (in_given(exercise, YARDSTICK), text.into())))
+    }
+
     fn read(&self, of: &Exercise, path: &Path, copy: &str, prefers_copy: bool) -> Result<String> {
-        let original = self.folder.join(path);
-        let copy = self.folder.join(GIVEN).join(&of.name).join(copy);
+        read_text(&self.place_of(of, path, copy, prefers_copy), SOURCE_BYTES)
+    }
+
+    /// The instructor's file at `path`, or else the copy that a handout has of it.
+    fn place_of(&self, of: &Exercise, path: &Path, copy: &str, prefers_copy: bool) -> PathBuf {
+        let (original, copy) = (self.folder.join(path), self.folder.join(in_given(of, copy)));
         let takes_copy = copy.is_file() && (prefers_copy || !original.exists());
-        read_text(if takes_copy { &copy } else { &original }, SOURCE_BYTES)
+        if takes_copy { copy } else { original }
     }
 }
 
@@ -135,6 +192,15 @@ fn is_students_file(exercise: &Exercise, path: &Path) -> bool {
 fn beyond(exercise: &Exercise) -> Option<(&'static str, &'static str)> {
     let found = BEYOND.iter().find(|(name, ..)| *name == exercise.name && exercise.has_reference());
     found.map(|&(_, starter, solution)| (starter, solution))
+}
+
+/// Whether a path stays inside the folder that it starts from.
+pub(super) fn is_below(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
+}
+
+fn in_given(exercise: &Exercise, name: &str) -> String {
+    format!("{GIVEN}/{}/{name}", exercise.name)
 }
 
 /// A path with `/` between its parts and no `.` or `..`, unless it leaves its folder.

@@ -1,93 +1,72 @@
-//! A goal, as the rubric has it and as other programs see it.
-//!
-//! Programs may match on every [`Measure`], so that list can never grow. The rubric's own list is
-//! [`Quantity`], which can.
+//! Some points, and what it takes to earn them.
 
 use std::collections::BTreeMap;
 
-use serde::de::DeserializeOwned;
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Quantity;
+use super::sizes::Size;
+
+type Limits = BTreeMap<Quantity, f64>;
 
 /// Some points, and the limits that a sound kernel must keep to earn them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Goal<M: Ord = Measure> {
+pub struct Goal {
     /// All or nothing.
     pub points: f64,
     /// What to do, in a few words.
     pub text: String,
-    /// Lower limits.
-    #[serde(default = "BTreeMap::new")]
-    pub at_least: BTreeMap<M, f64>,
-    /// Upper limits.
-    #[serde(default = "BTreeMap::new")]
-    pub at_most: BTreeMap<M, f64>,
+    /// Where the kernel must be sound, if that is not at every size of the exercise.
+    pub(super) sizes: Option<Vec<Size>>,
+    #[serde(default)]
+    pub(super) at_least: Limits,
+    #[serde(default)]
+    pub(super) at_most: Limits,
+    /// Another way to meet the goal: these upper limits, in place of all the others.
+    #[serde(default)]
+    pub(super) or_at_most: Limits,
 }
 
-/// What a rubric of version 1 can set a limit on. The book's page on the rubric explains each.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[expect(missing_docs, reason = "each is the `Quantity` of the same name")]
-pub enum Measure {
-    LoadSectors,
-    StoreSectors,
-    BetterSideSectors,
-    LoadWidth,
-    StoreWidth,
-    ThroughShared,
-    Wavefronts,
-    SharedBytes,
-    StaticSharedBytes,
-    SharedBytesPerThread,
-    UnusedShared,
-    LocalBytes,
-    Barriers,
-    BlocksAlongOutput,
-}
+impl Goal {
+    /// Everything that it sets a limit on.
+    pub(super) fn quantities(&self) -> impl Iterator<Item = Quantity> {
+        self.at_least.keys().chain(self.at_most.keys()).chain(self.or_at_most.keys()).copied()
+    }
 
-impl<M: Ord + Serialize> Goal<M> {
-    /// The same goal, less the limits that the other list has no name for.
-    pub(super) fn in_terms_of<N: Ord + DeserializeOwned>(&self) -> Goal<N> {
-        let translate = |limits: &BTreeMap<M, f64>| {
-            limits.iter().filter_map(|(name, &limit)| Some((same_name(name)?, limit))).collect()
+    /// A sentence for each limit that a kernel misses, given a way to measure it.
+    pub(super) fn misses(&self, measure: impl Fn(Quantity) -> Result<f64>) -> Vec<String> {
+        let missed = |limits: &Limits, bound, is_kept: fn(&f64, &f64) -> bool| -> Vec<String> {
+            let miss = |(&quantity, &limit): (&Quantity, &f64)| match measure(quantity) {
+                Ok(found) if is_kept(&found, &limit) => None,
+                Ok(found) => Some(quantity.complaint(found, bound, limit)),
+                Err(why) => Some(terminal::printable(&format!("{why:#}"))),
+            };
+            limits.iter().filter_map(miss).collect()
         };
-        let (at_least, at_most) = (translate(&self.at_least), translate(&self.at_most));
-        Goal { points: self.points, text: self.text.clone(), at_least, at_most }
+        let mut misses = missed(&self.at_least, "at least", f64::ge);
+        misses.extend(missed(&self.at_most, "at most", f64::le));
+        if misses.is_empty() || self.or_at_most.is_empty() {
+            return misses;
+        }
+        let others = missed(&self.or_at_most, "also met by at most", f64::le);
+        if others.is_empty() { others } else { [misses, others].concat() }
     }
-}
-
-/// A goal as a program may have changed it, with the written limits that the program cannot see.
-pub(super) fn whole(seen: &Goal, written: Option<&Goal<Quantity>>) -> Goal<Quantity> {
-    let mut goal = seen.in_terms_of();
-    let is_unseen = |limit: &(&Quantity, &f64)| same_name::<Measure>(limit.0).is_none();
-    if let Some(written) = written {
-        goal.at_least.extend(written.at_least.iter().filter(is_unseen));
-        goal.at_most.extend(written.at_most.iter().filter(is_unseen));
-    }
-    goal
-}
-
-fn same_name<T: DeserializeOwned>(name: &impl Serialize) -> Option<T> {
-    serde_json::from_value(serde_json::json!(name)).ok()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exercise::Exercise;
 
     #[test]
-    fn a_programs_change_counts_and_the_newer_limits_stay() {
-        let written = "name = 'a'\ngoals = [{ points = 1, text = 't', at_most.barriers = 1, at_least.occupancy = 0.5 }]";
-        let mut exercise: Exercise = toml::from_str(written).unwrap();
-        assert_eq!(exercise.goals[0].at_most.insert(Measure::Barriers, 2.0), Some(1.0));
-        let sent: Exercise = serde_json::from_value(serde_json::json!(exercise)).unwrap();
-        let goal = &sent.whole_goals()[0];
-        assert_eq!(
-            (goal.at_most[&Quantity::Barriers], goal.at_least[&Quantity::Occupancy]),
-            (2.0, 0.5)
-        );
+    fn either_set_of_limits_meets_a_goal() {
+        let written = "points = 1\ntext = 't'\nat_most.barriers = 1\nor_at_most.time = 1.5";
+        let goal: Goal = toml::from_str(written).unwrap();
+        let misses = |barriers, time| {
+            goal.misses(|quantity| Ok(if quantity == Quantity::Time { time } else { barriers }))
+                .len()
+        };
+        assert_eq!([misses(1.0, 9.0), misses(2.0, 1.5), misses(2.0, 1.6)], [0, 0, 2]);
     }
 }

@@ -7,9 +7,10 @@ use serde::Serialize;
 use toml_edit::ser::ValueSerializer;
 use toml_edit::{DocumentMut, Item, Key, TableLike, value};
 
-use super::Rubric;
 use super::dice::Dice;
+use super::speed::{Pace, Yardstick};
 use super::variant::Variant;
+use super::{Exercise, Rubric};
 
 impl Rubric {
     /// The same rubric with another seed, in its text too.
@@ -26,8 +27,36 @@ impl Rubric {
 
     /// The instructor's files that no student may see.
     pub fn answers(&self) -> Vec<PathBuf> {
-        let solutions = self.exercises.iter().filter_map(|exercise| exercise.solution.as_ref());
-        solutions.map(|path| self.folder.join(path)).collect()
+        let mut answers = Vec::new();
+        for exercise in &self.exercises {
+            // Timing against the starter or the reference gives nothing away.
+            let is_secret = |path: &&PathBuf| {
+                [&exercise.starter, &exercise.reference].iter().all(|it| it.as_ref() != Some(path))
+            };
+            let yardstick = exercise.timed_against.as_ref().and_then(Yardstick::file);
+            let hand_ins = exercise.hand_ins.iter().map(|listed| &listed.file);
+            let paths = exercise.solution.iter().chain(yardstick).chain(hand_ins).filter(is_secret);
+            answers.extend(paths.map(|path| self.folder.join(path)));
+        }
+        answers
+    }
+
+    /// The same rubric for students, who do not get the instructor's own kernels that `time` is
+    /// measured against. Its text has what `pace_of` says of each of them instead.
+    pub fn with_paces(&self, pace_of: impl Fn(&Exercise) -> Result<Option<Pace>>) -> Result<Self> {
+        let (mut rubric, mut document) = (self.clone(), self.text.parse::<DocumentMut>()?);
+        for (exercise, table) in self.exercises.iter().zip(tables(&mut document["exercise"])) {
+            let yardstick = exercise.timed_against.as_ref();
+            let file = yardstick.map_or(exercise.solution.as_ref(), Yardstick::file);
+            if file.is_some() && exercise.is_timed() {
+                let pace = pace_of(exercise)?.context("it has no time to match")?;
+                table.insert("timed_against", value(pace.serialize(ValueSerializer::new())?));
+            }
+        }
+        if self.exercises.iter().any(Exercise::is_timed) {
+            rubric.text = document.to_string();
+        }
+        Ok(rubric)
     }
 
     /// Whether each student gets variants of their own.
@@ -35,8 +64,9 @@ impl Rubric {
         self.each_student
     }
 
-    /// The rubric with its variants chosen. Its text is fit to hand out: it has no seed, and names
-    /// no solution. The student's ID matters only if [each has their own](Self::is_for_each_student).
+    /// The rubric with its variants chosen. Its text is fit to hand out: it has no seed, and
+    /// names no solution or hand-in. The student's ID matters only if
+    /// [each has their own](Self::is_for_each_student).
     pub fn for_student(&self, id: Option<&str>) -> Result<Self> {
         let mut rubric = Self { each_student: false, ..self.clone() };
         let mut document: DocumentMut = self.text.parse()?;
@@ -54,10 +84,12 @@ impl Rubric {
         for (exercise, table) in rubric.exercises.iter_mut().zip(tables(&mut document["exercise"]))
         {
             is_changed |= table.remove("solution").is_some();
+            is_changed |= table.remove("hand_ins").is_some();
             if table.remove("vary").is_some() && !exercise.vary.is_empty() {
                 ensure!(
                     self.seed.is_some(),
-                    "`{}` is a variant, which a seed chooses; give --seed, or put `seed = \"...\"` in the rubric",
+                    "`{}` is a variant, which a seed chooses; give --seed, or put \
+                     `seed = \"...\"` in the rubric",
                     exercise.name
                 );
                 let dice = Dice::new(&[self.seed(), id, &exercise.name]);

@@ -1,7 +1,8 @@
 //! What a file comes to, and how a failure is put into words.
 
-use anyhow::{Result, ensure};
-use common::check::{Checked, Verdict};
+use anyhow::{Result, anyhow, ensure};
+use checker::Checked;
+use diagnostic::Verdict;
 use serde::{Deserialize, Serialize};
 use simulator::limits::PRINTED_BYTES;
 use terminal::printable;
@@ -13,12 +14,14 @@ const SHOWN_COLUMNS: usize = 200;
 /// What a file comes to. No text in it holds anything of the student's that a terminal would obey.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Judgement {
-    /// Why it earns nothing, if it is not sound: one sentence, then the details.
+    /// Why it is not sound at every size, if it is not: one sentence, then the details.
     pub failure: Option<String>,
-    /// For each goal of a sound kernel, a sentence for each limit that it misses.
+    /// For each goal, a sentence for each thing that it misses; empty if it earns nothing at all.
     pub misses: Vec<Vec<String>>,
     /// The annotated source and any faults, for a terminal; empty if there was nothing to check.
     pub view: String,
+    /// Its estimated time in words, if a goal is about that.
+    pub speed: Option<String>,
 }
 
 impl Judgement {
@@ -27,12 +30,17 @@ impl Judgement {
         Self { failure: Some(printable(&format!("{why:#}"))), ..Self::default() }
     }
 
+    /// The first sentence of [`failure`](Self::failure).
+    pub fn headline(&self) -> Option<&str> {
+        self.failure.as_ref()?.lines().next()
+    }
+
     /// How many goals are met, counting from the first.
     pub fn goals_met(&self) -> usize {
         self.misses.iter().take_while(|misses| misses.is_empty()).count()
     }
 
-    /// Why one launch earns nothing, or `None` if it is sound. It also shortens what was printed.
+    /// What is wrong with one launch, or `None` if it is sound. It also shortens what was printed.
     pub(super) fn of_fault(checked: &mut Checked) -> Result<Option<Self>> {
         ensure!(
             !checked.printed_too_much,
@@ -40,26 +48,25 @@ impl Judgement {
             PRINTED_BYTES >> 10
         );
         // A starter's report would be a screenful about cells that were never written.
-        ensure!(
-            checked.verdict != Verdict::Wrong || !is_idle(checked),
-            "at {}, the kernel stores nothing",
-            checked.shape
-        );
+        if checked.verdict == Verdict::Wrong && is_idle(checked) {
+            let why = anyhow!("at {}, the kernel stores nothing", checked.shape);
+            return Ok(Some(Self::refusal(&why)));
+        }
         checked.printed = abridged(&checked.printed);
         Ok((checked.verdict != Verdict::Ok).then(|| Self {
-            failure: Some(format!("{}\n{}", headline(checked), checked.describe_findings())),
-            misses: Vec::new(),
+            failure: Some(format!("{}\n{}", in_a_sentence(checked), checked.describe_findings())),
             view: checked.to_string(),
+            ..Self::default()
         }))
     }
 }
 
 fn is_idle(checked: &Checked) -> bool {
-    let outcome = checked.outcome();
-    outcome.sites.is_empty() && outcome.faults.is_empty() && outcome.printed.is_empty()
+    let mut outcomes = checked.launches().map(|(_, outcome)| outcome);
+    outcomes.all(|it| it.sites.is_empty() && it.faults.is_empty() && it.printed.is_empty())
 }
 
-fn headline(checked: &Checked) -> String {
+fn in_a_sentence(checked: &Checked) -> String {
     let what = match checked.verdict {
         Verdict::CompileError => return "the file does not compile".into(),
         Verdict::Wrong => "gives a wrong result",

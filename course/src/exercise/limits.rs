@@ -12,12 +12,29 @@ const FIRST_WITH_TMA: u32 = 90;
 
 /// A goal counts only if those above it are met, so their limits bind it too.
 pub(super) fn ensure_reachable(exercise: &Exercise) -> Result<()> {
-    let mut left = BTreeMap::new();
-    for Goal { text, at_least, at_most, .. } in &exercise.whole_goals() {
+    for quantity in exercise.goals.iter().flat_map(Goal::quantities) {
         ensure!(
-            at_least.values().chain(at_most.values()).all(|limit| limit.is_finite()),
+            exercise.launches.is_empty() || quantity.over_launches().is_some(),
+            "`{}` is a measure of one launch, and this exercise has several; take it out",
+            quantity.key()
+        );
+    }
+    let mut left = BTreeMap::new();
+    for Goal { text, sizes, at_least, at_most, or_at_most, .. } in &exercise.goals {
+        ensure!(
+            [at_least, at_most, or_at_most]
+                .iter()
+                .flat_map(|it| it.values())
+                .all(|it| it.is_finite()),
             "the limits of `{text}` must be ordinary numbers"
         );
+        ensure!(
+            or_at_most.is_empty() || !at_least.is_empty() || !at_most.is_empty(),
+            "`or_at_most` is a second way to meet `{text}`, which has no first; write `at_most`"
+        );
+        // Limits at other sizes, or that a kernel can go round, do not bind the other goals.
+        let mut own = BTreeMap::new();
+        let left = if sizes.is_none() && or_at_most.is_empty() { &mut left } else { &mut own };
         let mut narrow = |measure: Quantity, low: f64, high: f64| {
             let (least, most) = left.entry(measure).or_insert(possible(measure, exercise));
             ensure!(
@@ -34,7 +51,8 @@ pub(super) fn ensure_reachable(exercise: &Exercise) -> Result<()> {
             if measure == Quantity::ThroughShared && limit > 0.0 {
                 ensure!(
                     exercise.element_bytes.is_none_or(|bytes| bytes >= 4),
-                    "`through_shared` cannot follow elements of less than 4 bytes; take it out of `{text}`"
+                    "`through_shared` cannot follow elements of less than 4 bytes; take it \
+                     out of `{text}`"
                 );
                 narrow(Quantity::Wavefronts, limit, f64::INFINITY)?;
                 narrow(Quantity::SharedBytes, 4.0, f64::INFINITY)?;

@@ -45,13 +45,30 @@ pub(super) enum Quantity {
     ActiveLanes,
     /// Warp-wide atomic operations on global memory, for every 32 cells.
     GlobalAtomics,
+    /// The most instructions that any one warp runs.
+    LongestWarp,
     /// The share of an H100's places for warps that the kernel can fill.
     Occupancy,
     /// The speed estimated for an H100, as a share of a perfect copy's.
     EstimatedSpeed,
+    /// The time estimated for an H100 at a real size, over that of a stated kernel.
+    Time,
 }
 
 impl Quantity {
+    /// How the values of two launches make one, if they can.
+    pub(super) fn over_launches(self) -> Option<fn(f64, f64) -> f64> {
+        use Quantity::*;
+        match self {
+            LoadSectors | StoreSectors | Wavefronts | GlobalAtomics | Time => {
+                Some(|first, second| first + second)
+            }
+            SharedBytes | StaticSharedBytes | SharedBytesPerThread | UnusedShared | LocalBytes
+            | Barriers => Some(f64::max),
+            _ => None,
+        }
+    }
+
     /// Its name in a rubric.
     pub(super) fn key(self) -> String {
         serde_json::json!(self).as_str().unwrap_or_default().into()
@@ -86,10 +103,12 @@ impl Quantity {
             Self::ParallelBlocks => ("the number of blocks that share the work is", "", ""),
             Self::ActiveLanes => ("on average", "%", " of a warp's lanes are active"),
             Self::GlobalAtomics => ("the count of global atomics for every 32 cells is", "", ""),
+            Self::LongestWarp => ("the busiest warp runs", " instructions", ""),
             Self::Occupancy => ("an H100 would hold", "%", " of the warps that it can"),
             Self::EstimatedSpeed => {
                 ("its speed on an H100 is estimated at", "%", " of a perfect copy's")
             }
+            Self::Time => ("on an H100 it would take an estimated", "x", " the time to match"),
         };
         let scale = if unit == "%" { 100.0 } else { 1.0 };
         let (found, limit) = (found * scale, (limit * scale * 1e6).round() / 1e6);

@@ -67,9 +67,10 @@ pub struct Recipe {
 }
 
 /// Replaces `from`, which must occur once, and all that follows it up to the end of `through`.
+/// In the new text, `$0` stands for the old.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Edit {
+pub(super) struct Edit {
     from: String,
     #[serde(default)]
     through: String,
@@ -120,7 +121,7 @@ impl Original {
 }
 
 impl Edit {
-    fn apply(&self, mut code: String) -> Result<String> {
+    pub fn apply(&self, mut code: String) -> Result<String> {
         let Self { from, through, with } = self;
         let starts: Vec<_> = code.match_indices(from).map(|(start, _)| start).collect();
         ensure!(starts.len() == 1, "{from:?} occurs {} times, not once", starts.len());
@@ -128,7 +129,8 @@ impl Edit {
         let gap = code[rest..]
             .find(through)
             .with_context(|| format!("no {through:?} follows {from:?}"))?;
-        code.replace_range(starts[0]..rest + gap + through.len(), with);
+        let old = starts[0]..rest + gap + through.len();
+        code.replace_range(old.clone(), &with.replace("$0", &code[old]));
         Ok(code)
     }
 }

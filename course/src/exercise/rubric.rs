@@ -12,15 +12,14 @@ use stored::Versioned;
 use super::Exercise;
 
 /// The text of the rubric that is used when none is given.
-pub const BUILT_IN: &str = include_str!("../../exercises/rubric.toml");
+const BUILT_IN: &str = include_str!("../../exercises/rubric.toml");
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 /// How many an exercise has unless it says otherwise. In version 1 it has none.
 const UNPUBLISHED_SIZES: usize = 2;
 
 /// A built-in set of exercises.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
 pub enum Set {
     /// The episodes, from a copy to a transpose of any shape
     #[default]
@@ -109,6 +108,10 @@ impl Rubric {
             let name = exercise.name.clone();
             exercise.validate().with_context(|| format!("in the exercise `{name}`"))?;
             ensure!(names.insert(name.clone()), "two exercises are named `{name}`; rename one");
+            ensure!(
+                version >= 3 || !exercise.needs_version_3(),
+                "`{name}` uses what version {version} did not have; write `version = 3` at the top"
+            );
             if version > 1 {
                 exercise.unpublished_sizes.get_or_insert(UNPUBLISHED_SIZES);
             }
@@ -152,10 +155,11 @@ mod tests {
     fn a_faulty_rubric_is_refused_with_its_cause() {
         let copy = "operation = \"copy\"";
         for (from, to, cause) in [
-            ("version = 2", "version = 3\nnew = 1", "install a newer"),
-            ("version = 2", "", "no version"),
-            ("version = 2", "version = 2\neach_student = true", "needs an exercise with `vary`"),
-            ("version = 2", "version = 2\nseed = 0.5", "a seed is"),
+            ("version = 3", "version = 4\nnew = 1", "install a newer"),
+            ("version = 3", "version = 2", "write `version = 3`"),
+            ("version = 3", "", "no version"),
+            ("version = 3", "version = 3\neach_student = true", "needs an exercise with `vary`"),
+            ("version = 3", "version = 3\nseed = 0.5", "a seed is"),
             ("points = 4", "points = -4", "between 0 and"),
             ("points = 4", "points = nan", "between 0 and"),
             ("points = 4", "pionts = 4", "unknown field `pionts`"),
@@ -176,6 +180,12 @@ mod tests {
             (copy, "args = ['in']\ntolerance = -1", "0 or more"),
             (copy, "headers = ['../a.h']", "no `..`"),
             (copy, "vary = ['turn']\nstarter = 'a.cu'", "makes its own starter"),
+            (copy, "args = ['in[cols - 64]']", "no argument at the size 64 x 64"),
+            (copy, "args = ['../a.npy']", "no `..`"),
+            (copy, "constants.M = [1, 2]", "needs a reference"),
+            (copy, "hand_ins = [{ file = 'a.cu', points = 11 }]", "between 0 and 10"),
+            ("points = 4,", "points = 4, sizes = [],", "1 to 12 sizes"),
+            ("points = 4,", "points = 4, or_at_most.time = 1,", "has no first"),
             (copy, "variant = { batch = 0 }", "from 1 to"),
         ] {
             let error = Rubric::parse(BUILT_IN.replacen(from, to, 1)).err().expect(to);

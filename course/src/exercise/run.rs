@@ -1,12 +1,12 @@
-//! Takes each measure of a sound launch.
+//! Takes each measure that the simulator's counts give.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
-use checker::Plan;
+use anyhow::{Context, Result, bail};
+use card::Card;
 use checker::validate::Operation;
-use estimate::{Card, Estimate};
+use checker::{Buffer, Checked, Plan, Workload};
 use launch::Role;
 use simulator::cost::{BANKS, SECTOR_BYTES, WORD_BYTES};
 use simulator::{Access, Outcome, Site, Space};
@@ -15,15 +15,14 @@ use super::{Quantity, blocks};
 
 const WAVEFRONT_BYTES: u64 = BANKS as u64 * WORD_BYTES;
 const LANES: f64 = 32.0;
-/// What the buffers of an estimate may take of the grader's memory.
-const MOST_ESTIMATED_BYTES: usize = 200 << 20;
 
-/// A sound launch.
-pub(super) struct Run<'a> {
+/// The launches of a sound kernel at one size.
+pub(super) struct Run<'a>(Vec<Launched<'a>>);
+
+struct Launched<'a> {
     plan: &'a Plan,
     outcome: &'a Outcome,
-    /// The same launch at the size for which its speed is estimated.
-    large: &'a dyn Fn() -> Result<Plan>,
+    operation: Operation,
     input_bytes: u64,
     output_bytes: u64,
     /// These take a run of their own, so they are kept.
@@ -33,22 +32,33 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// `is_moved` says that the output is the input in another order, less any padding.
-    pub fn new(
-        plan: &'a Plan,
-        outcome: &'a Outcome,
-        large: &'a dyn Fn() -> Result<Plan>,
-        is_moved: bool,
-    ) -> Self {
+    pub fn new(checked: &'a Checked, workload: &dyn Workload, is_moved: bool) -> Self {
+        let data = checked.plan().map(data_of).unwrap_or_default();
         let bytes = |are_inputs: bool| {
-            let wanted = buffers(plan).filter(|(role, _)| (*role == Role::In) == are_inputs);
-            wanted.map(|(_, bytes)| bytes as u64).sum()
+            let wanted = data.iter().filter(|buffer| buffer.role.is_input() == are_inputs);
+            wanted.map(|buffer| buffer.bytes() as u64).sum()
         };
-        let (input_bytes, output_bytes) = (bytes(!is_moved), bytes(false));
-        let (through_shared, parallel_blocks) = Default::default();
-        Self { plan, outcome, large, input_bytes, output_bytes, through_shared, parallel_blocks }
+        let launched = checked.launches().map(|(plan, outcome)| Launched {
+            plan,
+            outcome,
+            operation: workload.moves().unwrap_or(Operation::Transpose),
+            input_bytes: bytes(!is_moved),
+            output_bytes: bytes(false),
+            through_shared: OnceCell::new(),
+            parallel_blocks: OnceCell::new(),
+        });
+        Self(launched.collect())
     }
 
-    pub(super) fn measure(&self, measure: Quantity) -> Result<f64> {
+    pub fn measure(&self, measure: Quantity) -> Result<f64> {
+        let values = self.0.iter().map(|it| it.measure(measure)).collect::<Result<Vec<_>>>()?;
+        let join = measure.over_launches().unwrap_or(f64::max);
+        values.into_iter().reduce(join).context("the kernel did not run")
+    }
+}
+
+impl Launched<'_> {
+    fn measure(&self, measure: Quantity) -> Result<f64> {
         let Self { plan, outcome, .. } = *self;
         let load_sectors = self.traffic(Space::Global, Access::Read);
         let store_sectors = self.traffic(Space::Global, Access::Write);
@@ -87,8 +97,11 @@ impl<'a> Run<'a> {
                 let requests: u64 = atomics.map(|site| site.requests).sum();
                 requests as f64 * LANES / plan.shape.cells() as f64
             }
-            Quantity::Occupancy => estimate(plan)?.occupancy.percent / 100.0,
-            Quantity::EstimatedSpeed => estimate(&(self.large)()?)?.percent_of_ceiling / 100.0,
+            Quantity::LongestWarp => blocks::longest_warp(plan) as f64,
+            Quantity::Occupancy => {
+                common::estimate::of(plan, Card::h100())?.occupancy.percent / 100.0
+            }
+            Quantity::EstimatedSpeed | Quantity::Time => bail!("a time is no count"),
         })
     }
 
@@ -123,9 +136,8 @@ impl<'a> Run<'a> {
     }
 
     fn blocks_along_output(&self) -> f64 {
-        let Plan { launch, shape, grid, .. } = self.plan;
-        let operation = if launch.copy { Operation::Copy } else { Operation::Transpose };
-        let output_rows = operation.result(*shape).rows as u64 * u64::from(grid[2]);
+        let Plan { shape, grid, .. } = self.plan;
+        let output_rows = self.operation.result(*shape).rows as u64 * u64::from(grid[2]);
         let row_bytes = (self.output_bytes / output_rows).max(1) as i64;
         let rows: Vec<_> = (self.outcome.footprints.iter())
             .filter_map(|footprint| Some(footprint.lowest_store.as_ref()?.offset / row_bytes))
@@ -136,16 +148,9 @@ impl<'a> Run<'a> {
     }
 }
 
-fn estimate(plan: &Plan) -> Result<Estimate> {
-    ensure!(
-        buffers(plan).map(|(_, bytes)| bytes).sum::<usize>() <= MOST_ESTIMATED_BYTES,
-        "the buffers at {} are too large for an estimate; the rubric needs a smaller `estimate_at`",
-        plan.shape
-    );
-    common::estimate::of(plan, Card::h100())
-}
-
-/// The role and the bytes of each buffer.
-pub(super) fn buffers(plan: &Plan) -> impl Iterator<Item = (Role, usize)> {
-    plan.buffers.iter().map(|buffer| (buffer.role, buffer.bytes()))
+/// The inputs and outputs of a plan and its earlier launches: no scratch, and no constant array.
+pub(super) fn data_of(plan: &Plan) -> Vec<&Buffer> {
+    let arguments = plan.earlier.iter().chain([plan]).flat_map(|launch| &launch.arguments);
+    let passed: BTreeSet<_> = arguments.filter_map(|argument| argument.value.buffer()).collect();
+    passed.into_iter().map(|it| &plan.buffers[it]).filter(|it| it.role != Role::Scratch).collect()
 }

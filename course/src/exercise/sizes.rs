@@ -1,13 +1,17 @@
-//! The sizes at which a kernel is tried: those that the rubric publishes, and some that it does not.
+//! The sizes at which a kernel is tried: those that the rubric publishes, and some others.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use launch::Shape;
 use serde::{Deserialize, Serialize};
 
+use super::Exercise;
 use super::dice::Dice;
 
+/// Matrices are rounded up to whole tiles, so this bounds the work.
+const LARGEST_TILE: usize = 256;
+
 /// A size as a rubric writes it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a size is a number, or rows and columns as in \"100x75\"")]
 pub(super) enum Size {
     Side(usize),
@@ -25,13 +29,59 @@ impl Size {
     }
 }
 
+/// The sizes at which a kernel must be sound to meet a goal.
+#[derive(Clone)]
+pub(super) struct Sizes {
+    /// The published ones, and then the others.
+    pub all: Vec<Shape>,
+    /// The last published one, at which the goal is measured.
+    pub measured: Shape,
+}
+
+impl Exercise {
+    /// What a list of sizes comes to for a kernel with this tile.
+    pub(super) fn sizes_of(&self, list: &[Size], tile: Shape, seed: &str) -> Result<Sizes> {
+        let written = list.iter().map(Size::shape).collect::<Result<Vec<_>>>()?;
+        let mut all: Vec<Shape> = Vec::new();
+        for mut shape in written.iter().copied() {
+            // A large tile must not round several sizes up to the same one.
+            if let Some(before) = all.last().filter(|_| self.rounds_to_tiles()) {
+                shape = shape.max(Shape::square(before.rows + 1));
+            }
+            all.push(self.rounded(shape, tile)?);
+        }
+        let measured = *all.last().context("there are no sizes")?;
+        let (count, dice) = (self.unpublished_sizes.unwrap_or(0), Dice::new(&[seed, &self.name]));
+        for shape in unpublished(&written, count, &dice) {
+            all.push(self.rounded(shape, tile)?);
+        }
+        Ok(Sizes { all, measured })
+    }
+
+    /// `shape`, or else the next square of whole tiles.
+    pub(super) fn rounded(&self, shape: Shape, tile: Shape) -> Result<Shape> {
+        if !self.rounds_to_tiles() {
+            return Ok(shape);
+        }
+        let period = (1..=LARGEST_TILE)
+            .find(|side| side.is_multiple_of(tile.rows) && side.is_multiple_of(tile.cols))
+            .with_context(|| {
+                format!(
+                    "a tile of {tile} is not graded: choose one whose sides both divide a number \
+                     up to {LARGEST_TILE}, as those of 64x32 do"
+                )
+            })?;
+        Ok(Shape::square(shape.rows.next_multiple_of(period)))
+    }
+}
+
 /// Up to `count` more sizes of the same kind as the published ones. The first is larger than all
 /// of those, the second is not, and so on in turn.
 ///
 /// A kernel may rely on whatever the published sizes have in common. So if they are all square,
 /// these are too. A side that never changes is kept, and any other is a multiple of the greatest
 /// number that divides all its published values.
-pub(super) fn unpublished(published: &[Shape], count: usize, dice: &Dice) -> Vec<Shape> {
+fn unpublished(published: &[Shape], count: usize, dice: &Dice) -> Vec<Shape> {
     let is_square = published.iter().all(|shape| shape.rows == shape.cols);
     let mut drawn = Vec::new();
     for index in 0..count {

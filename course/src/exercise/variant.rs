@@ -25,7 +25,7 @@ pub(super) enum Aspect {
 }
 
 /// How one variant differs from the book's transpose.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Variant {
     element: Option<Element>,
@@ -38,7 +38,7 @@ pub(super) struct Variant {
     tile: Option<[usize; 2]>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Element {
     Double,
@@ -46,7 +46,7 @@ enum Element {
     Float4,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Turn {
     Clockwise,
@@ -107,11 +107,11 @@ impl Variant {
         args
     }
 
-    pub fn starter(&self, name: &str, student: Option<&str>) -> String {
+    pub fn starter(&self, student: Option<&str>) -> String {
         let task: String = self.task().iter().flat_map(|line| ["// ", line, "\n"]).collect();
         let owner = student.map(|id| format!("{HANDED_OUT_TO}{id}\n")).unwrap_or_default();
         let code = self.fill(include_str!("../../exercises/variants/starter.cu.in"));
-        format!("{task}//\n{owner}{}", code.replace("$NAME", name))
+        format!("{task}//\n{owner}{code}")
     }
 
     pub fn reference(&self) -> String {
@@ -124,9 +124,13 @@ impl Variant {
 
     pub fn hints(&self) -> Vec<String> {
         [
-            "Start from your ragged_edge.cu, or from the guarded kernel of episode 07. Get the result right first: the indices of the task are all that has to change.",
-            "A row of the output is still a column of the input, forwards or backwards. Lanes that store backwards along a row fill the same sectors as lanes that store forwards.",
-            "Pad each row of the tile by one `Element`, whatever its size. If a side of the tile is longer than the block's, loop over it.",
+            "Start from your ragged_edge.cu, or from the guarded kernel of episode 07. \
+             Get the result right first: the indices of the task are all that has to change.",
+            "A row of the output is still a column of the input, forwards or backwards. \
+             Lanes that store backwards along a row fill the same sectors as lanes that \
+             store forwards.",
+            "Pad each row of the tile by one `Element`, whatever its size. If a side of the tile \
+             is longer than the block's, loop over it.",
         ]
         .map(String::from)
         .into()
@@ -142,7 +146,9 @@ impl Variant {
         let mut lines = vec![
             format!("{verb}, through a tile in shared memory:"),
             self.fill("  out[$TO_ROW][$TO_COL] = in[row][col]"),
-            self.fill("The sides can be any. Each element is a `$ELEMENT`, and the output is cols x rows."),
+            self.fill(
+                "The sides can be any. An element is a `$ELEMENT`. The output is cols x rows.",
+            ),
         ];
         let pitch = "The rows of the input are `pitch` elements apart. The output has no gaps.";
         let batch =
@@ -166,10 +172,9 @@ impl Variant {
             Some(Turn::Anticlockwise) => ("cols - 1 - col", "row"),
             Some(Turn::Flip) => ("cols - 1 - col", "rows - 1 - row"),
         };
-        // `episodes check` takes no formula, so it is given rows with no gap.
-        let (pitch, parameters, args) = match self.padding {
-            None => ("cols", "int rows, int cols", "out,in,rows,cols"),
-            Some(_) => ("pitch", "int rows, int cols, int pitch", "out,in,rows,cols,cols"),
+        let (pitch, parameters) = match self.padding {
+            None => ("cols", "int rows, int cols"),
+            Some(_) => ("pitch", "int rows, int cols, int pitch"),
         };
         let batch = "  in += blockIdx.z * rows * $PITCH;\n  out += blockIdx.z * rows * cols;\n";
         let tile = self.tile().unwrap_or(USUAL_TILE);
@@ -180,7 +185,6 @@ impl Variant {
             ("$TO_COL", to_col),
             ("$PITCH", pitch),
             ("$SIZES", parameters),
-            ("$ARGS", args),
             ("$TILE_ROWS", &tile.rows.to_string()),
             ("$TILE_COLS", &tile.cols.to_string()),
         ];

@@ -42,7 +42,8 @@ pub fn run(options: &Options) -> Result<()> {
     let anyones = rubric.for_student(Some("anyone"))?;
     // A variant makes its own files.
     for exercise in anyones.exercises.iter().filter(|exercise| !exercise.is_variant()) {
-        files.extend(anyones.given(exercise)?.into_iter().map(|(name, text)| (name, text.into())));
+        files.extend(anyones.given(exercise)?);
+        files.extend(anyones.given_to_graders(exercise)?);
     }
     if rubric.is_for_each_student() {
         files.push(("student.py".into(), include_bytes!("scripts/student.py").into()));

@@ -1,9 +1,9 @@
 //! The points for one exercise, and a sentence for each that was lost.
 
 use anyhow::Result;
-use common::Source;
-use common::terminal::{BAD, DIM, GOOD, paint, printable};
+use compiler::Source;
 use course::exercise::{Exercise, Goal, Judgement, Rubric};
+use terminal::{BAD, DIM, GOOD, paint, printable};
 
 use super::sandbox;
 
@@ -38,19 +38,18 @@ impl Mark {
 
     /// The first reason for lost points, on one line.
     pub fn reason(&self) -> Option<String> {
-        match &self.judgement.failure {
-            Some(failure) => failure.lines().next().map(String::from),
-            None => Some(self.judgement.misses.get(self.judgement.goals_met())?.join(", and ")),
-        }
+        let misses = self.judgement.misses.get(self.judgement.goals_met());
+        let misses = misses.into_iter().flatten().map(String::as_str);
+        let mut reasons: Vec<_> = self.judgement.headline().into_iter().chain(misses).collect();
+        reasons.dedup();
+        (!reasons.is_empty()).then(|| reasons.join(", and "))
     }
 
     /// The same in fewer words: a goal that is unmet, without its figures.
     pub fn status(&self) -> Option<String> {
         let goal = self.exercise.goals.get(self.judgement.goals_met())?;
-        match self.judgement.failure {
-            Some(_) => self.reason(),
-            None => Some(format!("to do: {}", printable(&goal.text))),
-        }
+        let to_do = || format!("to do: {}", printable(&goal.text));
+        Some(self.judgement.headline().map_or_else(to_do, String::from))
     }
 
     /// The goals met and unmet, in colour. Under each unmet one is the reason.
@@ -60,7 +59,7 @@ impl Mark {
             Some(_) => vec![format!("{} {sound}", paint(BAD, "✗"))],
             None => vec![format!("{} {sound}", paint(GOOD, "✓"))],
         };
-        lines.extend(self.judgement.failure.iter().flat_map(|it| it.lines().next()).map(indented));
+        lines.extend(self.judgement.headline().map(indented));
         let met = self.judgement.goals_met();
         for (index, goal) in self.exercise.goals.iter().enumerate() {
             let text = printable(&goal.text);
@@ -76,6 +75,7 @@ impl Mark {
             });
             lines.extend(misses.into_iter().flatten().map(|miss| indented(miss)));
         }
+        lines.extend(self.judgement.speed.iter().map(|speed| paint(DIM, speed)));
         lines.join("\n")
     }
 

@@ -97,7 +97,7 @@ pub fn run(options: &Options) -> Result<()> {
         let own = Some(dir.join("rubric.toml")).filter(|own| own.is_file());
         terminal::note(format_args!(
             "this is the grade by the built-in rubric, but the work has a rubric.toml with other \
-             exercises or points; to grade by that one, add --rubric {}",
+             exercises or goals; to grade by that one, add --rubric {}",
             own.map_or("and your own copy of it".into(), |own| own.display().to_string())
         ));
     }
@@ -173,12 +173,12 @@ fn grade(rubric: &Rubric, owner: &Owner, hand_in: &HandIn, step: impl Fn()) -> R
     }
     let notes = hand_in.notes(&rubric.exercises).iter().map(|note| one_line(note)).collect();
     let own = hand_in.rubric().and_then(|path| Rubric::load(Some(&path)).ok());
-    let has_other_rubric = own.is_some_and(|own| !has_same_points(&own, &rubric));
+    let has_other_rubric = own.is_some_and(|own| !has_same_goals(&own, &rubric));
     Ok(Student { owner: owner.clone(), marks, outlines, notes, has_other_rubric })
 }
 
-fn has_same_points(a: &Rubric, b: &Rubric) -> bool {
-    let named = |exercise: &Exercise| (exercise.name.clone(), worth(exercise));
+fn has_same_goals(a: &Rubric, b: &Rubric) -> bool {
+    let named = |exercise: &Exercise| (exercise.name.clone(), exercise.goals.clone());
     a.exercises.iter().map(named).eq(b.exercises.iter().map(named))
 }
 

@@ -1,21 +1,23 @@
 //! `episodes rubric`: prints a rubric, or proves that its exercises can be solved and are not.
 
 use anyhow::Result;
+use compiler::Source;
 use compiler::source::Includes;
-use compiler::{Build, Source};
-use course::exercise::{Exercise, Rubric};
+use course::exercise::{Example, Exercise, Rubric};
+use launch::Build;
 use once_cell::sync::OnceCell;
 use rayon::prelude::*;
-use terminal::{BAD, BOLD, GOOD, Table, paint};
+use terminal::{BAD, BOLD, GOOD, Table, paint, printable};
 
-use super::mark::Mark;
+use super::mark::{Mark, total};
 use super::{RubricChoice, sandbox};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     rubric: RubricChoice,
-    /// Instead of printing it, test that each solution earns everything and each starter does not
+    /// Instead of printing it, test that each solution earns everything, that no starter does, and
+    /// that each listed hand-in earns its points
     #[arg(long)]
     test: bool,
     /// Whose variants to test, if each student has their own
@@ -25,8 +27,8 @@ pub struct Options {
 
 /// What one exercise's own files earn.
 pub struct Proof {
-    /// The points of the starter and of the solution.
-    scores: [String; 2],
+    /// The points of the starter, of the solution and of the other hand-ins.
+    scores: [String; 3],
     /// Why the exercise is not fit to be set; empty if it is.
     pub faults: Vec<String>,
 }
@@ -40,13 +42,15 @@ pub fn run(options: &Options) -> Result<bool> {
     let rubric = rubric.for_student(Some(&options.student))?;
     sandbox::try_compiler()?;
     let progress = terminal::progress(rubric.exercises.len());
-    let prove = |exercise| prove(&rubric, exercise).inspect(|_| progress.inc(1));
+    let prove = |exercise| {
+        prove(&rubric, exercise, &rubric.examples(exercise)?).inspect(|_| progress.inc(1))
+    };
     let proofs = rubric.exercises.par_iter().map(prove).collect::<Result<Vec<_>>>()?;
     drop(progress);
 
-    let mut table = Table::new("<>><");
-    table.header(["exercise", "starter", "solution", ""]);
-    for (exercise, Proof { scores: [starter, solution], faults }) in
+    let mut table = Table::new("<>><<");
+    table.header(["exercise", "starter", "solution", "hand-ins", ""]);
+    for (exercise, Proof { scores: [starter, solution, others], faults }) in
         rubric.exercises.iter().zip(&proofs)
     {
         for fault in faults {
@@ -57,18 +61,19 @@ pub fn run(options: &Options) -> Result<bool> {
             (true, false) => paint(GOOD, "proved"),
             (false, _) => paint(BAD, "not proved"),
         };
-        table.row([&exercise.name, starter, solution, &verdict]);
+        table.row([&exercise.name, starter, solution, others, &verdict]);
     }
     terminal::print(table)?;
     Ok(proofs.iter().all(|proof| proof.faults.is_empty()))
 }
 
-pub fn prove(rubric: &Rubric, exercise: &Exercise) -> Result<Proof> {
+pub fn prove(rubric: &Rubric, exercise: &Exercise, examples: &[Example]) -> Result<Proof> {
     let headers = rubric.headers(exercise)?;
     let mark = |text| {
         Mark::of(rubric, exercise, &Ok(Source::with_headers(text, Includes::None, &headers)))
     };
     let starter = mark(rubric.starter(exercise)?)?;
+    let others = examples.par_iter().map(|it| mark(it.text.clone())).collect::<Result<Vec<_>>>()?;
     let solution = rubric.solution(exercise)?.map(mark).transpose()?;
 
     let mut faults = Vec::new();
@@ -80,11 +85,26 @@ pub fn prove(rubric: &Rubric, exercise: &Exercise) -> Result<Proof> {
         Some(solution) => faults.push(format!("the solution fails\n{}", solution.explanation())),
         None => faults.push("it has no solution; give it a `solution = \"FILE.cu\"`".into()),
     }
+    for (Example { name, points, .. }, mark) in examples.iter().zip(&others) {
+        if mark.score() != total([*points]) {
+            let (score, why) = (mark.score(), mark.explanation());
+            faults.push(format!("`{}` earns {score}, and not {points}\n{why}", printable(name)));
+        }
+    }
+    // A kernel that is wrong may be fast for that very reason.
+    if let Some(text) = rubric.yardstick(exercise)?
+        && Some(&text) != rubric.solution(exercise)?.as_ref()
+        && let Some(failure) = mark(text)?.judgement.failure
+    {
+        faults.push(format!("the kernel of `timed_against` is not sound: {failure}"));
+    }
     if exercise.is_variant() {
         faults.extend(solved_by_the_book(rubric, exercise)?);
     }
     let score = |mark: &Mark| format!("{}/{}", mark.score(), mark.max_score());
-    Ok(Proof { scores: [score(&starter), solution.as_ref().map_or("none".into(), score)], faults })
+    let others: Vec<_> = others.iter().map(|mark| mark.score().to_string()).collect();
+    let solution = solution.as_ref().map_or("none".into(), score);
+    Ok(Proof { scores: [score(&starter), solution, others.join(", ")], faults })
 }
 
 /// Pastes in each solution of the first set, with its own launch line and with the starter's.

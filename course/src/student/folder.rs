@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use common::{Source, terminal};
+use compiler::Source;
 use course::exercise::{Exercise, Rubric};
 
 use super::progress::Progress;

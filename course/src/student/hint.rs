@@ -1,8 +1,8 @@
 //! `episodes hint`: one more hint each time.
 
 use anyhow::Result;
-use common::terminal::{self, BOLD, DIM, paint, printable};
 use course::exercise::Exercise;
+use terminal::{BOLD, DIM, paint, printable};
 
 use super::Choice;
 use super::folder::Folder;

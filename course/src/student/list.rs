@@ -1,10 +1,9 @@
 //! `episodes list`: each exercise with its points so far.
 
 use anyhow::Result;
-use common::Table;
-use common::terminal::{self, BOLD, DIM, GOOD, SLOW, paint};
 use course::exercise::{Exercise, Judgement};
 use rayon::prelude::*;
+use terminal::{BOLD, DIM, GOOD, SLOW, Table, paint};
 
 use super::Place;
 use super::folder::Folder;

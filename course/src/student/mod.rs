@@ -2,6 +2,7 @@
 
 mod folder;
 pub mod hint;
+mod known;
 pub mod list;
 mod progress;
 mod roster;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use folder::{Folder, RUBRIC};
+pub use known::{Known, exercise_of};
 
 /// Which folder of exercises is meant.
 #[derive(clap::Args)]

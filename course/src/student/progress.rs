@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use common::source::{SOURCE_BYTES, read_text};
+use compiler::source::{SOURCE_BYTES, read_text};
 use serde::{Deserialize, Serialize};
 use stored::Versioned;
 

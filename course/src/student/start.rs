@@ -41,7 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(own) if !options.rubric.is_made() => own.for_student(student)?,
         own => {
             let given = options.rubric.load()?;
-            let handout = given.for_student(student)?;
+            let handout = handout(&given, student)?;
             if own.is_some_and(|own| own.text != handout.text && own.text != given.text) {
                 terminal::note(format_args!(
                     "the folder's own {RUBRIC} differs and was kept; delete it and start again to replace it"
@@ -77,7 +77,7 @@ fn for_each_student(options: &Options, list: &Path) -> Result<()> {
             "`{id}` in {} gives no folder of its own; is it there twice?",
             list.display()
         );
-        handouts.insert(folder, rubric.for_student(Some(id))?);
+        handouts.insert(folder, handout(&rubric, Some(id))?);
     }
     for folder in handouts.keys() {
         ensure_no_secret_in(&options.dir.join(folder), options)?;
@@ -91,6 +91,12 @@ fn for_each_student(options: &Options, list: &Path) -> Result<()> {
         "Wrote a folder for each of {} students in {dir}.",
         handouts.len()
     ))
+}
+
+/// The rubric that one student gets.
+fn handout(rubric: &Rubric, student: Option<&str>) -> Result<Rubric> {
+    let theirs = rubric.for_student(student)?;
+    theirs.with_paces(|exercise| Ok(sandbox::assignment(&theirs, exercise)?.pace))
 }
 
 /// A handout must not hold a rubric with the seed, nor the solutions that one names.
@@ -134,7 +140,7 @@ fn prove_variants(handouts: &[&Rubric]) -> Result<()> {
     let progress = terminal::progress(different.len());
     progress.set_message("proving the variants");
     different.par_iter().try_for_each(|(_, (handout, exercise))| {
-        if let Some(fault) = prove::prove(handout, exercise)?.faults.first() {
+        if let Some(fault) = prove::prove(handout, exercise, &[])?.faults.first() {
             bail!("a variant of `{}` is not fit to hand out: {fault}", exercise.name);
         }
         progress.inc(1);
@@ -148,7 +154,7 @@ fn write(dir: &Path, rubric: &Rubric, solutions: bool) -> Result<usize> {
     let (mut support, mut exercises) = (Vec::new(), Vec::new());
     for exercise in &rubric.exercises {
         support.extend(rubric.given(exercise)?);
-        support.extend(rubric.headers(exercise)?);
+        support.extend(rubric.headers(exercise)?.into_iter().map(|(name, it)| (name, it.into())));
         let path = dir.join(exercise.file_name());
         if path.symlink_metadata().is_err() {
             let text = if solutions {
@@ -161,7 +167,7 @@ fn write(dir: &Path, rubric: &Rubric, solutions: bool) -> Result<usize> {
         }
     }
     // The rubric goes before the exercises. After Ctrl-C, `episodes start .` then finishes the job.
-    for (name, text) in support.iter().chain([&(RUBRIC.into(), rubric.text.clone())]) {
+    for (name, text) in support.iter().chain([&(RUBRIC.into(), rubric.text.clone().into())]) {
         stored::create(&dir.join(name), text)?;
     }
     exercises.iter().map(|(path, text)| stored::create(path, text).map(usize::from)).sum()

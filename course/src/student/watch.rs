@@ -1,33 +1,30 @@
 //! `episodes watch`: checks an exercise on each save, and moves on when it passes.
 
 use std::io::{self, BufRead, IsTerminal};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::Duration;
 
-use anyhow::Result;
-use checker::{Check, Program, Subject};
+use anyhow::{Result, bail};
 use common::gpu::Gpu;
-use common::terminal::{self, BOLD, DIM, GOOD, paint, printable};
-use course::exercise::{self, Exercise};
-use diagnostic::Listing;
-use launch::Shape;
+use course::exercise::Exercise;
+use launch::Launch;
+use terminal::{BOLD, DIM, GOOD, paint, printable};
 
 use super::folder::Folder;
+use super::known::Known;
 use super::progress::Progress;
 use super::saves::Saves;
 use super::{Choice, hint, list};
 use crate::grade::sandbox;
 
-const POLL: Duration = Duration::from_millis(200);
-/// Larger than the L2 of most cards, and still quick on the simulator, which runs first.
-const TIMED_SIDE: usize = 4096;
 const KEYS: &str = "Save to check. Or type a letter and Enter: h hint, l list, n next, q quit.";
 
 pub fn run(choice: &Choice) -> Result<()> {
     let (folder, named) = choice.open()?;
     sandbox::try_compiler()?;
-    let (mut saves, typed) = (Saves::new(&folder), typed_lines());
+    let (sender, stirs) = mpsc::channel();
+    send_typed_lines(sender.clone());
+    let mut saves = Saves::new(&folder, move || drop(sender.send(None)))?;
     let exercises = &folder.rubric.exercises;
     let mut next = match folder.choose(named)? {
         Some(index) if folder.is_untouched(&exercises[index]) => introduce(&folder, index)?,
@@ -35,7 +32,7 @@ pub fn run(choice: &Choice) -> Result<()> {
         None => None,
     };
     while let Some(current) = next {
-        next = match wait(&typed, &mut saves, current) {
+        next = match wait(&stirs, &mut saves, current)? {
             Event::Saved(index) => check(&folder, index)?,
             Event::Typed(line) => match line.trim().to_lowercase().as_str() {
                 "" => check(&folder, current)?,
@@ -55,30 +52,27 @@ enum Event {
     Typed(String),
 }
 
-fn wait(typed: &Receiver<String>, saves: &mut Saves, current: usize) -> Event {
+/// `stirs` gives a line that was typed, or `None` when a file has changed.
+fn wait(stirs: &Receiver<Option<String>>, saves: &mut Saves, current: usize) -> Result<Event> {
     loop {
-        match saves.take()[..] {
-            [] => {}
-            ref saved if saved.contains(&current) => return Event::Saved(current),
-            [first, ..] => return Event::Saved(first),
+        if let Some(line) = stirs.recv()? {
+            return Ok(Event::Typed(line));
         }
-        match typed.recv_timeout(POLL) {
-            Ok(line) => return Event::Typed(line),
-            Err(RecvTimeoutError::Timeout) => {}
-            // With no keyboard, saves are still worth watching.
-            Err(RecvTimeoutError::Disconnected) => thread::sleep(POLL),
+        match saves.take()?[..] {
+            [] => {}
+            ref saved if saved.contains(&current) => return Ok(Event::Saved(current)),
+            [first, ..] => return Ok(Event::Saved(first)),
         }
     }
 }
 
 /// Whole lines need no raw mode, so no way of stopping can leave the terminal broken.
-fn typed_lines() -> Receiver<String> {
-    let (sender, receiver) = mpsc::channel();
+fn send_typed_lines(sender: Sender<Option<String>>) {
     thread::spawn(move || {
         let lines = io::stdin().lock().split(b'\n').map_while(Result::ok);
-        lines.filter_map(|line| String::from_utf8(line).ok()).try_for_each(|line| sender.send(line))
+        let mut lines = lines.filter_map(|line| String::from_utf8(line).ok());
+        lines.try_for_each(|line| sender.send(Some(line)))
     });
-    receiver
 }
 
 /// Shows how an exercise stands, and gives the one to wait on next.
@@ -130,29 +124,23 @@ fn title(folder: &Folder, index: usize) -> String {
     paint(BOLD, format!("Exercise {} of {}: {file}", index + 1, exercises.len()))
 }
 
-/// The speed of a copy or a transpose that passes: measured if a GPU can run it, and else estimated.
+/// The speed of a copy or a transpose: measured if a GPU can run it, and else estimated.
 fn speed(folder: &Folder, exercise: &Exercise) -> Result<String> {
     let _progress = terminal::spinner("finding its speed".into());
-    let odd = usize::from(exercise.ragged);
-    let (source, shape) =
-        (folder.source(exercise)?, Shape::new(TIMED_SIDE - odd, TIMED_SIDE + odd));
-    let (launch, shape) = exercise::job(exercise, source.text(), shape)?;
-    let mut build = sandbox::build(exercise, &source)??;
-    sandbox::assignment(&folder.rubric, exercise)?.choose_kernel(&mut build);
-    let (program, operation) = (Program::of_build(build.clone())?, exercise.operation());
-    let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.too_old_for(&program).is_none()) else {
-        let plan = program.plan(&launch, &operation, shape)?;
+    let (name, source) = (exercise.file_name(), folder.source(exercise)?);
+    let known = Known::new(folder, exercise, &name, &source, Launch::new())?;
+    let attempt = known.attempt()?;
+    let plan = attempt.plan_for_speed(None)?;
+    let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.too_old_for(&plan.program).is_none()) else {
         let estimate = common::estimate::of(&plan, &common::estimate::default_card(None)?)?;
-        return Ok(format!("At {}, {estimate}.", shape));
+        return Ok(format!("At {}, {estimate}.", plan.shape));
     };
-    let listing = Listing::cuda(&exercise.file_name(), source.text());
-    let check = Check::new(launch, &operation);
-    let mut checked = Subject::new(listing, Ok(build)).check_as_declared(&[], &check, shape)?;
-    let Some(timed) = gpu.confirm(&mut checked, &operation)? else {
-        anyhow::bail!("at {} it prints or is not sound\n{}", shape, checked.describe_findings())
+    let mut checked = attempt.check(plan.shape, false)?;
+    let Some(timed) = gpu.confirm(&mut checked, attempt.workload())? else {
+        bail!("at {} it prints or is not sound\n{}", plan.shape, checked.describe_findings())
     };
     Ok(format!(
-        "On the {} at {}: {:.0} GB/s, {:.1}% of a copy's speed. Timing is never graded.",
-        timed.card.name, shape, timed.timing.gbs, timed.percent_of_ceiling
+        "On the {} at {}: {:.0} GB/s, {:.1}% of a copy's speed. A measured time is never graded.",
+        timed.card.name, plan.shape, timed.timing.gbs, timed.percent_of_ceiling
     ))
 }

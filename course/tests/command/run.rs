@@ -130,12 +130,7 @@ fn bad_calls_are_refused_with_the_fix() {
 fn with_no_gpu_the_profile_is_the_recorded_one() {
     finish(&mut episodes("profile 5")).assert_says(
         0,
-        &[
-            "No live profile",
-            "recorded on the NVIDIA H100",
-            "counters are equal",
-            "DRAM busy",
-        ],
+        &["No live profile", "recorded on the NVIDIA H100", "counters are equal", "DRAM busy"],
     );
     finish(&mut episodes("profile 1 --record never.json"))
         .assert_says(2, &["needs a GPU and Nsight Compute"]);

@@ -7,8 +7,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
-use common::compiler::Compiler;
-use course::exercise::BUILT_IN;
+use compiler::Compiler;
+use course::exercise::Rubric;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
@@ -17,7 +17,7 @@ use crate::support::{assert_says, episodes, output_of};
 
 /// The zip, with 40 points for the first goal, unpacked into `source`.
 fn unpacked() -> TempDir {
-    unpacked_with(&BUILT_IN.replacen("points = 4", "points = 40", 1))
+    unpacked_with(&Rubric::built_in().text.replacen("points = 4", "points = 40", 1))
 }
 
 fn unpacked_with(rubric: &str) -> TempDir {

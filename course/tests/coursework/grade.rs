@@ -1,11 +1,15 @@
 //! `episodes grade`: its reports, its rubric and a class.
 
+use std::fs;
+
 use serde_json::Value;
 use tempfile::tempdir;
 
 use crate::class::{fixture, solution, write, write_solutions};
 use crate::student::started;
-use crate::support::{assert_says, command, episodes, refusal, result_of, results};
+use crate::support::{
+    assert_says, assert_snapshot, command, episodes, refusal, result_of, results,
+};
 
 #[test]
 #[ignore = "needs a CUDA compiler"]
@@ -16,19 +20,17 @@ fn every_lost_point_has_its_reason() {
     let results = results(folder.path());
 
     assert_eq!(results["score"], 16.0);
-    let tile = "✓ be exact and free of faults at every size\n\
-        ✓ read and write along rows (6/6)\n\
-        ✗ use a tile with no bank conflict (0/4)\n    \
-        shared memory takes 32x the wavefronts that the matrix fills; the goal is at most 1x";
-    assert_eq!(result_of(&results, "tile"), (6.0, tile));
-    assert_says(result_of(&results, "missing_barrier").1, "at 64 x 64, the kernel has a race");
-    assert_says(result_of(&results, "naive").1, "at 64 x 64, the kernel stores nothing");
     for test in results["tests"].as_array().unwrap() {
         let is_full = test["score"] == test["max_score"];
         assert_eq!(test["status"], if is_full { "passed" } else { "failed" });
         assert_eq!(test["output"].as_str().unwrap().contains('✗'), !is_full);
     }
-    assert_says(&episodes(folder.path(), "grade ."), tile);
+    assert_snapshot("one_student", &episodes(folder.path(), "grade . --feedback .notes"));
+    let written = fs::read_dir(folder.path().join(".notes")).unwrap().next().unwrap().unwrap();
+    // Its first line has the folder's name, and its last a hash of that.
+    let feedback = fs::read_to_string(written.path()).unwrap();
+    let lines: Vec<_> = feedback.lines().collect();
+    assert_snapshot("feedback", &lines[1..lines.len() - 1].join("\n"));
 }
 
 #[test]

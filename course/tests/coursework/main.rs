@@ -4,6 +4,7 @@ mod autograder;
 mod class;
 mod exercises;
 mod exports;
+mod goals;
 mod grade;
 mod gradebook;
 mod machine;

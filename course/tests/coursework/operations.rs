@@ -1,69 +1,72 @@
 //! Exercises with a reference kernel: the second set, and an instructor's own.
 
 use std::fs;
-use std::path::Path;
 
-use course::exercise::{Rubric, Set};
-use serde_json::Value;
-use tempfile::{TempDir, tempdir};
+use tempfile::TempDir;
 
-use crate::class::{fixture, write};
-use crate::support::{assert_says, command, episodes, refusal, result_of};
+use crate::class::{assert_marks, copy_of, edit, edited};
+use crate::support::{assert_says, command, episodes, refusal};
 
 /// The example of the instructors' guide.
 fn example() -> TempDir {
-    let home = tempdir().unwrap();
-    for entry in fs::read_dir(fixture("../exercises/example")).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), home.path().join(entry.file_name())).unwrap();
-    }
-    home
-}
-
-fn edit(file: &Path, from: &str, to: &str) {
-    let text = fs::read_to_string(file).unwrap();
-    assert!(text.contains(from), "{} has no {from:?}", file.display());
-    fs::write(file, text.replace(from, to)).unwrap();
+    copy_of("../exercises/example")
 }
 
 #[test]
 #[ignore = "needs a CUDA compiler"]
-fn the_second_set_is_proved_and_its_usual_mistakes_lose_marks() {
-    let home = tempdir().unwrap();
-    let report = episodes(home.path(), "rubric --test --set beyond");
-    assert_eq!(report.matches("0/10     10/10  proved").count(), 5, "{report}");
+fn the_second_sets_usual_mistakes_lose_marks() {
+    let reduction = |from, to| edited("reduction", &[(from, to)]);
+    let in_a_branch = edited(
+        "reduction",
+        &[
+            ("    __syncthreads();\n", ""),
+            ("  // The first `half`", "  __syncthreads();\n  //"),
+            ("< half) partial", "< half) { partial"),
+            ("+ half];", "+ half]; __syncthreads(); }"),
+        ],
+    );
+    let grid_stride = edited(
+        "reduction",
+        &[
+            ("--tile 1x4096", "--grid 1056"),
+            (
+                "int pass = 0; pass < TILE / BLOCK; ++pass",
+                "int first = 0; first < n; first += 1056 * BLOCK",
+            ),
+            ("blockIdx.x * TILE + pass * BLOCK", "first + blockIdx.x * BLOCK"),
+        ],
+    );
+    let cases = [
+        (
+            "structures",
+            edited("structures", &[("const Point* points", "const float* points")]),
+            0.0,
+            "keep the parameters",
+        ),
+        ("stencil", edited("stencil", &[("col] : 0", "col] : 1")]), 0.0, "gives a wrong result"),
+        ("stencil", edited("stencil", &[(" && left + col < cols", "")]), 4.0, "reaches outside"),
+        ("reduction", reduction("i < n ? in[i] : 0", "in[i]"), 4.0, "reaches outside an array"),
+        ("reduction", reduction("atomicAdd(", "atomicAdd_block("), 0.0, "has a race"),
+        ("reduction", in_a_branch, 0.0, "a barrier that some threads miss"),
+        ("reduction", grid_stride, 10.0, ""),
+    ];
+    assert_marks(&["--set", "beyond"], &cases);
+}
 
-    let rubric = Rubric::of_set(Set::Beyond);
-    for exercise in &rubric.exercises {
-        write(home.path(), &exercise.file_name(), rubric.solution(exercise).unwrap().unwrap());
-    }
-    let file = |name: &str| home.path().join(format!("{name}.cu"));
-    edit(&file("structures"), "const Point* points", "const float* points");
-    edit(
-        &file("reduction"),
-        "half = BLOCK / 2; half > 0; half /= 2",
-        "half = 1; half < BLOCK; half *= 2",
-    );
-    edit(&file("reduction"), "threadIdx.x < half", "threadIdx.x % (2 * half) == 0");
-    edit(
-        &file("stencil"),
-        "inside ? in[row * cols + col] : 0",
-        "inside ? in[row * cols + col] : 1",
-    );
-    edit(&file("histogram"), "4096", "256");
-    edit(&file("product"), "32", "16");
-    let results = episodes(home.path(), "grade . --set beyond --format gradescope");
-    let results: Value = serde_json::from_str(&results).unwrap();
-    for (exercise, score, reason) in [
-        ("structures", 0.0, "keep the parameters of the starter's kernel"),
-        ("reduction", 5.0, "of a warp's lanes are active"),
-        ("stencil", 0.0, "at 1 x 1, the kernel gives a wrong result"),
-        ("histogram", 0.0, "global atomics"),
-        ("product", 6.0, "the loads touch 6x"),
-    ] {
-        let (earned, output) = result_of(&results, exercise);
-        assert_eq!(earned, score, "{exercise}: {output}");
-        assert_says(output, reason);
-    }
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn skipping_the_work_at_the_real_size_earns_no_time() {
+    let idle = edited("reduction", &[("  float own", "  if (n > 1000000) return;\n  float own")]);
+    let copy = "  if (rows > 1000) {\n    \
+        for (int row = top + threadIdx.y; row < top + TILE; row += BLOCK_ROWS)\n      \
+        out[row * cols + left + threadIdx.x] = in[row * cols + left + threadIdx.x];\n    \
+        return;\n  }\n  // The tile has more";
+    let copying = edited("stencil", &[("  // The tile has more", copy)]);
+    let cases = [
+        ("reduction", idle, 0.0, "leave out 100% of the data"),
+        ("stencil", copying, 0.0, "runs at 4096 x 4096 and at no size that can be checked"),
+    ];
+    assert_marks(&["--set", "beyond"], &cases);
 }
 
 #[test]

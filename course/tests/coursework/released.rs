@@ -1,19 +1,16 @@
-//! A student's folder and a rubric as the first release wrote them, with the grades that it gave.
+//! Students' folders and rubrics as earlier releases wrote them, with the grades that they gave.
 
 use std::fs;
 
 use serde_json::Value;
-use tempfile::{TempDir, tempdir};
+use tempfile::TempDir;
 
-use crate::class::{fixture, write_solutions};
+use crate::class::{copy_of, fixture, write_solutions};
 use crate::support::{assert_says, episodes};
 
+/// With version 1 of the rubric.
 fn released_folder() -> TempDir {
-    let folder = tempdir().unwrap();
-    for entry in fs::read_dir(fixture("released/folder")).unwrap().map(Result::unwrap) {
-        fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
-    }
-    folder
+    copy_of("released/folder")
 }
 
 #[test]
@@ -42,4 +39,30 @@ fn the_grades_are_the_same_under_the_old_rubric_and_the_new() {
     }
     write_solutions(folder.path());
     assert_says(&episodes(folder.path(), "list"), "11 of 11 passed, 95 of 95 points");
+}
+
+#[test]
+fn a_handout_of_version_2_opens_with_its_place_and_its_hints() {
+    let folder = copy_of("released/handout");
+    assert_says(&episodes(folder.path(), "hint reduction"), "Hint 2 of 3 for reduction");
+    assert_says(&episodes(folder.path(), "start ."), "Wrote 0 of the 5");
+    for set in ["transpose", "modern", "beyond", "variants"] {
+        let start = format!("rubric --rubric {set}.toml");
+        let printed = episodes(&fixture("../exercises/version2"), &start);
+        assert!(printed.contains("version = 2") && printed.contains("[[exercise]]"));
+    }
+}
+
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn a_rubric_of_version_2_keeps_its_goals_and_its_points() {
+    let home = fixture("released");
+    let grade = "grade handout --rubric ../../exercises/version2/beyond.toml --format csv";
+    let given = fs::read_to_string(home.join("handout.csv")).unwrap();
+    assert_eq!(episodes(&home, grade), given);
+    assert_says(&episodes(&home, "list handout"), "3 of 5 passed, 35 of 50 points");
+    assert_says(&episodes(&home, "check handout/reduction.cu --device sim"), "verdict: ok");
+    for set in ["transpose", "beyond"] {
+        episodes(&home, &format!("rubric --test --rubric ../../exercises/version2/{set}.toml"));
+    }
 }

@@ -1,13 +1,11 @@
 //! The exercises are cut from a snapshot of the episodes, which must keep up with them.
 
 use std::collections::BTreeSet;
-use std::{env, fs};
+use std::fs;
 
 use course::exercise::{Exercise, Rubric, Set};
 
 use crate::class::fixture;
-
-const RENEW: &str = "RENEW=1 cargo test -p course --test coursework -- --ignored snapshot";
 
 /// Each kernel and header that a recipe names, as its episode has it now.
 fn snapshot() -> String {
@@ -19,7 +17,7 @@ fn snapshot() -> String {
         };
         exercises.iter().filter_map(in_recipe).collect()
     };
-    let mut text = format!("# Generated from the episodes by: {RENEW}\n");
+    let mut text = String::from("# Generated from the episodes by `.ci/renew`.\n");
     for kernel in named("kernel") {
         let mut variants = series::SERIES.iter().flat_map(|episode| episode.variants());
         let variant = variants.find(|variant| variant.kernel().name() == kernel).unwrap();
@@ -50,8 +48,5 @@ fn read(path: &str) -> String {
 #[ignore = "a reader may edit an episode, so only CI checks this"]
 fn the_snapshot_is_current() {
     let path = fixture("../exercises/snapshot.toml");
-    if env::var_os("RENEW").is_some() {
-        fs::write(&path, snapshot()).unwrap();
-    }
-    assert!(fs::read_to_string(path).unwrap() == snapshot(), "an episode changed; run: {RENEW}");
+    snapbox::assert_data_eq!(snapshot(), snapbox::Data::read_from(&path, None).raw());
 }

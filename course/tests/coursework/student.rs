@@ -127,7 +127,7 @@ fn a_folder_in_format_1_opens_and_a_newer_one_is_refused() {
 
     write(folder.path(), ".progress.json", r#"{"version": 2, "hints": []}"#);
     assert_says(&refusal(folder.path(), "hint"), "install a newer `episodes`");
-    write(folder.path(), "rubric.toml", "version = 3");
+    write(folder.path(), "rubric.toml", "version = 4");
     assert_says(&refusal(folder.path(), "start ."), "install a newer `episodes`");
 }
 

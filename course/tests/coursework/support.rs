@@ -52,5 +52,7 @@ pub fn assert_says(text: &str, words: &str) {
 pub fn assert_snapshot(name: &str, report: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/coursework/reports").join(name);
     let stored = snapbox::Data::read_from(&path.with_extension("txt"), None);
-    snapbox::assert_data_eq!(report, stored.raw());
+    // The estimate has tests of its own, and a better model must not fail these.
+    let figures = regex_lite::Regex::new(r"an estimated .*").unwrap();
+    snapbox::assert_data_eq!(&*figures.replace_all(report, "an estimated [TIME]"), stored.raw());
 }

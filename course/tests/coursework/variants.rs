@@ -33,7 +33,7 @@ fn each_student_gets_a_variant_and_is_graded_on_it() {
     write(home, "handouts/1001/turned.cu", &work);
     assert_says(&episodes(home, "list handouts/1001"), "1 of 1 passed");
     let starter = command(home, "check handouts/1002/turned.cu --size 10x7").output().unwrap();
-    assert_says(&String::from_utf8_lossy(&starter.stdout), "differ from the reference's");
+    assert_says(&String::from_utf8_lossy(&starter.stdout), "verdict: wrong");
 
     write(home, "canvas/first_1001_1_turned.cu", &work);
     write(home, "canvas/second_1002_2_turned.cu", &work);

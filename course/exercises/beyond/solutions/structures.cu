@@ -14,8 +14,10 @@ extern "C" __global__ void split(float* xs, float* ys, float* zs, const Point* p
   const float* floats = reinterpret_cast<const float*>(points);
   int first = blockIdx.x * BLOCK;
 
-  for (int k = threadIdx.x; k < BLOCK * FIELDS; k += BLOCK)
-    if (first * FIELDS + k < n * FIELDS) tile[k] = floats[first * FIELDS + k];
+  for (int pass = 0; pass < FIELDS; ++pass) {
+    int k = pass * BLOCK + threadIdx.x;
+    tile[k] = first * FIELDS + k < n * FIELDS ? floats[first * FIELDS + k] : 0;
+  }
 
   // Each thread goes on to read floats that other warps wrote.
   __syncthreads();

@@ -39,7 +39,7 @@ pub struct Student {
     pub outlines: Vec<Option<Outline>>,
     /// What there is to say about the hand-in as a whole.
     pub notes: Vec<String>,
-    /// Whether the hand-in holds a rubric with other exercises or points.
+    /// Whether the hand-in holds a rubric with other exercises or goals.
     pub has_other_rubric: bool,
 }
 

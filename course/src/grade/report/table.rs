@@ -1,7 +1,6 @@
 //! A report for the terminal. The scores come last, where they stay on the screen.
 
-use common::Table;
-use common::terminal::{BAD, BOLD, GOOD, SLOW, paint};
+use terminal::{BAD, BOLD, GOOD, SLOW, Table, paint};
 
 use super::{Mark, Report, Student};
 

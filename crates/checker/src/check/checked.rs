@@ -69,8 +69,9 @@ pub struct Checked {
     /// Sentences for the heading, on what was tried.
     #[serde(skip)]
     pub(super) remarks: Vec<String>,
+    /// See [`plan_for_speed`](Self::plan_for_speed).
     #[serde(skip)]
-    pub(super) for_speed: Option<Plan>,
+    pub for_speed: Option<Plan>,
     #[serde(skip)]
     listing: Listing,
     #[serde(skip)]
