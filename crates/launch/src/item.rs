@@ -79,13 +79,14 @@ impl Item {
         if let Self::Named(_, item) = self { item } else { self }
     }
 
+    /// The same, to change it.
+    pub fn unnamed_mut(&mut self) -> &mut Self {
+        if let Self::Named(_, item) = self { item } else { self }
+    }
+
     /// The `.npy` file that it names, if it does.
     pub fn file_mut(&mut self) -> Option<&mut PathBuf> {
-        match self {
-            Self::File(path) => Some(path),
-            Self::Named(_, item) => item.file_mut(),
-            _ => None,
-        }
+        if let Self::File(path) = self.unnamed_mut() { Some(path) } else { None }
     }
 }
 

@@ -9,6 +9,12 @@ use crate::line_of;
 impl Setting<'_> {
     /// The fault at the user's lines, with a few words under each and the likely fix.
     pub fn on_fault(&self, fault: &Fault) -> Diagnostic {
+        if let Some(array) = local_overrun(fault) {
+            let message = format!("{} uses an index outside the local array {array}", fault.by);
+            let finding = Diagnostic::fault(Verdict::OutOfBounds, message);
+            let finding = finding.at(line_of(self.listing, fault.by.location));
+            return finding.with_help("make the array larger or the index smaller");
+        }
         let (verdict, label, other_label) = labels(&fault.problem);
         let mut finding = Diagnostic::fault(verdict, fault.to_string());
         finding.line = line_of(self.listing, fault.by.location);
@@ -199,6 +205,18 @@ impl Setting<'_> {
             }
         }
     }
+}
+
+/// The build with no optimiser asserts that each index into a thread's own array is inside it.
+/// This gives the array, if the fault is such an assertion.
+pub(crate) fn local_overrun(fault: &Fault) -> Option<&str> {
+    let Problem::Trap(text) = &fault.problem else { return None };
+    Some(
+        text.split_once("the index is inside the array ")?
+            .1
+            .trim_end_matches(" failed")
+            .trim_end_matches('`'),
+    )
 }
 
 /// The fix where the simulator could tell what lies behind a fault.

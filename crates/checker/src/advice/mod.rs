@@ -7,6 +7,8 @@ mod results;
 use diagnostic::Listing;
 use simulator::{Outcome, Space};
 
+pub(crate) use faults::local_overrun;
+
 use crate::Plan;
 
 const FORGOT_SHARED: &str = "each thread has its own copy of an array that is not marked \

@@ -83,7 +83,8 @@ impl Examiner<'_> {
         let plan = reading.plan(self.check, reading.shape)?;
         match reading.size {
             Size::Files { .. } | Size::Guessed => self.at_the_files_size(reading, plan),
-            Size::Only | Size::Open => self.at_each_size(reading, plan),
+            Size::Open => self.at_each_size(reading, self.light_plan(reading)?),
+            Size::Only => self.at_each_size(reading, plan),
         }
     }
 
@@ -98,7 +99,9 @@ impl Examiner<'_> {
         if !self.is_sound(&examined.simulation) || reading.takes_no_size() {
             return Ok(examined);
         }
-        let (whole, ragged) = other_sizes(reading, self.check, examined.plan.shape);
+        let first = examined.plan.shape;
+        let usual = self.light_plan(reading).map_or(first, |plan| plan.shape);
+        let (whole, ragged) = other_sizes(reading, self.check, usual, first);
         for &shape in whole.iter().filter(|_| is_open).chain(&ragged) {
             let Some((plan, simulation)) = self.at_another_size(reading, shape) else { continue };
             if self.is_sound(&simulation) {
@@ -108,7 +111,7 @@ impl Examiner<'_> {
                 continue;
             }
             if !whole.contains(&shape)
-                && !super::guard::guards_its_edges(reading, self.check, &ragged)
+                && !super::guard::guards_its_edges(reading, self.check, usual, &ragged)
             {
                 examined.unguarded_at = Some(shape);
             } else if is_open {
@@ -143,7 +146,7 @@ impl Examiner<'_> {
     fn at_another_size(&self, reading: &Reading, shape: Shape) -> Option<(Plan, Simulation)> {
         let mut plan = reading.plan(self.check, shape).ok()?;
         // A large matrix is there for its indices, and more kinds of data would only take time.
-        plan.budget.is_one_fill |= shape.cells() > RAGGED_MATRICES[0].cells();
+        plan.budget.is_one_fill |= shape.rows > 1 && shape.rows >= RAGGED_MATRICES[0].rows;
         let simulation = match plan.simulate(self.check.workload) {
             // A reference may not take this size. The kernel must still be free of faults.
             Err(why) if why.is::<BadReference>() => plan.simulate(&Unjudged),
@@ -210,9 +213,14 @@ pub(super) fn size_option(reading: &Reading, shape: Shape) -> String {
     if reading.is_vector() { shape.cols.to_string() } else { shape.as_option() }
 }
 
-/// Sizes of whole tiles, and ragged ones, that the launch takes besides `first`.
-fn other_sizes(reading: &Reading, check: &Check, first: Shape) -> (Vec<Shape>, Vec<Shape>) {
-    let usual = reading.usual_size(check, Purpose::Faults).unwrap_or(first);
+/// Sizes of whole tiles, and ragged ones, that the launch takes besides `first`. `usual` is
+/// made of whole tiles.
+fn other_sizes(
+    reading: &Reading,
+    check: &Check,
+    usual: Shape,
+    first: Shape,
+) -> (Vec<Shape>, Vec<Shape>) {
     let step = reading.step();
     let other = |side: usize| if (side / 2).is_multiple_of(step) { side / 2 } else { 2 * side };
     let (mut whole, mut ragged) = match reading.is_vector() {

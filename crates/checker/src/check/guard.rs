@@ -1,39 +1,48 @@
 //! Whether a kernel guards its edges.
 //!
 //! A kernel with no guard claims only whole tiles, and one with a guard claims every size. The
-//! text cannot tell us which it is, but its threads can. On whole tiles they all make the same
-//! accesses. At a ragged edge, a guard keeps some of them back.
+//! text cannot tell us which it is, but its threads can. With no guard, the same threads make an
+//! access at every size. At a ragged edge, a guard keeps some of them back.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use launch::Shape;
-use simulator::Space;
+use simulator::{Fault, Problem, Space};
 
 use crate::plan::volume;
-use crate::settle::{Purpose, Reading};
+use crate::settle::Reading;
 use crate::{Check, Loaded};
 
 const WARP: usize = 32;
 /// The edges lie in the last blocks of the grid, in whichever order it walks.
 const LAST_BLOCKS: u64 = 16;
 
-/// Whether some access is guarded at one of the `ragged` sizes, but not on whole tiles.
-pub(super) fn guards_its_edges(reading: &Reading, check: &Check, ragged: &[Shape]) -> bool {
-    let whole = reading.usual_size(check, Purpose::Faults).unwrap_or(reading.shape);
-    let always = uneven_accesses(reading, check, whole);
-    ragged.iter().any(|&shape| !uneven_accesses(reading, check, shape).is_subset(&always))
+/// For each thread of a block, whether it ran one instruction as often as any other did.
+type Team = Vec<bool>;
+
+/// Whether some access has another team at one of the `ragged` sizes than on `whole` tiles.
+pub(super) fn guards_its_edges(
+    reading: &Reading,
+    check: &Check,
+    whole: Shape,
+    ragged: &[Shape],
+) -> bool {
+    let usual = teams(reading, check, whole);
+    ragged.iter().any(|&shape| !teams(reading, check, shape).is_subset(&usual))
 }
 
-/// The instructions that some threads of a block use to reach global memory more often than others.
-fn uneven_accesses(reading: &Reading, check: &Check, shape: Shape) -> BTreeSet<usize> {
-    let mut uneven = BTreeSet::new();
-    let Ok(plan) = reading.plan(check, shape) else { return uneven };
+/// Each part of a block that reaches global memory without the rest.
+fn teams(reading: &Reading, check: &Check, shape: Shape) -> BTreeSet<Team> {
+    let mut teams = BTreeSet::new();
+    let Ok(plan) = reading.plan(check, shape) else { return teams };
     let Loaded { memory, launch, .. } = plan.roomy();
     let threads = volume(plan.block) as usize;
-    for block in plan.blocks().saturating_sub(LAST_BLOCKS)..plan.blocks() {
+    let last = plan.blocks().saturating_sub(LAST_BLOCKS)..plan.blocks();
+    let blocks: BTreeSet<_> = last.map(|block| block as u32).chain(plan.outer_blocks()).collect();
+    for block in blocks {
         let mut counts: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
-        let traced = plan.program.kernel().trace(&launch, &memory, block as u32, &mut |step| {
+        let faults = plan.program.kernel().trace(&launch, &memory, block, &mut |step| {
             for (_, request) in step.requests.iter().filter(|(space, _)| *space == Space::Global) {
                 let of_each_thread = counts.entry(step.pc).or_insert_with(|| vec![0; threads]);
                 for lane in (0..WARP).filter(|&lane| request.address(lane).is_some()) {
@@ -42,11 +51,24 @@ fn uneven_accesses(reading: &Reading, check: &Check, shape: Shape) -> BTreeSet<u
             }
             ControlFlow::Continue(())
         });
-        // A block that was cut short leaves its counts uneven for no reason of its own.
-        if traced.is_ok_and(|faults| !faults.iter().any(super::huge::is_cut_short)) {
-            counts.retain(|_, counts| counts.iter().any(|count| *count != counts[0]));
-            uneven.extend(counts.into_keys());
+        // A block that stops at a misaligned address, say, leaves its counts uneven for that reason.
+        if faults.is_ok_and(|faults| !faults.iter().any(stops_a_block)) {
+            let team = |counts: Vec<u32>| {
+                let most = counts.iter().max();
+                counts.iter().map(|count| Some(count) == most).collect::<Team>()
+            };
+            teams.extend(counts.into_values().map(team).filter(|team| team.contains(&false)));
         }
     }
-    uneven
+    teams
+}
+
+fn stops_a_block(fault: &Fault) -> bool {
+    !matches!(
+        fault.problem,
+        Problem::Race(..)
+            | Problem::Uninitialized(_)
+            | Problem::OutOfBounds(..)
+            | Problem::BarrierDivergence(_)
+    )
 }

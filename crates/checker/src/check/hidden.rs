@@ -4,10 +4,10 @@
 use anyhow::{Result, bail};
 use diagnostic::{Diagnostic, Verdict};
 use launch::{Build, Launch};
-use simulator::{Fault, Order, Outcome, Problem, Space};
+use simulator::{Access, Fault, Order, Outcome, Problem, Space};
 
 use super::{Check, Checked, Subject};
-use crate::advice::Setting;
+use crate::advice::{Setting, local_overrun};
 use crate::program::Code;
 use crate::{Data, Loaded, Plan, findings};
 
@@ -98,17 +98,18 @@ fn faithful_run(plan: &Plan, check: &Check) -> Option<Outcome> {
     };
     let launch = launch.only_blocks(plan.outer_blocks()).order(Order::Forward);
     let mut outcome = program.kernel().run(&launch, &mut memory).ok()?;
-    outcome.faults.retain(is_private_to_a_block);
+    outcome.faults.retain(is_erasable);
     outcome.early_exits.clear();
     Some(outcome)
 }
 
-/// Global memory was checked by the whole launch, and these few blocks do not see all of it.
-fn is_private_to_a_block(fault: &Fault) -> bool {
+/// Global memory was checked by the whole launch, and these few blocks do not see all of it. Nor
+/// can this build be trusted on races with atomics, since those are calls in it.
+fn is_erasable(fault: &Fault) -> bool {
     let is_global = fault.place.as_ref().is_some_and(|place| place.space == Space::Global);
-    let is_erasable = matches!(
-        fault.problem,
-        Problem::Race(..) | Problem::OutOfBounds(..) | Problem::Uninitialized(_)
-    );
-    is_erasable && !is_global
+    match &fault.problem {
+        Problem::Race(one, other) => !is_global && ![one, other].contains(&&Access::Atomic),
+        Problem::OutOfBounds(..) | Problem::Uninitialized(_) => !is_global,
+        _ => local_overrun(fault).is_some(),
+    }
 }

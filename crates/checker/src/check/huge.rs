@@ -3,17 +3,21 @@
 //! whole launch runs at a smaller one.
 
 use anyhow::{Result, ensure};
+use launch::Shape;
 use simulator::{Fault, Problem, limits};
 
-use super::examine::{Examined, Examiner};
+use super::examine::{Examined, Examiner, size_option};
 use crate::settle::{Purpose, Reading, Size};
 use crate::validate::{Expected, Mismatch, Operation, Origin};
 use crate::workload::show;
-use crate::{Data, Loaded, Plan, Simulation};
+use crate::{Buffer, Data, Loaded, Plan, Simulation};
 
 /// A launch within both of these takes well under a second.
 const QUICK_BYTES: usize = 9 << 20;
 const QUICK_STEPS: u64 = 8_000_000;
+/// A size that we choose ourselves is run many times, so it should take no more than this.
+const LIGHT_STEPS: u64 = 4_000_000;
+const SMALLEST_SIDE: usize = 64;
 /// With no smaller size to try, a launch within these is still run whole.
 const BEARABLE_BYTES: usize = 40 << 20;
 const BEARABLE_STEPS: u64 = limits::LAUNCH_STEPS / 20;
@@ -26,7 +30,7 @@ struct Sample {
 }
 
 /// Whether a block was stopped by the simulator's limits, which says nothing about the kernel.
-pub(super) fn is_cut_short(fault: &Fault) -> bool {
+fn is_cut_short(fault: &Fault) -> bool {
     matches!(fault.problem, Problem::Timeout(_) | Problem::Limit(_))
 }
 
@@ -50,17 +54,23 @@ impl Examiner<'_> {
             return Ok(sampled);
         }
 
-        let smaller = reading.usual_size(self.check, Purpose::Faults).ok();
-        let smaller =
-            smaller.filter(|it| it.cells() < plan.shape.cells() && !reading.takes_no_size());
-        if let Some(shape) = smaller {
-            let examined = self.at_each_size(reading, reading.plan(self.check, shape)?)?;
-            // A size that is not open may be compiled into the kernel too. Then only it counts.
+        let mut advice = "give a smaller --size".to_string();
+        if let Some(smaller) = self.smaller(reading, plan.shape)? {
+            if let Some(mismatch) = stops_short(&plan, &smaller)? {
+                let simulation = Simulation { mismatch: Some(mismatch), ..sampled.simulation };
+                return Ok(Examined { sampled_at, ..self.examined(simulation, plan) });
+            }
+            let examined = self.at_each_size(reading, smaller)?;
+            // A kernel may rely on a size that the program never changes. If so, it is right at no
+            // other, and only its own counts.
             if self.is_sound(&examined.simulation)
                 || reading.size == (Size::Files { is_open: true })
+                || self.is_sound_on_whole_tiles(reading)?
             {
                 return Ok(Examined { sampled_at, ..examined });
             }
+            let size = size_option(reading, examined.plan.shape);
+            advice = format!("the kernel fails at a smaller one; see why with --size {size}");
         }
 
         let is_bearable = plan.bytes() <= BEARABLE_BYTES && steps <= BEARABLE_STEPS;
@@ -74,12 +84,83 @@ impl Examiner<'_> {
         }
         ensure!(
             steps <= limits::LAUNCH_STEPS / 4 && plan.ensure_it_fits().is_ok(),
-            "the file's own size, {}, is too large to simulate whole, and its launch cannot be made \
-             smaller; give a smaller --size",
+            "the file's own size, {}, is too large to simulate whole; {advice}",
             plan.shape
         );
         Ok(self.examined(plan.simulate(workload)?, plan))
     }
+
+    fn is_sound_on_whole_tiles(&self, reading: &Reading) -> Result<bool> {
+        let simulation = self.light_plan(reading)?.simulate(self.check.workload);
+        Ok(simulation.is_ok_and(|simulation| self.is_sound(&simulation)))
+    }
+
+    /// The same launch on a small matrix that has the same ragged edges as `own`.
+    fn smaller(&self, reading: &Reading, own: Shape) -> Result<Option<Plan>> {
+        let Ok(Plan { shape: usual, .. }) = self.light_plan(reading) else { return Ok(None) };
+        let shrink = |own: usize, usual: usize| own.min(usual + own % usual);
+        let shape = Shape::new(shrink(own.rows, usual.rows), shrink(own.cols, usual.cols));
+        // An oblong matrix stays one.
+        let shape = match shape.rows == shape.cols && own.rows != own.cols {
+            true if own.rows > own.cols => Shape::new(shape.rows + usual.rows, shape.cols),
+            true => Shape::new(shape.rows, shape.cols + usual.cols),
+            false => shape,
+        };
+        let shape = reading.accepts(self.check, shape).filter(|it| it.cells() < own.cells());
+        shape
+            .filter(|_| !reading.takes_no_size())
+            .map(|it| reading.plan(self.check, it))
+            .transpose()
+    }
+
+    /// The launch at the usual size. That is halved for a kernel that does much work for each cell,
+    /// as a product does.
+    pub(super) fn light_plan(&self, reading: &Reading) -> Result<Plan> {
+        let mut plan =
+            reading.plan(self.check, reading.usual_size(self.check, Purpose::Faults)?)?;
+        let is_whole =
+            |side: usize| side >= SMALLEST_SIDE && side.is_multiple_of(2 * reading.step());
+        while is_whole(plan.shape.cols / 2) && reading.grid_grows() {
+            let steps = sample(&plan, None, vec![0])?.simulation.outcome.steps;
+            let half = Shape::new(plan.shape.rows.div_ceil(2), plan.shape.cols / 2);
+            match reading.accepts(self.check, half) {
+                Some(half)
+                    if half != plan.shape && steps.saturating_mul(plan.blocks()) > LIGHT_STEPS =>
+                {
+                    plan = reading.plan(self.check, half)?;
+                }
+                _ => break,
+            }
+        }
+        Ok(plan)
+    }
+}
+
+/// An unsigned index that overflows stays inside its buffer, but never gets to the end. That shows
+/// in an output whose last element is written at a smaller size, and not at the real one.
+fn stops_short(own: &Plan, smaller: &Plan) -> Result<Option<Mismatch>> {
+    let is_long = |buffer: &Buffer| buffer.elements as u64 > 1 << 32;
+    if !own.buffers.iter().any(is_long) {
+        return Ok(None);
+    }
+    let (large, small) =
+        (own.survey(&own.outer_blocks())?, smaller.survey(&smaller.outer_blocks())?);
+    let is_short = |&index: &usize| {
+        let buffer = &own.buffers[index];
+        let is_written =
+            small[index].is_written && small[index].reach() == smaller.buffers[index].elements;
+        is_long(buffer)
+            && is_written
+            && !large[index].is_partial
+            && large[index].reach() as u64 <= 1 << 32
+    };
+    Ok((0..own.buffers.len()).find(is_short).map(|index| {
+        let Buffer { name, elements, .. } = &own.buffers[index];
+        let mut mismatch = Mismatch::none(name, Data::PLAIN.name(), Shape::new(1, *elements));
+        let anything = Expected::Value(Some("a value".into()));
+        mismatch.add(elements - 1, true, || (anything, Origin::Unwritten));
+        mismatch
+    }))
 }
 
 /// Runs these blocks alone.

@@ -8,14 +8,12 @@ use launch::{Call, Formula, Item, Operator, Parameter, Passed, Role, Shape};
 pub(super) struct HostLaunch<'a> {
     pub call: &'a Call,
     meanings: BTreeMap<&'a str, Formula>,
-    /// Whether a size that is neither side of the matrix was left open. It is given the same
-    /// value as both, since nothing tells which buffer has which sides.
-    pub needs_a_square: bool,
 }
 
 impl<'a> HostLaunch<'a> {
     /// `items` has what is settled so far. A size that the host passes for such an item follows it.
-    /// Any other keeps the file's own value.
+    /// Any other keeps the file's own value. With none, as the inner side of a product, it differs
+    /// from both the rows and the columns, so that no two can be mixed up unseen.
     pub fn new(call: &'a Call, items: &[Option<Item>]) -> Self {
         let mut meanings = BTreeMap::new();
         for (passed, item) in call.arguments.iter().zip(items) {
@@ -23,14 +21,16 @@ impl<'a> HostLaunch<'a> {
                 meanings.entry(&**name).or_insert(value);
             }
         }
-        let mut needs_a_square = false;
+        let has_sides = meanings.values().any(|it| *it == Formula::ROWS)
+            && meanings.values().any(|it| *it == Formula::COLS);
+        let third = match has_sides {
+            true => Formula::ROWS.join(Operator::Add, Formula::COLS),
+            false => Formula::COLS,
+        };
         for size in &call.sizes {
-            meanings.entry(&size.name).or_insert_with(|| {
-                needs_a_square |= size.value.is_none();
-                size.value.map_or(Formula::ROWS, Formula::Number)
-            });
+            meanings.entry(&size.name).or_insert(size.value.map_or(third.clone(), Formula::Number));
         }
-        Self { call, meanings, needs_a_square }
+        Self { call, meanings }
     }
 
     /// One of the call's formulas, in `rows` and `cols`.
@@ -75,8 +75,7 @@ impl<'a> HostLaunch<'a> {
             }),
             Some(Passed::Fraction(number)) => Ok(Item::Number(number.to_string())),
             Some(Passed::Buffer { name, bytes, .. }) => {
-                let each = Formula::Number(parameter.element.bytes as i64);
-                let elements = bytes.clone().map(|bytes| bytes.join(Operator::Divide, each));
+                let elements = bytes.as_ref().map(|it| divided(it, parameter.element.bytes as i64));
                 let buffer = Item::Buffer(role, elements.map(|it| self.translate(&it)));
                 let has_name =
                     |it: &&Passed| matches!(it, Passed::Buffer { name: own, .. } if own == name);
@@ -115,6 +114,19 @@ impl<'a> HostLaunch<'a> {
             (Some(passed), Some(given)) => passed.at(shape) == given.at(shape),
             _ => true,
         })
+    }
+}
+
+/// `bytes / each`, which is most often written as `count * sizeof(T)`.
+fn divided(bytes: &Formula, each: i64) -> Formula {
+    match bytes {
+        Formula::Binary(Operator::Multiply, sides) if sides[1] == Formula::Number(each) => {
+            sides[0].clone()
+        }
+        Formula::Binary(Operator::Multiply, sides) if sides[0] == Formula::Number(each) => {
+            sides[1].clone()
+        }
+        _ => bytes.clone().join(Operator::Divide, Formula::Number(each)),
     }
 }
 

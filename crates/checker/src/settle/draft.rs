@@ -62,23 +62,21 @@ impl Settler<'_> {
             size: Size::Only,
         };
         self.place_threads(&mut reading, host.as_ref(), same_size.is_some())?;
-        (reading.shape, reading.size) =
-            match (asked, same_size.and_then(|it| reading.files_size(it))) {
-                (Some(shape), _)
-                    if self.check.launch.args.is_empty()
-                        && meaning.sides.len() == 1
-                        && !meaning.is_vector
-                        && shape.rows != shape.cols =>
-                {
-                    return signature.not_square(shape);
-                }
-                (Some(shape), _) => (shape, Size::Only),
-                (None, Some(own)) => own,
-                (None, None) if reading.is_for_one_size() => {
-                    (reading.usual_size(self.check, self.purpose)?, Size::Only)
-                }
-                (None, None) => (reading.usual_size(self.check, self.purpose)?, Size::Open),
-            };
+        let is_square_only = self.check.launch.args.is_empty() && meaning.sides.len() == 1;
+        let files_size = same_size.and_then(|host| reading.files_size(host));
+        (reading.shape, reading.size) = match (asked, files_size) {
+            (Some(shape), _)
+                if is_square_only && !meaning.is_vector && shape.rows != shape.cols =>
+            {
+                return signature.not_square(shape);
+            }
+            (Some(shape), _) => (shape, Size::Only),
+            (None, Some(own)) => own,
+            (None, None) => {
+                let size = if reading.is_for_one_size() { Size::Only } else { Size::Open };
+                (reading.usual_size(self.check, self.purpose)?, size)
+            }
+        };
         Ok(reading)
     }
 
@@ -110,9 +108,7 @@ fn sides(items: &[Option<Item>], host: Option<&HostLaunch>) -> [Formula; 2] {
         let index = items.iter().position(|item| *item == Some(Item::Size(side.clone())))?;
         Some(host.and_then(|host| host.whole(index)).unwrap_or(side))
     };
-    let needs_a_square = host.is_some_and(|host| host.needs_a_square);
     match (side(Formula::ROWS), side(Formula::COLS)) {
-        (Some(rows), Some(Formula::Size(_))) if needs_a_square => [rows.clone(), rows],
         (Some(rows), Some(cols)) => [rows, cols],
         (Some(side), None) => [side.clone(), side],
         (None, Some(length)) => [Formula::Number(1), length],

@@ -83,10 +83,7 @@ impl Reading {
 
     /// The most blocks that any buffer needs. A kernel that never looks at `blockIdx` gets one.
     fn blocks_in_a_row(&self, plan: &Plan, takes_a_size: bool) -> Result<Formula> {
-        let cells = match self.is_vector() {
-            true => Formula::COLS,
-            false => Formula::ROWS.join(Operator::Multiply, Formula::COLS),
-        };
+        let cells = self.cells();
         let needed = |Stride { buffer, elements }| {
             let argument = plan.arguments.iter().find(|it| it.value.buffer() == Some(buffer));
             let step = as_rows_and_cols(elements, plan.shape);

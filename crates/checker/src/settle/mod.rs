@@ -9,6 +9,7 @@ mod call;
 mod compiled_in;
 mod draft;
 mod grid;
+mod lengths;
 pub(crate) mod names;
 mod reading;
 mod signature;
@@ -153,7 +154,11 @@ impl<'a> Settler<'a> {
         }
         if self.check.launch.args.is_empty() {
             let host = call.map(|call| HostLaunch::new(call, &[]));
-            reading.settle_buffers(self.check, &self.signature(&reading.launch), host.as_ref())?;
+            let signature = self.signature(&reading.launch);
+            reading.settle_roles(self.check, &signature, host.as_ref())?;
+            if self.check.workload.moves().is_none() {
+                reading.settle_lengths(self.check, &signature)?;
+            }
         } else if let Some(operation) = self.check.workload.moves() {
             operation.ensure_whole_matrices(&reading.plan(self.check, reading.shape)?)?;
         }

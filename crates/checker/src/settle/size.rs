@@ -4,7 +4,8 @@ use anyhow::{Context, Result};
 use launch::{Item, Shape};
 
 use super::call::HostLaunch;
-use super::{Purpose, Reading, Size};
+use super::survey::Touch;
+use super::{Origin, Purpose, Reading, Size};
 use crate::Check;
 
 /// The sides to try where nothing sets one. The first is the default. The others are for a host
@@ -42,13 +43,21 @@ impl Reading {
         })
     }
 
-    /// A grid that never grows has a thread for each element, unless its threads stride over them.
+    /// A grid that never grows is meant for a thread on each element, unless its threads stride
+    /// over more. The default grid knows no such limit.
     fn length_for_its_grid(&self, check: &Check, purpose: Purpose) -> Result<usize> {
         let threads = self.plan(check, Shape::new(1, LENGTHS[0]))?.threads() as usize;
-        Ok(match (self.program.reads("nctaid.x"), purpose) {
-            (true, Purpose::Speed) => SIDE_FOR_SPEED * SIDE_FOR_SPEED,
-            (true, Purpose::Faults) => threads.saturating_mul(2).min(LONGEST_FOR_ONE_GRID),
-            (false, _) => threads.min(LONGEST_FOR_ONE_GRID),
+        let threads = threads.clamp(1, LONGEST_FOR_ONE_GRID);
+        let longer = self.plan(check, Shape::new(1, (2 * threads).max(LENGTHS[0])))?;
+        let reaches_the_end =
+            |touch: &Touch| touch.is_partial || touch.reach() >= longer.shape.cols;
+        let strides = longer.survey(&longer.outer_blocks())?.iter().any(reaches_the_end);
+        Ok(match purpose {
+            _ if !strides && !self.program.reads("nctaid.x") && self.origin != Origin::Default => {
+                threads
+            }
+            Purpose::Speed => SIDE_FOR_SPEED * SIDE_FOR_SPEED,
+            Purpose::Faults => longer.shape.cols,
         })
     }
 

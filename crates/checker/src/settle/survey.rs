@@ -20,6 +20,8 @@ pub(crate) struct Touch {
     pub is_read: bool,
     pub is_written: bool,
     pub has_atomics: bool,
+    /// Whether a block was stopped before its end, so that it may touch more.
+    pub is_partial: bool,
     /// From the lowest element that they touched to the highest.
     pub elements: Option<Range<usize>>,
 }
@@ -49,6 +51,7 @@ impl Plan {
             let Loaded { mut memory, buffers, launch } = self.roomy();
             let outcome =
                 self.program.kernel().run(&launch.only_blocks(vec![block]), &mut memory)?;
+            touches.iter_mut().for_each(|touch| touch.is_partial |= outcome.timeout.is_some());
             for span in &outcome.spans {
                 if let Some(index) = buffers.iter().position(|buffer| *buffer == span.buffer) {
                     touches[index].add(span, self.buffers[index].element.bytes);

@@ -1,7 +1,7 @@
 //! Launches the reference on the same problem as the kernel under test.
 
 use anyhow::{Context, Result, ensure};
-use launch::{Item, Launch, Parameter, Role};
+use launch::{Item, Launch, Parameter, Role, Shape};
 
 use super::Reference;
 use crate::bind::{Binder, parameters};
@@ -65,7 +65,7 @@ impl Reference {
             launches.push(Launch { block, tile, grid, shared_bytes, ..own.clone() });
             launches.push(Launch { block, shared_bytes, ..own.clone() });
         }
-        launches.push(own);
+        launches.push(own.clone());
 
         let (mut twins, mut failure): (Vec<Twin>, _) = (Vec::new(), None);
         for launch in launches {
@@ -85,6 +85,21 @@ impl Reference {
                 Ok(_) => {}
                 Err(why) => failure = failure.or(Some(why)),
             }
+        }
+        // With three sizes, the default grid cannot know which two are the output's. So one that
+        // covers the longest both ways is tried too.
+        let sizes = own.args.iter().filter_map(|item| match item {
+            Item::Size(size) => size.at(kernel.shape),
+            _ => None,
+        });
+        let longest = sizes
+            .clone()
+            .max()
+            .filter(|_| sizes.count() > 2 && !is_launched && !own.places_threads());
+        if let (Some(longest), Some(twin)) = (longest, twins.last()) {
+            let grid = twin.plan.launch.grid_over(Shape::square(longest.max(1) as usize));
+            twins
+                .push(Twin { plan: Plan { grid, ..twin.plan.clone() }, pairs: twin.pairs.clone() });
         }
         failure.filter(|_| twins.is_empty()).map_or(Ok(twins), Err)
     }

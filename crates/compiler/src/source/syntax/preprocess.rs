@@ -38,7 +38,7 @@ impl<'a> Preprocessed<'a> {
         for piece in &reader.pieces {
             starts.push(text.len());
             // Some of this text is given to a compiler, where no line of it may start a directive.
-text.extend([&piece.text.replace('\n', " "), " "]);
+            text.extend([&piece.text.replace('\n', " "), " "]);
         }
         let (is_whole, files) = (!reader.macros.gave_up(), files.iter().map(|it| it.1).collect());
         Self { pieces: reader.pieces, text, starts, errors: reader.errors, is_whole, files }

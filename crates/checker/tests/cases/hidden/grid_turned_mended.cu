@@ -1,0 +1,9 @@
+// `grid_turned.cu` without its fault.
+__global__ void transpose(float* out, const float* in, int h, int w) {
+  int c = blockIdx.x * 16 + threadIdx.x, r = blockIdx.y * 16 + threadIdx.y;
+  if (r < h && c < w) out[c * h + r] = in[r * w + c];
+}
+
+void run(float* o, const float* i, int h, int w) {
+  transpose<<<dim3((w + 15) / 16, (h + 15) / 16), dim3(16, 16)>>>(o, i, h, w);
+}
