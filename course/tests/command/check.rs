@@ -50,6 +50,8 @@ fn ptx_needs_no_compiler_and_is_quoted_by_its_own_lines() {
 fn a_launch_that_does_not_fit_the_kernel_says_so() {
     check(SEVERAL, "--kernel tiled --copy").assert_says(1, &["a copy leaves each value"]);
     check(SEVERAL, "--kernel naive")
+        .assert_says(0, &["--block 32x8 --tile 8x32", "whole tiles only"]);
+    check(SEVERAL, "--kernel naive --tile 32x32")
         .assert_says(1, &["never written", "it is sound with --block 32x8 --tile 8x32"]);
     check(SEVERAL, "--kernel dynamic").assert_says(1, &["out-of-bounds", "--shared-bytes"]);
 }

@@ -71,13 +71,13 @@ impl Reference {
     /// What it makes of plain data. It refuses a reference that any idle kernel would agree with.
     fn plainly_expected(&self, plan: &Plan, twin: &Twin) -> Result<Expected> {
         let plain = self.expected(plan, twin, Data::PLAIN)?;
-        let first = plain.results(plan).next().map(Vec::from).unwrap_or_default();
+        let first = plain.results(plan).next().unwrap_or(0.0);
         let varies = |expected: &Expected| expected.results(plan).any(|result| result != first);
         let has_inputs = plan.buffers.iter().any(|buffer| buffer.role.is_input());
         let on_other_data = |data| self.expected(plan, twin, data).is_ok_and(|it| varies(&it));
         ensure!(
             varies(&plain)
-                || !has_inputs && first.iter().any(|&byte| byte != 0)
+                || !has_inputs && first != 0.0
                 || plan.budget.is_one_fill
                 || plan.shape.cells() < FEWEST_TELLING_CELLS
                 || Data::tried_on(plan).into_iter().skip(1).any(on_other_data),
@@ -130,12 +130,14 @@ impl Workload for Reference {
 }
 
 impl Expected {
-    /// Each element that the reference wrote, and each zero that it was given and left.
-    fn results<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a [u8]> {
+    /// Each number that the reference wrote, and each zero that it was given and left.
+    fn results<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = f64> {
         plan.buffers.iter().enumerate().flat_map(|(index, buffer)| {
-            let elements = |bytes: &'a Vec<u8>| bytes.chunks(buffer.element.bytes);
+            let elements = |bytes: &'a Vec<u8>| bytes.chunks(buffer.element.lane_bytes);
             let pairs = elements(&self.before[index]).zip(elements(&self.after[index]));
-            pairs.filter(|(old, new)| old != new || buffer.role == Role::Zeros).map(|(_, new)| new)
+            pairs
+                .filter(|(old, new)| old != new || buffer.role == Role::Zeros)
+                .map(|(_, new)| number(new, buffer.element))
         })
     }
 
