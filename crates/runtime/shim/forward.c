@@ -1,12 +1,10 @@
 // The program's end of the connection. Every CUDA call sends its name and its raw arguments, and
 // then carries out orders ("read these bytes", "write those") until it is told what to return.
-// `src/program.rs` is the other end.
-#define _GNU_SOURCE
+#include "connection.h"
+
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <pthread.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +13,22 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
+#include <unwind.h>
 
-typedef uint64_t word;
-enum { ARGUMENTS = 12, FRAMES = 24 };
-enum { RETURN, READ, WRITE, MAP, RELEASE, PROTECT, CALL, PRINT, BACKTRACE, HEAP_BLOCK, EXIT };
+enum { FRAMES = 32, PAUSE_MICROSECONDS = 200 };
+enum {
+  RETURN, ASK_AGAIN, READ, WRITE, MAP, RELEASE, PROTECT, CALL, CALL_ON_THREAD, PRINT, HEAP_BLOCK,
+  LEAVE_SPARE, EXIT
+};
 
-// It is in `host.c`, which only programs that were built from source have.
-__attribute__((weak)) word stand_in_heap_bytes_from(word address);
+struct call {
+  word process, thread, arguments[ARGUMENTS], depth;
+  struct { word instruction, stack; } frames[FRAMES];
+  char name[96];
+};
+
+volatile word stand_in_protected_from, stand_in_protected_to;
+word (*stand_in_heap_bytes_from)(word address);
 
 static int connection = -1;
 static pid_t connected_process;
@@ -30,35 +37,45 @@ static pthread_mutex_t one_call_at_a_time = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_
 static char scratch[4096];
 
 static void give_up(const char *why) {
-  fprintf(stderr, "the simulated GPU %s: %s\n", why, strerror(errno));
+  fprintf(stderr, "%s: %s\n", program_invocation_short_name, why);
   fflush(NULL);
   _exit(1);
 }
 
+void stand_in_connect_to(const char *path) {
+  struct sockaddr_un address = {AF_UNIX};
+  strncpy(address.sun_path, path, sizeof address.sun_path - 1);
+  connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  if (connect(connection, (struct sockaddr *)&address, sizeof address))
+    give_up("this was built for the simulator, and runs only under the `episodes exec` that built "
+            "it. To run it anywhere else, clean the build and build it again");
+  connected_process = getpid();
+}
+
+// The socket is named after this library's source, so that another release is never reached.
 static void connect_once(void) {
   if (connected_process == getpid()) return;
-  struct sockaddr_un address = {AF_UNIX};
-  const char *path = getenv("SIMULATED_GPU_SOCKET");
-  strncpy(address.sun_path, path ? path : "", sizeof address.sun_path - 1);
-  connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (connect(connection, (struct sockaddr *)&address, sizeof address)) give_up("cannot be reached");
-  connected_process = getpid();
+  const char *folder = getenv("SIMULATED_GPU_FOLDER");
+  snprintf(scratch, sizeof scratch, "%s/%s", folder ? folder : "", SOCKET_NAME);
+  stand_in_connect_to(scratch);
 }
 
 // Sends or receives bytes. A bad pointer does not crash a system call: it gives EFAULT. Then the
 // rest goes through `scratch`, so that both ends stay in step, and the result is 0.
-static word transfer(int sending, void *start, word length) {
+static word transfer(int call, void *start, word length) {
   word valid = 1;
   for (word done = 0; done < length;) {
     char *at = valid ? (char *)start + done : scratch;
     word size = valid || length - done < sizeof scratch ? length - done : sizeof scratch;
-    ssize_t moved = sending ? send(connection, at, size, MSG_NOSIGNAL) : recv(connection, at, size, 0);
+    long moved = syscall(call, connection, at, size, call == SYS_sendto ? MSG_NOSIGNAL : 0, 0, 0);
     if (moved > 0) done += moved;
     else if (moved < 0 && errno == EFAULT) valid = 0;
-    else if (moved == 0 || errno != EINTR) give_up("has gone");
+    else if (moved == 0 || errno != EINTR) give_up("the simulated GPU has gone");
   }
   return valid;
 }
+static word send_bytes(void *start, word length) { return transfer(SYS_sendto, start, length); }
+static word take_bytes(void *start, word length) { return transfer(SYS_recvfrom, start, length); }
 
 static word map(word address, word length, int access, int flags) {
   void *start = mmap((void *)address, length, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
@@ -69,68 +86,120 @@ static word map(word address, word length, int access, int flags) {
 static word print(word length) {
   for (word size; length > 0; length -= size) {
     size = length < sizeof scratch ? length : sizeof scratch;
-    transfer(0, scratch, size);
-    fwrite(scratch, 1, size, stdout);
+    take_bytes(scratch, size);
+    fprintf(stdout, "%.*s", (int)size, scratch);
   }
   return 1;
 }
 
-static word carry_out(word order, word a, word b, word c, word d) {
-  void *frames[FRAMES] = {0};
-  switch (order) {
-    case READ: return transfer(1, (void *)a, b);
-    case WRITE: return transfer(0, (void *)a, b);
+static word call(const word function[4]) {
+  return ((word (*)(word, word, word))function[0])(function[1], function[2], function[3]);
+}
+
+// Only one callback is under way at a time.
+static word callback[4];
+
+static void *run_callback(void *unused) {
+  ASK("callbackBegins", 0);
+  call(callback);
+  ASK("callbackEnds", 0);
+  return NULL;
+}
+
+static word call_on_thread(const word function[4]) {
+  pthread_t thread;
+  memcpy(callback, function, sizeof callback);
+  if (pthread_create(&thread, NULL, run_callback, NULL)) give_up("cannot start a thread");
+  return !pthread_detach(thread);
+}
+
+static word carry_out(const word order[5]) {
+  word a = order[1], b = order[2];
+  switch (order[0]) {
+    case READ: return send_bytes((void *)a, b);
+    case WRITE: return take_bytes((void *)a, b);
     case MAP: return map(0, a, PROT_READ | PROT_WRITE, 0);
     // The addresses stay taken, so that a later use of them is noticed.
     case RELEASE: return map(a, b, PROT_NONE, MAP_FIXED);
-    case PROTECT: return !mprotect((void *)a, b, c ? PROT_NONE : PROT_READ | PROT_WRITE);
-    case CALL: return ((word (*)(word, word, word))a)(b, c, d);
+    case PROTECT: return !mprotect((void *)a, b, order[3]);
+    case CALL: return call(order + 1);
+    case CALL_ON_THREAD: return call_on_thread(order + 1);
     case PRINT: return print(a);
-    case BACKTRACE: backtrace(frames, FRAMES); return transfer(1, frames, sizeof frames);
     case HEAP_BLOCK: return stand_in_heap_bytes_from ? stand_in_heap_bytes_from(a) : 0;
+    case LEAVE_SPARE: take_bytes(scratch, a); return stand_in_leave_spare(scratch);
     default: fflush(NULL); _exit(1);
   }
 }
 
-word stand_in_forward(const char *name, const word arguments[ARGUMENTS]) {
-  struct { word thread, arguments[ARGUMENTS]; char name[96]; } call = {syscall(SYS_gettid)};
+static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *argument) {
+  struct call *call = argument;
+  // But for a frame that a signal interrupted, the address is that of the next instruction.
+  int is_exact;
+  word instruction = _Unwind_GetIPInfo(frame, &is_exact);
+  call->frames[call->depth].instruction = instruction - !is_exact;
+  call->frames[call->depth].stack = _Unwind_GetCFA(frame);
+  return ++call->depth < FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+word stand_in_ask(const char *name, const word arguments[ARGUMENTS]) {
+  // A spare keeps the number of the thread that it is a copy of.
+  static __thread word thread;
+  if (!thread) thread = syscall(SYS_gettid);
+  int programs_errno = errno;
+  struct call call = {getpid(), thread};
   memcpy(call.arguments, arguments, sizeof call.arguments);
   strncpy(call.name, name, sizeof call.name - 1);
+  if (stand_in_heap_bytes_from) _Unwind_Backtrace(note_frame, &call);
 
-  int programs_errno = errno;
-  pthread_mutex_lock(&one_call_at_a_time);
-  connect_once();
-  transfer(1, &call, sizeof call);
   word order[5];
-  while (transfer(0, order, sizeof order), order[0] != RETURN) {
-    word result = carry_out(order[0], order[1], order[2], order[3], order[4]);
-    transfer(1, &result, sizeof result);
-  }
-  pthread_mutex_unlock(&one_call_at_a_time);
+  do {
+    pthread_mutex_lock(&one_call_at_a_time);
+    connect_once();
+    send_bytes(&call, sizeof call);
+    while (take_bytes(order, sizeof order), order[0] != RETURN && order[0] != ASK_AGAIN) {
+      word result = carry_out(order);
+      send_bytes(&result, sizeof result);
+    }
+    stand_in_protected_from = order[2], stand_in_protected_to = order[3];
+    pthread_mutex_unlock(&one_call_at_a_time);
+    // A call that has to wait lets other threads call meanwhile.
+    if (order[0] == ASK_AGAIN) usleep(PAUSE_MICROSECONDS);
+  } while (order[0] == ASK_AGAIN);
   errno = programs_errno;
   return order[1];
 }
 
+word stand_in_forward(const char *name, word first, va_list rest) {
+  word arguments[ARGUMENTS] = {first};
+  for (int index = 1; index < ARGUMENTS; index++) arguments[index] = va_arg(rest, word);
+  return stand_in_ask(name, arguments);
+}
+
+// After `fork`, the lock belongs to a thread of the other process.
+void stand_in_take_over_call(int is_in_call) {
+  one_call_at_a_time = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  connected_process = getpid();
+  if (is_in_call) pthread_mutex_lock(&one_call_at_a_time);
+}
+
 // Some programs find the driver's functions through these two. All versions of a function are
 // answered alike, so either name will do.
-int cuGetProcAddress_v2(const char *name, void **function, int version, word flags, int *is_missing) {
+int cuGetProcAddress_v2(const char *name, void **function, int version, word flags, int *missing) {
+  enum { PER_THREAD_STREAM = 2 };
+  static const char *const SUFFIXES[] = {"_v2_ptsz", "_ptsz", "_v2", ""};
+  int first = flags & PER_THREAD_STREAM ? 0 : 2;
+  if (version < 12000 && !strcmp(name, "cuGetProcAddress")) first = 3;
   void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  char second_version[128];
-  snprintf(second_version, sizeof second_version, "%s_v2", name);
-  *function = dlsym(driver, version >= 12000 || strcmp(name, "cuGetProcAddress") ? second_version : name);
-  if (!*function) *function = dlsym(driver, name);
-  if (is_missing) *is_missing = !*function;
+  *function = NULL;
+  for (int suffix = first; suffix < 4 && !*function; suffix++) {
+    char whole[128];
+    snprintf(whole, sizeof whole, "%s%s", name, SUFFIXES[suffix]);
+    *function = dlsym(driver, whole);
+  }
+  if (missing) *missing = !*function;
   return 0;
 }
 
 int cuGetProcAddress(const char *name, void **function, int version, word flags) {
   return cuGetProcAddress_v2(name, function, version, flags, NULL);
 }
-
-// One line of this follows for each call. No call has more than twelve words of arguments, and
-// those that it does not have are junk that nobody looks at. `weak` lets `host.c` replace one.
-#define FORWARD(name)                                                                       \
-  __attribute__((weak)) word name(word a, word b, word c, word d, word e, word f, word g,  \
-                                  word h, word i, word j, word k, word l) {                \
-    return stand_in_forward(#name, (word[]){a, b, c, d, e, f, g, h, i, j, k, l});           \
-  }

@@ -1,46 +1,39 @@
-//! The CUDA runtime and driver calls, answered by the simulator.
+//! `episodes exec`: builds and runs a whole CUDA program, with the simulator in the GPU's place.
 //!
-//! A program is linked with, or loads, a small C library: the [`stand_in`]. That sends each CUDA
-//! call over a socket to [`serve`], which plays the GPU. So the program's own code runs natively,
-//! its kernels run on the simulator, and the [`Log`] survives if the program crashes.
+//! The program is linked with, or loads, a small C library: the stand-in, in `shim/`. That sends
+//! each CUDA call over a socket to this crate. So the program's own code runs natively, its kernels
+//! run on the simulator, and what was found survives if the program crashes.
 //!
-//! Work runs at once, in the order in which it was asked for. That is one of the orders that a
-//! real GPU may choose, and `order` finds where another would give another result.
+//! Each of these layers uses only those below it.
 //!
-//! `program` is the connection, `calls` decodes each call, and `device` holds the state that
-//! `allocations`, `copies`, `modules`, `launches` and `streams` work on.
+//! | module | its job |
+//! | --- | --- |
+//! | [`exec`] | The command: builds the program, starts it, and reports |
+//! | `server` | Serves one process, and tries it again in other orders of its threads |
+//! | `calls` | One typed function for each CUDA call |
+//! | `queue` | Streams, events, graphs and callbacks: when work runs, and when the host waits |
+//! | `work` | Carries out a launch, a copy or a fill |
+//! | `code`, `blas` | Modules and kernels; cuBLAS's arithmetic |
+//! | `memory` | Allocations, and the memory that the host shares |
+//! | `order` | What is sure to come before what |
+//! | `host` | The connection to the program, and its lines and variables |
+//! | `toolkit` | A CUDA toolkit with the stand-in for libraries, and an `nvcc` that builds for it |
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
+// On other systems the command only says that it needs Linux.
+#![cfg_attr(not(unix), allow(dead_code, unused_imports))]
 
-mod allocations;
+mod blas;
 mod calls;
-mod card;
-mod clock;
-mod copies;
-mod device;
-mod diagnosis;
+mod code;
 mod errors;
 pub mod exec;
-mod graphs;
-mod launches;
+mod host;
 mod log;
-mod mapped;
-mod modules;
+mod memory;
 mod order;
-mod program;
-mod repeats;
-pub mod stand_in;
-mod streams;
-mod tools;
-
-use std::io::{Read, Write};
-use std::sync::Mutex;
-
-pub use card::Card;
-pub use log::{CallSite, KernelLog, Log, Mistake, MistakeKind, Shape};
-pub use tools::{Resources, Tools};
-
-/// Answers the calls of one process until it ends, and writes down what happened.
-pub fn serve(connection: impl Read + Write, card: Card, tools: &dyn Tools, log: &Mutex<Log>) {
-    device::Device::new(program::Program::new(connection), card, tools, log).serve();
-}
+mod queue;
+#[cfg(unix)]
+mod server;
+mod toolkit;
+mod work;

@@ -3,140 +3,72 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use diagnostic::{Diagnostic, Verdict};
 use estimate::Estimate;
-use simulator::{Fault, Outcome};
+use simulator::{Fault, Launch, Order, Outcome};
 
 /// No reader wants more, and a loop over many sizes could make thousands.
-const MOST_MISTAKES: usize = 64;
+const MOST_OF_A_KIND: usize = 64;
 
 /// Everything that was seen while a program ran.
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Log {
+pub(crate) struct Log {
     /// Each kernel that ran, in the order of its first launch.
     pub kernels: Vec<KernelLog>,
-    /// The host's mistakes, each once, in the order met.
-    pub mistakes: Vec<Mistake>,
+    /// The host's faults and warnings, each once, in the order met.
+    pub diagnostics: Vec<Diagnostic>,
     /// Whether any process called CUDA at all.
     pub was_called: bool,
     /// Whether the program asked for the time between two events.
     pub read_event_times: bool,
     /// Whether those times leave out a launch for which no estimate could be made.
     pub has_untimed_launches: bool,
+    pub used_blas: bool,
+    /// The order that launches took in place of the usual one, though the user chose none.
+    pub order_taken: Option<Order>,
     /// Whether the program was stopped before its end.
     pub stopped: bool,
 }
 
 /// All the launches of one kernel.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct KernelLog {
+pub(crate) struct KernelLog {
     /// Its name in the PTX.
     pub symbol: String,
     /// The PTX of its module.
     pub ptx: Arc<str>,
     /// The file that it was written in, if the PTX says.
     pub source_file: Option<PathBuf>,
-    /// How often it was launched.
     pub launches: u64,
     /// How many of those were simulated. The others repeated an earlier launch exactly.
     pub simulated: u64,
     /// The launch that stands for all: the first with a fault, or else the largest.
-    pub shape: Shape,
+    pub launch: Launch,
     /// What that launch did, with the faults of all the others added.
     pub outcome: Outcome,
     /// The estimate of that launch's time on an H100.
     pub estimate: Option<Estimate>,
 }
 
-/// What goes between `<<<` and `>>>`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Shape {
-    /// Blocks in the grid.
-    pub grid: [u32; 3],
-    /// Threads in a block.
-    pub block: [u32; 3],
-    /// Bytes of dynamic shared memory.
-    pub shared_bytes: usize,
-}
-
-/// A line of the host's code.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct CallSite {
-    /// The source file.
-    pub file: PathBuf,
-    /// The line's number, from 1.
-    pub line: u32,
-    /// The line itself.
-    pub text: String,
-}
-
-/// Something that the host's code did wrong.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Mistake {
-    /// Its kind.
-    pub kind: MistakeKind,
-    /// What happened.
-    pub message: String,
-    /// The likely fix.
-    pub help: String,
-    /// The line to blame, if the program has line numbers.
-    pub at: Option<CallSite>,
-}
-
-/// The kinds of mistake.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum MistakeKind {
-    /// Memory was used outside its bounds, after it was freed, or from the wrong side.
-    OutOfBounds,
-    /// Memory was used that nothing had written.
-    Uninitialized,
-    /// The host used memory that the GPU may still be writing.
-    Race,
-    /// A launch was refused, and the program never read the error.
-    InvalidLaunch,
-    /// The program needs something that is not simulated.
-    Unsupported,
-    /// It looks wrong, but a correct program may do it.
-    Warning,
-}
-
-impl Mistake {
-    pub(crate) fn new(kind: MistakeKind, message: String, help: &str) -> Self {
-        Self { kind, message, help: help.into(), at: None }
-    }
-}
-
-impl Shape {
-    pub(crate) fn blocks(&self) -> u64 {
-        volume(self.grid)
-    }
-
-    pub(crate) fn threads(&self) -> u64 {
-        volume(self.block)
-    }
-}
-
-fn volume(size: [u32; 3]) -> u64 {
-    size.into_iter().map(u64::from).fold(1, u64::saturating_mul)
-}
-
 impl Log {
-    /// Adds a mistake, unless the same line has made it before.
-    pub(crate) fn add(&mut self, new: Mistake) {
-        let repeats = |old: &Mistake| match new.at {
-            Some(_) => (old.kind, &old.at, &old.help) == (new.kind, &new.at, &new.help),
+    /// Adds a diagnostic, unless the same line has earned it before.
+    pub fn add(&mut self, new: Diagnostic) {
+        let repeats = |old: &Diagnostic| match new.line {
+            Some(_) => (old.line, &old.file, &old.help) == (new.line, &new.file, &new.help),
             None => old.message == new.message,
         };
-        let of_its_kind = self.mistakes.iter().filter(|old| old.kind == new.kind).count();
-        if of_its_kind < MOST_MISTAKES && !self.mistakes.iter().any(repeats) {
-            self.mistakes.push(new);
+        let of_its_kind = || self.diagnostics.iter().filter(|old| old.kind == new.kind);
+        if of_its_kind().count() < MOST_OF_A_KIND && !of_its_kind().any(repeats) {
+            self.diagnostics.push(new);
         }
     }
 
-    pub(crate) fn kernel(&mut self, symbol: &str, ptx: &Arc<str>) -> Option<&mut KernelLog> {
+    pub fn has_faults(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.verdict() != Verdict::Ok)
+            || self.kernels.iter().any(|kernel| !kernel.outcome.faults.is_empty())
+    }
+
+    pub fn kernel(&mut self, symbol: &str, ptx: &Arc<str>) -> Option<&mut KernelLog> {
         let same_ptx = |other: &Arc<str>| Arc::ptr_eq(ptx, other) || ptx == other;
         self.kernels.iter_mut().find(|kernel| kernel.symbol == symbol && same_ptx(&kernel.ptx))
     }
@@ -144,19 +76,26 @@ impl Log {
 
 impl KernelLog {
     /// Whether a launch with this outcome would stand for the kernel better than the present one.
-    pub(crate) fn prefers(&self, outcome: &Outcome) -> bool {
+    pub fn prefers(&self, outcome: &Outcome) -> bool {
         let is_larger = outcome.steps > self.outcome.steps;
         self.outcome.faults.is_empty() && (is_larger || !outcome.faults.is_empty())
     }
 
-    pub(crate) fn add_faults(&mut self, faults: &[Fault]) {
-        let identity = |fault: &Fault| {
-            (fault.problem.clone(), fault.by.location, fault.other.map(|other| other.location))
-        };
-        for fault in faults {
-            if self.outcome.faults.iter().all(|known| identity(known) != identity(fault)) {
-                self.outcome.faults.push(fault.clone());
-            }
+    /// Takes in what another launch of the kernel found.
+    pub fn absorb(&mut self, other: &Outcome) {
+        add_new(&mut self.outcome.faults, &other.faults);
+        add_new(&mut self.outcome.early_exits, &other.early_exits);
+        self.outcome.lines_never_run.retain(|line| other.lines_never_run.contains(line));
+    }
+}
+
+fn add_new(known: &mut Vec<Fault>, faults: &[Fault]) {
+    let identity = |fault: &Fault| {
+        (fault.problem.clone(), fault.by.location, fault.other.map(|other| other.location))
+    };
+    for fault in faults {
+        if known.iter().all(|known| identity(known) != identity(fault)) {
+            known.push(fault.clone());
         }
     }
 }

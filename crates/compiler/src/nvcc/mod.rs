@@ -1,18 +1,18 @@
 //! NVIDIA's nvcc, which builds whole programs: host code and device code together. It needs a C++
 //! compiler for the host, and no GPU.
 
-mod messages;
+mod arguments;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, str};
+use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use launch::Architecture;
 
-pub use messages::Message;
+pub use arguments::{Arguments, Word};
 
-use crate::{Architecture, Wheels, source, toolkit};
+use crate::{Wheels, toolkit, wheels};
 
 static PINNED: Wheels =
     Wheels::new("nvcc and CUDA's headers", "nvcc-13.0.88", include_str!("requirements.txt"), 105);
@@ -25,7 +25,8 @@ static CURAND: Wheels = Wheels::new(
 );
 
 const OLDEST_RELEASE: u32 = 12;
-const NO_HOST_COMPILER: &str = "nvcc needs a C++ compiler, and there is no g++ on the PATH; on Debian or Ubuntu, run: sudo apt-get install g++";
+const NO_HOST_COMPILER: &str = "nvcc needs a C++ compiler, and there is no g++ on the PATH; \
+    on Debian or Ubuntu, run: sudo apt-get install g++";
 
 /// An nvcc that was found on this machine.
 #[derive(Debug, Clone)]
@@ -34,25 +35,23 @@ pub struct Nvcc {
     version: String,
 }
 
-/// How to compile each file of a program.
-#[derive(Debug, Clone, Copy)]
-pub struct Flags<'a> {
-    /// Folders to search for headers.
-    pub includes: &'a [PathBuf],
-    /// Macros, each `NAME` or `NAME=VALUE`.
-    pub defines: &'a [String],
-    /// The GPU generation to compile for.
-    pub architecture: &'a Architecture,
+/// What a kernel takes of a multiprocessor. Only NVIDIA's assembler knows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Resources {
+    /// Registers of one thread.
+    pub registers: u32,
+    /// Bytes of local memory of one thread.
+    pub local_bytes: u32,
 }
 
-/// What a step of the build said. It failed if there are errors.
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Said {
-    /// Its errors.
-    pub errors: Vec<Message>,
-    /// Its warnings.
-    pub warnings: Vec<Message>,
+/// Where the things that were fetched or built for this user are kept.
+pub fn cache() -> Option<PathBuf> {
+    wheels::cache()
+}
+
+/// The folder with cuRAND's headers. They are fetched if they are not there.
+pub fn curand_headers() -> Result<PathBuf> {
+    Ok(CURAND.install()?.join("nvidia/cu13/include"))
 }
 
 impl Nvcc {
@@ -92,6 +91,10 @@ impl Nvcc {
         ];
         let path =
             places.into_iter().find(|path| path.is_file()).context("there is no nvcc there")?;
+        ensure!(
+            !path.with_file_name("../libsimulated_driver.so").exists(),
+            "that is the nvcc of `episodes exec`, which needs a real one behind it"
+        );
         let output = Command::new(&path).arg("--version").stdin(Stdio::null()).output()?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let version = printed.split(", V").nth(1).and_then(|rest| rest.split_whitespace().next());
@@ -106,71 +109,14 @@ impl Nvcc {
         &self.version
     }
 
-    /// Whether a file is one of the toolkit's or the system's headers, not the user's own.
-    pub fn owns(&self, file: &Path) -> bool {
-        let file = file.canonicalize().unwrap_or(file.into());
-        let toolkit = self.path.ancestors().nth(2).unwrap_or(&self.path);
-        let headers = ["include", "targets"].map(|folder| toolkit.join(folder));
-        headers.iter().any(|folder| file.starts_with(folder))
-            || ["/usr/include", "/usr/lib"].iter().any(|it| file.starts_with(it))
+    /// The program itself.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
-    /// Compiles one file. Its device code stays PTX, as plain text, with line numbers.
-    pub fn compile(&self, file: &Path, object: &Path, flags: Flags) -> Result<Said> {
-        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-        let text =
-            source::decode(&bytes).with_context(|| format!("cannot read {}", file.display()))?;
-        let number = flags.architecture.suffix();
-        let mut nvcc = self.command(object);
-        nvcc.args(["-c", "-lineinfo", "--no-compress", "-Wno-deprecated-gpu-targets"]);
-        // Some releases of `addr2line` give the wrong file for a template in DWARF 5.
-        nvcc.arg("-Xcompiler=-gdwarf-4,-g1");
-        // The machine code is never used. It is made so that what the assembler refuses is an error.
-        nvcc.args([
-            &format!("-arch=compute_{number}"),
-            &format!("-code=compute_{number},sm_{number}"),
-            "-Xptxas=-O0",
-        ]);
-        nvcc.args(flags.includes.iter().map(|folder| option("-I", &folder.to_string_lossy())));
-        nvcc.args(flags.defines.iter().map(|define| option("-D", define)));
-        nvcc.args(text.contains("omp.h>").then_some("-Xcompiler=-fopenmp"));
-        nvcc.arg(readable_copy(file, &bytes, &text, object)?.as_deref().unwrap_or(file));
-        nvcc.arg(option("-I", &file.with_file_name(".").to_string_lossy()));
-
-        let mut said = self.run(&mut nvcc)?;
-        if said
-            .errors
-            .iter()
-            .any(|error| error.missing_header().is_some_and(|it| it.starts_with("curand")))
-        {
-            nvcc.arg("-isystem").arg(CURAND.install()?.join("nvidia/cu13/include"));
-            said = self.run(&mut nvcc)?;
-        }
-        if said.errors.iter().any(Message::may_be_from_cuda_12) {
-            let header = object.with_extension("cuda12.h");
-            fs::write(&header, include_str!("cuda12.h"))?;
-            let mut again = self.run(nvcc.arg("-include").arg(header))?;
-            let removed = &said.errors[0];
-            let text = format!(
-                "nvcc {} refuses this, so CUDA 12's names were added: {}",
-                self.version, removed.text
-            );
-            again.warnings.insert(0, Message { text, ..removed.clone() });
-            said = again;
-        }
-        said.warnings.retain(|warning| !warning.file.as_ref().is_some_and(|file| self.owns(file)));
-        Ok(said)
-    }
-
-    /// Links objects and C files into a program, without CUDA's own libraries. The program's
-    /// addresses are fixed, so that each can be looked up in its line numbers.
-    pub fn link(&self, inputs: &[PathBuf], program: &Path, with_openmp: bool) -> Result<Said> {
-        let mut nvcc = self.command(program);
-        nvcc.args(["-cudart=none", "-cudadevrt=none", "--no-device-link", "-Xcompiler=-no-pie"]);
-        nvcc.args(inputs)
-            .args(["-lpthread", "-ldl"])
-            .args(with_openmp.then_some("-Xcompiler=-fopenmp"));
-        self.run(&mut nvcc)
+    /// The folder of the toolkit that it belongs to.
+    pub fn toolkit(&self) -> &Path {
+        self.path.ancestors().nth(2).unwrap_or(&self.path)
     }
 
     /// The registers and the bytes of local memory of one thread, as the assembler allots them.
@@ -179,7 +125,7 @@ impl Nvcc {
         ptx: &str,
         kernel: &str,
         architecture: &Architecture,
-    ) -> Result<(u32, u32)> {
+    ) -> Result<Resources> {
         let folder = tempfile::tempdir()?;
         let input = folder.path().join("module.ptx");
         fs::write(&input, ptx)?;
@@ -196,49 +142,6 @@ impl Nvcc {
             |words| log.split_once(words)?.0.split_whitespace().next_back()?.parse().ok();
         let registers =
             number_before(" registers").with_context(|| format!("ptxas failed: {log}"))?;
-        Ok((registers, number_before(" bytes stack frame").unwrap_or(0)))
+        Ok(Resources { registers, local_bytes: number_before(" bytes stack frame").unwrap_or(0) })
     }
-
-    fn command(&self, output: &Path) -> Command {
-        let mut nvcc = Command::new(&self.path);
-        // Its messages are read in English, and its temporary files go where the output goes.
-        nvcc.arg("-o").arg(output).stdin(Stdio::null()).env("LC_ALL", "C");
-        nvcc.envs(output.parent().map(|folder| ("TMPDIR", folder)));
-        nvcc
-    }
-
-    fn run(&self, nvcc: &mut Command) -> Result<Said> {
-        let output =
-            nvcc.output().with_context(|| format!("cannot start {}", self.path.display()))?;
-        let log = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-        let said = messages::read(&log);
-        if output.status.success() {
-            return Ok(Said { errors: Vec::new(), ..said });
-        }
-        // These are no fault of the program.
-        if log.contains("unsupported GNU version") {
-            bail!(
-                "g++ is too new for nvcc {}; install an older one, and name it in NVCC_CCBIN",
-                self.version
-            );
-        }
-        let is_broken = said.errors.is_empty() || log.contains("No space left on device");
-        ensure!(!is_broken, "nvcc {} failed: {}", self.version, log.trim());
-        Ok(said)
-    }
-}
-
-/// nvcc takes a comma as the start of another value.
-fn option(name: &str, value: &str) -> String {
-    format!("{name}{}", value.replace(',', "\\,"))
-}
-
-/// A copy in UTF-8 of a file that Windows saved as UTF-16, which nvcc cannot read.
-fn readable_copy(file: &Path, bytes: &[u8], text: &str, object: &Path) -> Result<Option<PathBuf>> {
-    if !bytes.contains(&0) {
-        return Ok(None);
-    }
-    let copy = object.with_extension(file.extension().unwrap_or_default());
-    fs::write(&copy, format!("#line 1 {:?}\n{text}", std::path::absolute(file)?))?;
-    Ok(Some(copy))
 }

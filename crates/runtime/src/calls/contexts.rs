@@ -1,133 +1,158 @@
 //! Contexts, and their settings. All the contexts of a process share one memory here.
 
-use super::devices::exists;
-use super::{Arguments, int};
-use crate::device::{Device, PRIMARY_CONTEXT};
+use super::table::{Handle, Needs, Out, Table, TheDevice, always, ignore};
+use super::{Gpu, PRIMARY_CONTEXT};
 use crate::errors::{Code, Failure, Result};
-use crate::launches::PRINTED_BYTES;
+use crate::host::Host;
+use crate::work::PRINTED_BYTES;
 
-/// The H100's values for each `cudaLimit`. It does not have the fourth.
+/// An H100's value for each `cudaLimit`, by its number.
 const LIMITS: [Option<u64>; 7] = [
-    Some(1024),
-    Some(PRINTED_BYTES as u64),
-    Some(8 << 20),
-    None,
-    Some(2048),
-    Some(64),
-    Some(9_830_400),
+    Some(1024),                 // The stack.
+    Some(PRINTED_BYTES as u64), // The buffer for `printf`.
+    Some(8 << 20),              // The heap.
+    None,                       // The depth of waits in kernels, which it does not have.
+    Some(2048),                 // Pending launches from kernels.
+    Some(64),                   // What L2 fetches at once.
+    Some(9_830_400),            // The part of L2 that can be set aside.
 ];
-
 const CONTEXT_VERSION: i32 = 3020;
 const LAZY_LOADING: i32 = 2;
+/// Every card since Maxwell has banks of four bytes, whatever the program asks for.
+const FOUR_BYTE_BANKS: i32 = 1;
 
-/// The runtime needs no setting up: its first call does what a driver's user does by hand.
-pub(super) fn start_runtime(device: &mut Device) {
-    device.driver_is_initialized = true;
-    if device.thread().contexts.is_empty() {
-        device.thread().contexts.push(PRIMARY_CONTEXT);
-    }
+pub(super) fn add_calls(table: &mut Table) {
+    table.add("cudaDeviceGetLimit cuCtxGetLimit", get_limit);
+    table.add("cudaDeviceSetLimit cuCtxSetLimit", set_limit);
+    table.add(
+        "cuCtxGetDevice cuCtxGetFlags cudaDeviceGetCacheConfig cuCtxGetCacheConfig",
+        always::<0>,
+    );
+    table.add("cudaDeviceGetSharedMemConfig cuCtxGetSharedMemConfig", always::<FOUR_BYTE_BANKS>);
+    table.add(
+        "cudaSetDeviceFlags cuCtxSetFlags cudaDeviceSetCacheConfig cuCtxSetCacheConfig
+         cudaDeviceSetSharedMemConfig cuCtxSetSharedMemConfig cudaCtxResetPersistingL2Cache
+         cudaProfilerStart cuProfilerStart cudaProfilerStop cuProfilerStop",
+        ignore,
+    );
+
+    table.needs = Needs::Driver;
+    table.add("cudaDeviceReset cudaThreadExit cuDevicePrimaryCtxReset", reset);
+    table.add("cuDevicePrimaryCtxRetain", retain_primary);
+    table.add("cuDevicePrimaryCtxGetState", get_primary_state);
+    table.add("cuDevicePrimaryCtxRelease cuDevicePrimaryCtxSetFlags", super::devices::choose);
+    table.add("cuCtxCreate", create);
+    table.add("cuCtxDestroy", destroy);
+    table.add("cuCtxPushCurrent", push);
+    table.add("cuCtxPopCurrent", pop);
+    table.add("cuCtxSetCurrent", set_current);
+    table.add("cuCtxGetCurrent", get_current);
+    table.add("cuCtxGetApiVersion", get_version);
+    table.add("cuModuleGetLoadingMode", always::<LAZY_LOADING>);
+
+    table.needs = Needs::Nothing;
+    table.add("cuInit", initialize);
+    table.add("cuGetExportTable", get_private_calls);
 }
 
-pub(super) fn answer(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    match (name, arguments) {
-        ("cuInit", _) => device.driver_is_initialized = true,
-        // NVRTC can do without these. NVIDIA's own runtime cannot, which shows at the end.
-        ("cuGetExportTable", _) => {
-            (device.wanted_private_calls, device.call.is_explained) = (true, true);
-            return Err(Code::NOT_SUPPORTED.into());
-        }
-        ("cuCtxGetApiVersion", [_, out, ..]) => device.program.write_int(out, CONTEXT_VERSION)?,
-        ("cuModuleGetLoadingMode", [out, ..]) => device.program.write_int(out, LAZY_LOADING)?,
-        ("cudaDeviceReset" | "cudaThreadExit" | "cuDevicePrimaryCtxReset", _) => device.reset()?,
-        ("cuDevicePrimaryCtxRetain", [out, number, ..]) => {
-            exists(number)?;
-            device.program.write_word(out, PRIMARY_CONTEXT)?;
-        }
-        ("cuDevicePrimaryCtxGetState", [number, flags, is_active, ..]) => {
-            exists(number)?;
-            device.program.write_int(flags, 0)?;
-            device.program.write_int(is_active, 1)?;
-        }
-        ("cuDevicePrimaryCtxRelease" | "cuDevicePrimaryCtxSetFlags", [number, ..]) => {
-            exists(number)?
-        }
-        ("cuCtxCreate", [out, ..]) => {
-            let context = device.new_handle();
-            device.program.write_word(out, context)?;
-            device.thread().contexts.push(context);
-        }
-        ("cuCtxDestroy", [context, ..]) => {
-            device.wait().ok();
-            device.thread().contexts.pop_if(|current| *current == context);
-        }
-        ("cuCtxPushCurrent", [context, ..]) => {
-            Code::INVALID_VALUE.unless(context != 0)?;
-            device.thread().contexts.push(context);
-        }
-        ("cuCtxPopCurrent", [out, ..]) => {
-            let context = device.thread().contexts.pop().ok_or(Code::INVALID_CONTEXT)?;
-            device.program.offer_word(out, context)?;
-        }
-        ("cuCtxSetCurrent", [context, ..]) => {
-            let contexts = &mut device.thread().contexts;
-            contexts.pop();
-            contexts.extend((context != 0).then_some(context));
-        }
-        ("cuCtxGetCurrent", [out, ..]) => {
-            let context = current(device);
-            device.program.write_word(out, context)?;
-        }
-        _ => return Err(Failure::UnknownCall),
+fn initialize(gpu: &mut Gpu, host: &mut Host) -> Result {
+    gpu.driver_is_initialized = true;
+    refuse_frameworks(host)
+}
+
+/// These bring NVIDIA's own runtime, or machine code.
+fn refuse_frameworks(host: &mut Host) -> Result {
+    const FRAMEWORKS: [(&str, &str); 4] =
+        [("/libtorch", "PyTorch"), ("/cupy", "CuPy"), ("/numba", "Numba"), ("/jaxlib", "JAX")];
+    host.process.look_at_loaded_files();
+    let loaded = FRAMEWORKS.iter().find(|(path, _)| host.process.has_loaded(path));
+    let Some((_, framework)) = loaded else { return Ok(()) };
+    let message = format!("the program uses {framework}, which `exec` cannot run");
+    let help = "put the kernel in a .cu file, and give that to `episodes check`";
+    host.fault(diagnostic::Verdict::Unsupported, message, help);
+    Err(Failure::Stop)
+}
+
+/// NVRTC can do without these. NVIDIA's own runtime cannot, which shows at the end.
+fn get_private_calls(gpu: &mut Gpu, host: &mut Host) -> Result {
+    refuse_frameworks(host)?;
+    (gpu.wanted_private_calls, host.call.is_explained) = (true, true);
+    Err(Code::NOT_SUPPORTED.into())
+}
+
+fn reset(gpu: &mut Gpu, host: &mut Host) -> Result {
+    gpu.queue.reset(host)
+}
+
+fn retain_primary(_: &mut Gpu, host: &mut Host, out: Out<Handle>, _: TheDevice) -> Result {
+    out.set(host, PRIMARY_CONTEXT)
+}
+
+fn get_primary_state(
+    _: &mut Gpu,
+    host: &mut Host,
+    _: TheDevice,
+    flags: Out<u32>,
+    is_active: Out<i32>,
+) -> Result {
+    flags.set(host, 0)?;
+    is_active.set(host, 1)
+}
+
+fn create(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>) -> Result {
+    let context = gpu.queue.new_handle();
+    out.set(host, context)?;
+    push(gpu, host, context)
+}
+
+fn destroy(gpu: &mut Gpu, host: &mut Host, context: Handle) -> Result {
+    match gpu.queue.wait_for_all(host) {
+        // It can be destroyed after a crash too.
+        Ok(()) | Err(Failure::Returns(_)) => {}
+        Err(failure) => return Err(failure),
     }
+    gpu.thread(host).contexts.pop_if(|current| *current == context);
     Ok(())
 }
 
-pub(super) fn current(device: &mut Device) -> u64 {
-    device.thread().contexts.last().copied().unwrap_or(0)
+fn push(gpu: &mut Gpu, host: &mut Host, context: Handle) -> Result {
+    Code::INVALID_VALUE.unless(context != 0).map(|()| gpu.thread(host).contexts.push(context))
 }
 
-pub(super) fn configure(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    let usual = |limit: u64| {
-        LIMITS.get(int(limit) as usize).copied().flatten().ok_or(Code::UNSUPPORTED_LIMIT)
-    };
-    match (name, arguments) {
-        ("cudaDeviceGetLimit" | "cuCtxGetLimit", [out, limit, ..]) => {
-            let value = device.limits.get(&(limit as u32)).copied().unwrap_or(usual(limit)?);
-            device.program.write_word(out, value)
-        }
-        ("cudaDeviceSetLimit" | "cuCtxSetLimit", [limit, value, ..]) => {
-            usual(limit)?;
-            device.limits.insert(limit as u32, value);
-            Ok(())
-        }
-        (
-            "cuCtxGetDevice" | "cuCtxGetFlags" | "cudaDeviceGetCacheConfig" | "cuCtxGetCacheConfig",
-            [out, ..],
-        ) => device.program.write_int(out, 0),
-        // Every card since Maxwell has banks of four bytes, whatever the program asks for.
-        ("cudaDeviceGetSharedMemConfig" | "cuCtxGetSharedMemConfig", [out, ..]) => {
-            device.program.write_int(out, 1)
-        }
-        // These can change only how fast a program is.
-        (
-            "cudaSetDeviceFlags"
-            | "cuCtxSetFlags"
-            | "cudaDeviceSetCacheConfig"
-            | "cuCtxSetCacheConfig"
-            | "cudaDeviceSetSharedMemConfig"
-            | "cuCtxSetSharedMemConfig"
-            | "cudaFuncSetCacheConfig"
-            | "cuFuncSetCacheConfig"
-            | "cudaFuncSetSharedMemConfig"
-            | "cudaCtxResetPersistingL2Cache"
-            | "cudaStreamSetAttribute"
-            | "cuStreamSetAttribute"
-            | "cudaProfilerStart"
-            | "cuProfilerStart"
-            | "cudaProfilerStop"
-            | "cuProfilerStop",
-            _,
-        ) => Ok(()),
-        _ => Err(Failure::UnknownCall),
-    }
+fn pop(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>) -> Result {
+    let context = gpu.thread(host).contexts.pop().ok_or(Code::INVALID_CONTEXT)?;
+    out.offer(host, context)
+}
+
+fn set_current(gpu: &mut Gpu, host: &mut Host, context: Handle) -> Result {
+    let contexts = &mut gpu.thread(host).contexts;
+    contexts.pop();
+    contexts.extend((context != 0).then_some(context));
+    Ok(())
+}
+
+pub(super) fn current(gpu: &mut Gpu, host: &Host) -> Handle {
+    gpu.thread(host).contexts.last().copied().unwrap_or(0)
+}
+
+fn get_current(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>) -> Result {
+    out.set(host, current(gpu, host))
+}
+
+fn get_version(_: &mut Gpu, host: &mut Host, _context: Handle, out: Out<i32>) -> Result {
+    out.set(host, CONTEXT_VERSION)
+}
+
+fn usual_limit(which: u32) -> Result<u64> {
+    Ok(LIMITS.get(which as usize).copied().flatten().ok_or(Code::UNSUPPORTED_LIMIT)?)
+}
+
+fn get_limit(gpu: &mut Gpu, host: &mut Host, out: Out<u64>, which: u32) -> Result {
+    out.set(host, gpu.limits.get(&which).copied().unwrap_or(usual_limit(which)?))
+}
+
+fn set_limit(gpu: &mut Gpu, _: &mut Host, which: u32, value: u64) -> Result {
+    usual_limit(which)?;
+    gpu.limits.insert(which, value);
+    Ok(())
 }

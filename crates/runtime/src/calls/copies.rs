@@ -1,152 +1,289 @@
-//! Every form of `memcpy` and `memset`. With `Async`, the stream follows the other arguments.
+//! Every form of `memcpy` and `memset`.
 
-use super::{Arguments, int};
-use crate::copies::{Copy, Direction, Extent, Fill, Side};
-use crate::device::Device;
-use crate::errors::{Code, Failure, Result};
-use crate::order::DEFAULT_STREAM;
-use crate::streams::Work;
+use zerocopy::{FromBytes, IntoBytes};
 
-pub(super) fn answer(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    let (name, is_async) = name.strip_suffix("Async").map_or((name, false), |name| (name, true));
-    let (work, stream) = match decode_fill(name, arguments) {
-        Some((fill, stream)) => {
-            device.check_fill(&fill)?;
-            (Work::Fill(fill), stream)
-        }
-        None => {
-            let (copy, direction, stream) = decode_copy(device, name, arguments)?;
-            device.check_copy(&copy, direction)?;
-            (Work::Copy(copy), stream)
-        }
-    };
-    // Only memory that CUDA knows can be written in the background.
-    let is_to_plain_memory =
-        matches!(&work, Work::Copy(copy) if device.allocation_at(copy.to.address).is_none());
-    let stream = if is_async { stream } else { DEFAULT_STREAM };
-    if !is_async {
-        device.forbid_during_capture()?;
+use super::Gpu;
+use super::table::{Address, Argument, In, Table, TheDevice, Words, stream_of};
+use crate::errors::{Code, Result};
+use crate::host::Host;
+use crate::queue::StreamId;
+use crate::work::{Copy, Direction, Extent, Fill, Side, Work};
+
+/// A `CUmemorytype`.
+const ON_THE_HOST: u32 = 1;
+
+pub(super) fn add_calls(table: &mut Table) {
+    table.add("cudaMemcpy cudaMemcpyAsync", copy);
+    for (names, direction) in [
+        ("cuMemcpy cuMemcpyAsync", Direction::Any),
+        ("cuMemcpyHtoD cuMemcpyHtoDAsync", Direction::ToDevice),
+        ("cuMemcpyDtoH cuMemcpyDtoHAsync", Direction::FromDevice),
+        ("cuMemcpyDtoD cuMemcpyDtoDAsync", Direction::WithinDevice),
+    ] {
+        table.add(names, move |gpu: &mut Gpu, host: &mut Host, to, from, bytes, when| {
+            copy(gpu, host, to, from, bytes, direction, when)
+        });
     }
-    // After a crash a GPU does no more work.
-    if device.unfinished.crash.is_none() {
-        device.submit(stream, work)?;
+    table.add("cudaMemcpyPeer cudaMemcpyPeerAsync", copy_between_devices);
+    table.add("cuMemcpyPeer cuMemcpyPeerAsync", copy_between_contexts);
+    table.add("cudaMemcpyToSymbol cudaMemcpyToSymbolAsync", copy_to_symbol);
+    table.add("cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync", copy_from_symbol);
+    table.add("cudaMemcpy2D cudaMemcpy2DAsync", copy_2d);
+    table.add("cuMemcpy2D cuMemcpy2DAsync cuMemcpy2DUnaligned", drivers_copy_2d);
+    table.add("cudaMemcpy3D cudaMemcpy3DAsync", copy_3d);
+
+    table.add("cudaMemset cudaMemsetAsync cuMemsetD8 cuMemsetD8Async", fill::<1>);
+    table.add("cuMemsetD16 cuMemsetD16Async", fill::<2>);
+    table.add("cuMemsetD32 cuMemsetD32Async", fill::<4>);
+    table.add("cudaMemset2D cudaMemset2DAsync cuMemsetD2D8 cuMemsetD2D8Async", fill_2d::<1>);
+    table.add("cuMemsetD2D16 cuMemsetD2D16Async", fill_2d::<2>);
+    table.add("cuMemsetD2D32 cuMemsetD2D32Async", fill_2d::<4>);
+    table.add("cudaMemset3D cudaMemset3DAsync", fill_3d);
+}
+
+/// The last argument of a call whose name ends in `Async`. The other forms use the default stream.
+pub(super) struct When {
+    stream: StreamId,
+    is_async: bool,
+}
+
+impl Argument for When {
+    fn take(words: &mut Words) -> Result<Self> {
+        let is_async = words.host.origin.name.ends_with("Async");
+        let stream = if is_async { StreamId::take(words)? } else { stream_of(words.host, 0) };
+        Ok(Self { stream, is_async })
     }
-    let waits = !is_async || is_to_plain_memory && device.stream(stream)?.capture.is_none();
-    if waits { device.wait_for_stream(stream) } else { Ok(()) }
 }
 
-/// The copy, what the program says of its direction, and the stream.
-fn decode_copy(
-    device: &mut Device,
-    name: &str,
-    arguments: Arguments,
-) -> Result<(Copy, Direction, u64)> {
-    Ok(match (name, arguments) {
-        ("cudaMemcpy", [to, from, bytes, kind, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::of_kind(kind)?, stream)
-        }
-        ("cuMemcpy", [to, from, bytes, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::Any, stream)
-        }
-        ("cuMemcpyHtoD", [to, from, bytes, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::ToDevice, stream)
-        }
-        ("cuMemcpyDtoH", [to, from, bytes, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::FromDevice, stream)
-        }
-        ("cuMemcpyDtoD", [to, from, bytes, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::WithinDevice, stream)
-        }
-        ("cudaMemcpyPeer" | "cuMemcpyPeer", [to, _, from, _, bytes, stream, ..]) => {
-            (Copy::linear(to, from, bytes), Direction::WithinDevice, stream)
-        }
-        ("cudaMemcpyToSymbol", [symbol, from, bytes, offset, kind, stream, ..]) => {
-            let direction = Direction::of_kind(kind)?;
-            Code::INVALID_DIRECTION.unless(direction != Direction::FromDevice)?;
-            let to = device.variable_of_host(symbol)?.address().wrapping_add(offset);
-            (Copy::linear(to, from, bytes), direction, stream)
-        }
-        ("cudaMemcpyFromSymbol", [to, symbol, bytes, offset, kind, stream, ..]) => {
-            let direction = Direction::of_kind(kind)?;
-            Code::INVALID_DIRECTION.unless(direction != Direction::ToDevice)?;
-            let from = device.variable_of_host(symbol)?.address().wrapping_add(offset);
-            (Copy::linear(to, from, bytes), direction, stream)
-        }
-        ("cudaMemcpy2D", [to, to_pitch, from, from_pitch, width, height, kind, stream, ..]) => {
-            let copy = Copy {
-                to: Side::rows(to, to_pitch),
-                from: Side::rows(from, from_pitch),
-                extent: [width, height, 1],
-            };
-            (copy, Direction::of_kind(kind)?, stream)
-        }
-        ("cudaMemcpy3D", [parameters, stream, ..]) => {
-            let (copy, direction) = read_3d_parameters(device, parameters)?;
-            (copy, direction, stream)
-        }
-        // A `CUDA_MEMCPY2D`: seven fields for the source, seven for the destination, and the size.
-        ("cuMemcpy2D" | "cuMemcpy2DUnaligned", [parameters, stream, ..]) => {
-            let fields: [u64; 16] = device.program.read_words(parameters)?;
-            let [from, to] = [0, 7].map(|first| {
-                let [x, y, kind, on_host, on_device, _, pitch] =
-                    std::array::from_fn(|it| fields[first + it]);
-                Side::rows(if int(kind) == 1 { on_host } else { on_device }, pitch)
-                    .starting_at([x, y, 0])
-            });
-            (Copy { to, from, extent: [fields[14], fields[15], 1] }, Direction::Any, stream)
-        }
-        _ => return Err(Failure::UnknownCall),
-    })
+fn direction_of(kind: u32) -> Result<Direction> {
+    use Direction::{Any, FromDevice, ToDevice, WithinDevice};
+    let [host_to_host, default] = [Any, Any];
+    let by_number = [host_to_host, ToDevice, FromDevice, WithinDevice, default];
+    Ok(*by_number.get(kind as usize).ok_or(Code::INVALID_DIRECTION)?)
 }
 
-/// Reads a `cudaMemcpy3DParms`: eight fields for the source, eight for the destination, the size
-/// and the direction.
-pub(super) fn read_3d_parameters(device: &mut Device, address: u64) -> Result<(Copy, Direction)> {
-    let fields: [u64; 20] = device.program.read_words(address)?;
-    let [from, to] = [0, 8].map(|first| {
-        let [_, x, y, z, address, pitch, _, slice_rows] =
-            std::array::from_fn(|it| fields[first + it]);
-        Side { address, pitch, slice_rows }.starting_at([x, y, z])
-    });
-    let [.., width, height, depth, kind] = fields;
-    Ok((Copy { to, from, extent: [width, height, depth] }, Direction::of_kind(kind)?))
+impl Argument for Direction {
+    fn take(words: &mut Words) -> Result<Self> {
+        direction_of(u32::take(words)?)
+    }
 }
 
-/// The fill and the stream.
-fn decode_fill(name: &str, arguments: Arguments) -> Option<(Fill, u64)> {
-    let element_bytes = if name.ends_with("D32") {
-        4
-    } else if name.ends_with("D16") {
-        2
-    } else {
-        1
-    };
-    let (to, value, extent, stream) = match (name, arguments) {
-        (
-            "cudaMemset" | "cuMemsetD8" | "cuMemsetD16" | "cuMemsetD32",
-            [address, value, count, stream, ..],
-        ) => {
-            (Side::rows(address, count.saturating_mul(element_bytes)), value, [count, 1, 1], stream)
-        }
-        (
-            "cudaMemset2D" | "cuMemsetD2D8" | "cuMemsetD2D16" | "cuMemsetD2D32",
-            [address, pitch, value, width, height, stream, ..],
-        ) => (Side::rows(address, pitch), value, [width, height, 1], stream),
-        ("cudaMemset3D", [address, pitch, slice_rows, value, width, height, depth, stream, ..]) => {
-            (Side { address, pitch, slice_rows }, value, [width, height, depth], stream)
-        }
-        _ => return None,
-    };
-    Some((fill_of(to, value, element_bytes, extent), stream))
+/// An address and a pitch.
+impl Argument for Side {
+    fn take(words: &mut Words) -> Result<Self> {
+        Ok(Self::rows(Address::take(words)?, u64::take(words)?))
+    }
 }
 
-/// A fill whose width is given in elements.
-pub(super) fn fill_of(
+/// A width and a height.
+impl Argument for Extent {
+    fn take(words: &mut Words) -> Result<Self> {
+        Ok(Self::flat(u64::take(words)?, u64::take(words)?))
+    }
+}
+
+pub(super) fn submit(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    copy: Copy,
+    way: Direction,
+    when: When,
+) -> Result {
+    copy.check(host, gpu.memory(), way)?;
+    gpu.queue.transfer(host, when.stream, Work::Copy(copy), when.is_async)
+}
+
+fn copy(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    to: Address,
+    from: Address,
+    bytes: u64,
+    direction: Direction,
+    when: When,
+) -> Result {
+    submit(gpu, host, Copy::linear(to, from, bytes), direction, when)
+}
+
+fn copy_between_devices(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    (to, _): (Address, TheDevice),
+    (from, _): (Address, TheDevice),
+    bytes: u64,
+    when: When,
+) -> Result {
+    copy(gpu, host, to, from, bytes, Direction::WithinDevice, when)
+}
+
+fn copy_between_contexts(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    [to, _to_context, from, _from_context]: [Address; 4],
+    bytes: u64,
+    when: When,
+) -> Result {
+    copy(gpu, host, to, from, bytes, Direction::WithinDevice, when)
+}
+
+fn address_of(gpu: &mut Gpu, host: &mut Host, twin: Address, offset: u64) -> Result<Address> {
+    let engine = &mut gpu.queue.engine;
+    Ok(engine.modules.twin(host, &mut engine.memory, twin)?.address().wrapping_add(offset))
+}
+
+fn copy_to_symbol(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    (twin, from): (Address, Address),
+    bytes: u64,
+    offset: u64,
+    direction: Direction,
+    when: When,
+) -> Result {
+    Code::INVALID_DIRECTION.unless(direction != Direction::FromDevice)?;
+    let to = address_of(gpu, host, twin, offset)?;
+    copy(gpu, host, to, from, bytes, direction, when)
+}
+
+fn copy_from_symbol(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    (to, twin): (Address, Address),
+    bytes: u64,
+    offset: u64,
+    direction: Direction,
+    when: When,
+) -> Result {
+    Code::INVALID_DIRECTION.unless(direction != Direction::ToDevice)?;
+    let from = address_of(gpu, host, twin, offset)?;
+    copy(gpu, host, to, from, bytes, direction, when)
+}
+
+fn copy_2d(
+    gpu: &mut Gpu,
+    host: &mut Host,
     to: Side,
-    value: u64,
-    element_bytes: u64,
-    [width, height, depth]: Extent,
-) -> Fill {
-    let pattern = value.to_le_bytes()[..element_bytes as usize].to_vec();
-    Fill { to, pattern, extent: [width.saturating_mul(element_bytes), height, depth] }
+    from: Side,
+    extent: Extent,
+    direction: Direction,
+    when: When,
+) -> Result {
+    submit(gpu, host, Copy { to, from, extent }, direction, when)
+}
+
+/// One end of a `CUDA_MEMCPY2D`.
+#[derive(FromBytes, IntoBytes)]
+#[repr(C)]
+struct End2d {
+    byte: u64,
+    row: u64,
+    memory_type: u32,
+    _padding: u32,
+    on_host: Address,
+    on_device: Address,
+    _array: u64,
+    pitch: u64,
+}
+
+#[derive(FromBytes, IntoBytes)]
+#[repr(C)]
+struct Copy2d {
+    from: End2d,
+    to: End2d,
+    row_bytes: u64,
+    rows: u64,
+}
+
+fn drivers_copy_2d(gpu: &mut Gpu, host: &mut Host, parameters: In<Copy2d>, when: When) -> Result {
+    let Copy2d { from, to, row_bytes, rows } = parameters.get(host)?;
+    let [from, to] = [from, to].map(|end| {
+        let address = if end.memory_type == ON_THE_HOST { end.on_host } else { end.on_device };
+        let position = Extent { row_bytes: end.byte, rows: end.row, slices: 0 };
+        Side::rows(address, end.pitch).starting_at(position)
+    });
+    copy_2d(gpu, host, to, from, Extent::flat(row_bytes, rows), Direction::Any, when)
+}
+
+/// A `cudaPitchedPtr`.
+#[derive(FromBytes, IntoBytes)]
+#[repr(C)]
+struct Pitched {
+    address: Address,
+    pitch: u64,
+    _width: u64,
+    slice_rows: u64,
+}
+
+impl From<Pitched> for Side {
+    fn from(Pitched { address, pitch, slice_rows, .. }: Pitched) -> Self {
+        Self { address, pitch, slice_rows }
+    }
+}
+
+#[derive(FromBytes, IntoBytes)]
+#[repr(C)]
+struct End3d {
+    _array: u64,
+    position: Extent,
+    memory: Pitched,
+}
+
+/// A `cudaMemcpy3DParms`.
+#[derive(FromBytes, IntoBytes)]
+#[repr(C)]
+pub(super) struct Copy3d {
+    from: End3d,
+    to: End3d,
+    extent: Extent,
+    kind: u32,
+    _padding: u32,
+}
+
+impl Copy3d {
+    pub fn decode(self) -> Result<(Copy, Direction)> {
+        let [from, to] =
+            [self.from, self.to].map(|it| Side::from(it.memory).starting_at(it.position));
+        Ok((Copy { to, from, extent: self.extent }, direction_of(self.kind)?))
+    }
+}
+
+fn copy_3d(gpu: &mut Gpu, host: &mut Host, parameters: In<Copy3d>, when: When) -> Result {
+    let (copy, direction) = parameters.get(host)?.decode()?;
+    submit(gpu, host, copy, direction, when)
+}
+
+fn fill<const ELEMENT_BYTES: usize>(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    to: Address,
+    value: u32,
+    count: u64,
+    when: When,
+) -> Result {
+    fill_2d::<ELEMENT_BYTES>(gpu, host, Side::rows(to, 0), value, Extent::flat(count, 1), when)
+}
+
+fn fill_2d<const ELEMENT_BYTES: usize>(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    to: Side,
+    value: u32,
+    elements: Extent,
+    when: When,
+) -> Result {
+    let fill = Fill::new(to, value, ELEMENT_BYTES, elements);
+    fill.check(host, gpu.memory())?;
+    gpu.queue.transfer(host, when.stream, Work::Fill(fill), when.is_async)
+}
+
+fn fill_3d(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    to: In<Pitched>,
+    value: u32,
+    extent: In<Extent>,
+    when: When,
+) -> Result {
+    let (to, extent) = (to.get(host)?.into(), extent.get(host)?);
+    fill_2d::<1>(gpu, host, to, value, extent, when)
 }

@@ -1,117 +1,172 @@
 //! Device code: as nvcc registers it before `main`, and as a program loads it through the driver.
 
 use std::fs;
-use std::path::PathBuf;
 
-use super::Arguments;
-use crate::device::Device;
-use crate::errors::{Code, Failure, Result};
-use crate::modules::{Function, Variable, ptx_in};
+use simulator::Buffer;
 
-/// The calls that nvcc adds to a program, and those of `shim/host.c`. A kernel's or a variable's
-/// twin is the function or variable that stands for it in the host's code.
-pub(super) fn register(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    match (name, arguments) {
-        ("hostStart", [version, ..]) => device.runtime_version = Some(version as u32),
-        ("hostFault", [address, registers, ..]) => {
-            device.call.result = device.host_fault(address, registers)?.into()
-        }
-        ("__cudaRegisterFatBinary", [image, ..]) => {
-            let ptx = device.read_image(image)?;
-            device.call.result = device.add_module(ptx);
-        }
-        ("__cudaRegisterFunction", [module, twin, _, symbol, ..]) => {
-            let symbol = device.program.read_text(symbol)?;
-            device.functions.insert(twin, Function::new(module, symbol));
-        }
-        ("__cudaRegisterVar", [module, twin, _, symbol, ..]) => {
-            let symbol = device.program.read_text(symbol)?;
-            device.variables.insert(twin, Variable { module, symbol });
-        }
-        // The host reaches a managed variable through a pointer, which is set here.
-        ("__cudaRegisterManagedVar", [module, pointer, _, symbol, _, bytes, ..]) => {
-            let (symbol, address) =
-                (device.program.read_text(symbol)?, device.program.map(bytes as usize)?);
-            device.program.write_word(pointer, address)?;
-            device.variables.insert(address, Variable { module, symbol: symbol.clone() });
-            let module = device.modules.get_mut(&module).ok_or(Code::INVALID_HANDLE)?;
-            module.managed.insert(symbol, address);
-        }
-        ("__cudaInitModule", [module, ..]) => {
-            device.call.result = device.loaded(module).map(|_| 1)?
-        }
-        ("__cudaGetKernel" | "cudaGetKernel" | "cudaGetFuncBySymbol", [out, twin, ..]) => {
-            device.program.write_word(out, twin)?
-        }
-        ("__cudaRegisterFatBinaryEnd" | "__cudaUnregisterFatBinary", _) => {}
-        _ => return Err(Failure::UnknownCall),
-    }
+use super::Gpu;
+use super::table::{Address, Handle, Needs, Out, Table, ignore};
+use crate::code::{Function, Module, Symbol, images};
+use crate::errors::{Code, Result};
+use crate::host::Host;
+
+pub(super) fn add_calls(table: &mut Table) {
+    table.add(
+        "cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary cuLibraryLoadData",
+        load_image,
+    );
+    table.add("cuModuleLoad cuLibraryLoadFromFile", load_file);
+    table.add("cuModuleUnload cuLibraryUnload", unload);
+    table.add("cuModuleGetFunction cuLibraryGetKernel", get_function);
+    table.add("cuModuleGetGlobal cuLibraryGetGlobal", get_global);
+    table.add("cudaGetSymbolAddress", get_symbol_address);
+    table.add("cudaGetSymbolSize", get_symbol_size);
+
+    table.needs = Needs::Nothing;
+    // With one device, a library is a module, and a kernel is a function and its own twin.
+    table.add(
+        "cuLibraryGetModule cuKernelGetFunction __cudaGetKernel cudaGetKernel cudaGetFuncBySymbol",
+        |_: &mut Gpu, host: &mut Host, out: Out<Handle>, same: Handle| out.set(host, same),
+    );
+    table.add("__cudaRegisterFatBinary", register_image);
+    table.add("__cudaRegisterFunction", register_function);
+    table.add("__cudaRegisterVar", register_variable);
+    table.add("__cudaRegisterManagedVar", register_managed_variable);
+    table.add("__cudaInitModule", initialize_module);
+    table.add("__cudaRegisterFatBinaryEnd __cudaUnregisterFatBinary", ignore);
+}
+
+fn add_module(gpu: &mut Gpu, ptx: String) -> Handle {
+    let handle = gpu.queue.new_handle();
+    gpu.queue.engine.modules.modules.insert(handle, Module::new(ptx));
+    handle
+}
+
+fn register_image(gpu: &mut Gpu, host: &mut Host, image: Address) -> Result<Handle> {
+    // It may be in a library that was only just opened.
+    host.process.look_at_loaded_files();
+    Ok(add_module(gpu, images::read(host, image)?))
+}
+
+fn register_function(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    module: Handle,
+    twin: Address,
+    _: Address,
+    name: Address,
+) -> Result {
+    let symbol = Symbol { module, name: host.program.read_text(name)? };
+    gpu.queue.engine.modules.functions.insert(twin, Function::new(symbol));
     Ok(())
 }
 
-pub(super) fn answer(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    match (name, arguments) {
-        (
-            "cuModuleLoadData"
-            | "cuModuleLoadDataEx"
-            | "cuModuleLoadFatBinary"
-            | "cuLibraryLoadData",
-            [out, image, ..],
-        ) => {
-            let ptx = device.read_image(image)?;
-            load(device, out, ptx)
-        }
-        ("cuModuleLoad" | "cuLibraryLoadFromFile", [out, path, ..]) => {
-            // The program may have changed its folder.
-            let folder = PathBuf::from(format!("/proc/{}/cwd", device.call.thread));
-            let file = fs::read(folder.join(device.program.read_text(path)?))
-                .map_err(|_| Code::FILE_NOT_FOUND)?;
-            let ptx = ptx_in(&file).ok_or_else(|| device.machine_code())?;
-            load(device, out, ptx)
-        }
-        ("cuModuleUnload" | "cuLibraryUnload", [module, ..]) => {
-            device.wait()?;
-            device.functions.retain(|_, function| function.module != module);
-            Code::INVALID_HANDLE.unless(device.modules.remove(&module).is_some())
-        }
-        ("cuModuleGetFunction" | "cuLibraryGetKernel", [out, module, symbol, ..]) => {
-            let symbol = device.program.read_text(symbol)?;
-            // Programs ask for a kernel to see whether it is there, so this earns no warning.
-            device.call.is_explained = true;
-            Code::NOT_FOUND.unless(
-                device.loaded(module)?.kernels().iter().any(|(known, _)| *known == symbol),
-            )?;
-            let known =
-                device.functions.iter().find(|(_, it)| it.module == module && it.symbol == symbol);
-            let handle = known.map(|(&handle, _)| handle).unwrap_or_else(|| device.new_handle());
-            device.functions.entry(handle).or_insert(Function::new(module, symbol));
-            device.program.write_word(out, handle)
-        }
-        ("cuFuncLoad", [function, ..]) => device.function(function).map(drop),
-        // With one device, a library is a module and a kernel is a function.
-        ("cuLibraryGetModule" | "cuKernelGetFunction", [out, handle, ..]) => {
-            device.program.write_word(out, handle)
-        }
-        ("cuModuleGetGlobal" | "cuLibraryGetGlobal", [address, size, module, symbol, ..]) => {
-            let symbol = device.program.read_text(symbol)?;
-            let buffer = device.variable(module, &symbol)?;
-            device.program.offer_word(address, buffer.address())?;
-            device.program.offer_word(size, device.memory.len(buffer) as u64)
-        }
-        ("cudaGetSymbolAddress", [out, twin, ..]) => {
-            let buffer = device.variable_of_host(twin)?;
-            device.program.write_word(out, buffer.address())
-        }
-        ("cudaGetSymbolSize", [out, twin, ..]) => {
-            let buffer = device.variable_of_host(twin)?;
-            device.program.write_word(out, device.memory.len(buffer) as u64)
-        }
-        _ => Err(Failure::UnknownCall),
-    }
+fn register_variable(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    module: Handle,
+    twin: Address,
+    _: Address,
+    name: Address,
+) -> Result {
+    let symbol = Symbol { module, name: host.program.read_text(name)? };
+    gpu.queue.engine.modules.variables.insert(twin, symbol);
+    Ok(())
 }
 
-fn load(device: &mut Device, out: u64, ptx: String) -> Result {
-    let handle = device.add_module(ptx);
-    device.loaded(handle)?;
-    device.program.write_word(out, handle)
+/// The host reaches a managed variable through a pointer, which is set here.
+fn register_managed_variable(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    module: Handle,
+    pointer: Out<Address>,
+    (_, name): (Address, Address),
+    _is_extern: i32,
+    bytes: usize,
+) -> Result {
+    let (name, address) = (host.program.read_text(name)?, host.program.map(bytes)?);
+    let modules = &mut gpu.queue.engine.modules;
+    modules.variables.insert(address, Symbol { module, name: name.clone() });
+    modules.modules.get_mut(&module).ok_or(Code::INVALID_HANDLE)?.managed.insert(name, address);
+    pointer.set(host, address)
+}
+
+fn initialize_module(gpu: &mut Gpu, host: &mut Host, module: Handle) -> Result<u64> {
+    let engine = &mut gpu.queue.engine;
+    engine.modules.load(host, &mut engine.memory, module).map(|_| true.into())
+}
+
+fn load(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>, ptx: String) -> Result {
+    let module = add_module(gpu, ptx);
+    initialize_module(gpu, host, module)?;
+    out.set(host, module)
+}
+
+fn load_image(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>, image: Address) -> Result {
+    let ptx = images::read(host, image)?;
+    load(gpu, host, out, ptx)
+}
+
+fn load_file(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>, path: Address) -> Result {
+    let path = host.process.folder().join(host.program.read_text(path)?);
+    let file = fs::read(path).map_err(|_| Code::FILE_NOT_FOUND)?;
+    let ptx = images::ptx_in(&file).ok_or_else(|| images::machine_code(host))?;
+    load(gpu, host, out, ptx)
+}
+
+fn unload(gpu: &mut Gpu, host: &mut Host, module: Handle) -> Result {
+    gpu.queue.wait_for_all(host)?;
+    let modules = &mut gpu.queue.engine.modules;
+    modules.functions.retain(|_, function| function.symbol.module != module);
+    Code::INVALID_HANDLE.unless(modules.modules.remove(&module).is_some())
+}
+
+fn get_function(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    out: Out<Handle>,
+    module: Handle,
+    name: Address,
+) -> Result {
+    let symbol = Symbol { module, name: host.program.read_text(name)? };
+    // Programs ask for a kernel to see whether it is there, so this earns no warning.
+    host.call.is_explained = true;
+    let (new_handle, engine) = (gpu.queue.new_handle(), &mut gpu.queue.engine);
+    let loaded = engine.modules.load(host, &mut engine.memory, module)?;
+    Code::NOT_FOUND.unless(loaded.kernels().iter().any(|(known, _)| *known == symbol.name))?;
+    let functions = &mut engine.modules.functions;
+    let known = functions.iter().find(|(_, function)| function.symbol == symbol);
+    let handle = known.map_or(new_handle, |(&handle, _)| handle);
+    functions.entry(handle).or_insert(Function::new(symbol));
+    out.set(host, handle)
+}
+
+fn get_global(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    address: Out<Address>,
+    len: Out<usize>,
+    module: Handle,
+    name: Address,
+) -> Result {
+    let symbol = Symbol { module, name: host.program.read_text(name)? };
+    let engine = &mut gpu.queue.engine;
+    let buffer = engine.modules.variable(host, &mut engine.memory, &symbol)?;
+    address.offer(host, buffer.address())?;
+    len.offer(host, engine.memory.contents.len(buffer))
+}
+
+fn variable_of(gpu: &mut Gpu, host: &mut Host, twin: Address) -> Result<Buffer> {
+    let engine = &mut gpu.queue.engine;
+    engine.modules.twin(host, &mut engine.memory, twin)
+}
+
+fn get_symbol_address(gpu: &mut Gpu, host: &mut Host, out: Out<Address>, twin: Address) -> Result {
+    let buffer = variable_of(gpu, host, twin)?;
+    out.set(host, buffer.address())
+}
+
+fn get_symbol_size(gpu: &mut Gpu, host: &mut Host, out: Out<usize>, twin: Address) -> Result {
+    let buffer = variable_of(gpu, host, twin)?;
+    out.set(host, gpu.memory().contents.len(buffer))
 }

@@ -1,125 +1,171 @@
-//! Streams, events and waiting.
+//! Streams, events, callbacks and waiting.
 
-use super::{Arguments, contexts, int};
-use crate::device::Device;
-use crate::errors::{Code, Failure, Result};
-use crate::streams::{Event, Stream, Work};
+use super::table::{Address, Handle, Out, Table, ignore, stream_of};
+use super::{Gpu, contexts};
+use crate::errors::{Code, Result};
+use crate::host::{Host, HostFunction};
+use crate::queue::{Event, Stream, StreamId};
+use crate::work::{Moment, Work};
 
 /// A lower number is a higher priority.
 const HIGHEST_PRIORITY: i32 = -5;
-const EVENT_DISABLE_TIMING: u64 = 2;
+const LOWEST_PRIORITY: i32 = 0;
+const EVENT_DISABLE_TIMING: u32 = 2;
 
-pub(super) fn answer(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    match (name, arguments) {
-        ("cudaDeviceSynchronize" | "cudaThreadSynchronize" | "cuCtxSynchronize", _) => {
-            device.forbid_during_capture()?;
-            device.wait()
-        }
-        (
-            "cudaStreamSynchronize" | "cuStreamSynchronize" | "cudaStreamQuery" | "cuStreamQuery",
-            [stream, ..],
-        ) => device.wait_for_stream(stream),
-        ("cudaStreamCreate", [out, ..]) => create_stream(device, out, 0, 0),
-        ("cudaStreamCreateWithFlags" | "cuStreamCreate", [out, flags, ..]) => {
-            create_stream(device, out, flags, 0)
-        }
-        (
-            "cudaStreamCreateWithPriority" | "cuStreamCreateWithPriority",
-            [out, flags, priority, ..],
-        ) => create_stream(device, out, flags, priority),
-        ("cudaStreamDestroy" | "cuStreamDestroy", [stream, ..]) => device.destroy_stream(stream),
-        (
-            "cudaDeviceGetStreamPriorityRange" | "cuCtxGetStreamPriorityRange",
-            [lowest, highest, ..],
-        ) => {
-            let mut wanted =
-                [(lowest, 0), (highest, HIGHEST_PRIORITY)].into_iter().filter(|(out, _)| *out != 0);
-            wanted.try_for_each(|(out, priority)| device.program.write_int(out, priority))
-        }
-        ("cudaStreamGetPriority" | "cuStreamGetPriority", [stream, out, ..]) => {
-            let priority = device.stream(stream)?.priority;
-            device.program.write_int(out, priority)
-        }
-        ("cudaStreamGetFlags" | "cuStreamGetFlags", [stream, out, ..]) => {
-            let flags = device.stream(stream)?.flags;
-            device.program.write_int(out, flags as i32)
-        }
-        ("cudaStreamGetDevice" | "cuStreamGetDevice", [_, out, ..]) => {
-            device.program.write_int(out, 0)
-        }
-        ("cudaStreamGetId" | "cuStreamGetId", [stream, out, ..]) => {
-            device.program.write_word(out, stream)
-        }
-        ("cuStreamGetCtx", [stream, out, ..]) => {
-            let own = device.stream(stream)?.context;
-            let context = if own == 0 { contexts::current(device) } else { own };
-            device.program.write_word(out, context)
-        }
-        ("cudaLaunchHostFunc" | "cuLaunchHostFunc", [stream, function, data, ..]) => {
-            device.submit(stream, Work::Callback(function, [data, 0, 0]))
-        }
-        ("cudaStreamAddCallback" | "cuStreamAddCallback", [stream, function, data, ..]) => {
-            device.submit(stream, Work::Callback(function, [stream, Code::SUCCESS.0.into(), data]))
-        }
+pub(super) fn add_calls(table: &mut Table) {
+    table.add("cudaDeviceSynchronize cudaThreadSynchronize cuCtxSynchronize", wait_for_device);
+    table.add("cudaStreamSynchronize cuStreamSynchronize", wait_for_stream);
+    table.add("cudaStreamQuery cuStreamQuery", ask_about_stream);
+    table.add("cudaStreamCreate", |gpu: &mut Gpu, host: &mut Host, out| {
+        create_stream(gpu, host, out, 0, LOWEST_PRIORITY)
+    });
+    table.add(
+        "cudaStreamCreateWithFlags cuStreamCreate",
+        |gpu: &mut Gpu, host: &mut Host, out, flags| {
+            create_stream(gpu, host, out, flags, LOWEST_PRIORITY)
+        },
+    );
+    table.add("cudaStreamCreateWithPriority cuStreamCreateWithPriority", create_stream);
+    table.add("cudaStreamDestroy cuStreamDestroy", destroy_stream);
+    table.add("cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange", get_priorities);
+    table.add("cudaStreamGetPriority cuStreamGetPriority", get_priority);
+    table.add("cudaStreamGetFlags cuStreamGetFlags", get_flags);
+    table.add("cudaStreamGetDevice cuStreamGetDevice", get_device);
+    table.add("cudaStreamGetId cuStreamGetId", get_id);
+    table.add("cuStreamGetCtx", get_context);
+    table.add("cudaStreamSetAttribute cuStreamSetAttribute", ignore);
+    table.add("cudaLaunchHostFunc cuLaunchHostFunc", add_host_function);
+    table.add("cudaStreamAddCallback cuStreamAddCallback", add_callback);
 
-        ("cudaEventCreate", [out, ..]) => create_event(device, out, 0),
-        ("cudaEventCreateWithFlags" | "cuEventCreate", [out, flags, ..]) => {
-            create_event(device, out, flags)
-        }
-        ("cudaEventDestroy" | "cuEventDestroy", [event, ..]) => {
-            Code::INVALID_HANDLE.unless(device.events.remove(&event).is_some())
-        }
-        (
-            "cudaEventRecord"
-            | "cuEventRecord"
-            | "cudaEventRecordWithFlags"
-            | "cuEventRecordWithFlags",
-            [event, stream, ..],
-        ) => {
-            let (now, capture) = (device.clock.microseconds, device.stream(stream)?.capture);
-            let done = device.enqueue(stream)?.clone();
-            let event = device.event(event)?;
-            (event.recorded, event.capture, event.done) = (Some(now), capture, done);
-            Ok(())
-        }
-        ("cudaStreamWaitEvent" | "cuStreamWaitEvent", [handle, event, ..]) => {
-            let Event { capture: joined, done, .. } = device.event(event)?.clone();
-            let stream = device.stream(handle)?;
-            stream.capture = stream.capture.or(joined);
-            device.enqueue(handle)?;
-            device.order.hold_latest_until(&done);
-            Ok(())
-        }
-        (
-            "cudaEventSynchronize" | "cuEventSynchronize" | "cudaEventQuery" | "cuEventQuery",
-            [event, ..],
-        ) => {
-            let done = device.event(event)?.done.clone();
-            device.order.host_waits_for(&done);
-            device.end_wait()
-        }
-        ("cudaEventElapsedTime" | "cuEventElapsedTime", [out, start, stop, ..]) => {
-            let mut microseconds_at = |handle| -> Result<f64> {
-                let event = device.event(handle)?;
-                Ok(event.recorded.filter(|_| event.is_timed).ok_or(Code::INVALID_HANDLE)?)
-            };
-            let milliseconds = ((microseconds_at(stop)? - microseconds_at(start)?) / 1e3) as f32;
-            device.log().read_event_times = true;
-            device.program.write(out, &milliseconds.to_le_bytes())
-        }
-        _ => Err(Failure::UnknownCall),
+    table.add("cudaEventCreate", |gpu: &mut Gpu, host: &mut Host, out| {
+        create_event(gpu, host, out, 0)
+    });
+    table.add("cudaEventCreateWithFlags cuEventCreate", create_event);
+    table.add("cudaEventDestroy cuEventDestroy", destroy_event);
+    table.add(
+        "cudaEventRecord cuEventRecord cudaEventRecordWithFlags cuEventRecordWithFlags",
+        record,
+    );
+    table.add("cudaStreamWaitEvent cuStreamWaitEvent", hold_stream);
+    table.add("cudaEventSynchronize cuEventSynchronize", wait_for_event);
+    table.add("cudaEventQuery cuEventQuery", ask_about_event);
+    table.add("cudaEventElapsedTime cuEventElapsedTime", get_time);
+}
+
+fn wait_for_device(gpu: &mut Gpu, host: &mut Host) -> Result {
+    gpu.queue.forbid_any_capture()?;
+    gpu.queue.wait_for_all(host)
+}
+
+fn wait_for_stream(gpu: &mut Gpu, host: &mut Host, stream: StreamId) -> Result {
+    gpu.queue.wait_for_stream(host, stream)
+}
+
+fn ask_about_stream(gpu: &mut Gpu, host: &mut Host, stream: StreamId) -> Result {
+    gpu.queue.ask_about_stream(host, stream)
+}
+
+fn create_stream(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    out: Out<Handle>,
+    flags: u32,
+    priority: i32,
+) -> Result {
+    let priority = priority.clamp(HIGHEST_PRIORITY, LOWEST_PRIORITY);
+    let context = Some(contexts::current(gpu, host));
+    out.set(host, gpu.queue.create_stream(Stream { flags, priority, context }))
+}
+
+fn destroy_stream(gpu: &mut Gpu, _: &mut Host, stream: StreamId) -> Result {
+    gpu.queue.destroy_stream(stream)
+}
+
+fn get_priorities(_: &mut Gpu, host: &mut Host, lowest: Out<i32>, highest: Out<i32>) -> Result {
+    lowest.offer(host, LOWEST_PRIORITY)?;
+    highest.offer(host, HIGHEST_PRIORITY)
+}
+
+fn get_priority(gpu: &mut Gpu, host: &mut Host, stream: StreamId, out: Out<i32>) -> Result {
+    out.set(host, gpu.queue.stream(stream)?.priority)
+}
+
+fn get_flags(gpu: &mut Gpu, host: &mut Host, stream: StreamId, out: Out<u32>) -> Result {
+    out.set(host, gpu.queue.stream(stream)?.flags)
+}
+
+fn get_device(_: &mut Gpu, host: &mut Host, _: StreamId, out: Out<i32>) -> Result {
+    out.set(host, 0)
+}
+
+fn get_id(_: &mut Gpu, host: &mut Host, stream: Handle, out: Out<u64>) -> Result {
+    out.set(host, stream)
+}
+
+fn get_context(gpu: &mut Gpu, host: &mut Host, stream: StreamId, out: Out<Handle>) -> Result {
+    let own = gpu.queue.stream(stream)?.context;
+    out.set(host, own.unwrap_or(contexts::current(gpu, host)))
+}
+
+fn add_host_function(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    stream: StreamId,
+    address: Address,
+    data: u64,
+) -> Result {
+    gpu.queue.submit(
+        host,
+        stream,
+        Work::Callback(HostFunction { address, arguments: [data, 0, 0] }),
+    )
+}
+
+fn add_callback(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    stream: Handle,
+    address: Address,
+    data: u64,
+) -> Result {
+    let function = HostFunction { address, arguments: [stream, Code::SUCCESS.0.into(), data] };
+    gpu.queue.submit(host, stream_of(host, stream), Work::Callback(function))
+}
+
+fn create_event(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>, flags: u32) -> Result {
+    let event = gpu.queue.new_handle();
+    gpu.queue.events.insert(event, Event::NotRecorded);
+    if flags & EVENT_DISABLE_TIMING == 0 {
+        gpu.queue.engine.timing.events.insert(event, Moment::default());
     }
+    out.set(host, event)
 }
 
-fn create_stream(device: &mut Device, out: u64, flags: u64, priority: u64) -> Result {
-    let (handle, context) = (device.new_handle(), contexts::current(device));
-    let priority = (priority as i32).clamp(HIGHEST_PRIORITY, 0);
-    device.streams.insert(handle, Stream { flags: flags as u32, priority, context, capture: None });
-    device.program.write_word(out, handle)
+fn destroy_event(gpu: &mut Gpu, _: &mut Host, event: Handle) -> Result {
+    gpu.queue.engine.timing.events.remove(&event);
+    Code::INVALID_HANDLE.unless(gpu.queue.events.remove(&event).is_some())
 }
 
-fn create_event(device: &mut Device, out: u64, flags: u64) -> Result {
-    let (handle, is_timed) = (device.new_handle(), int(flags) & EVENT_DISABLE_TIMING == 0);
-    device.events.insert(handle, Event { is_timed, ..Event::default() });
-    device.program.write_word(out, handle)
+fn record(gpu: &mut Gpu, host: &mut Host, event: Handle, stream: StreamId) -> Result {
+    gpu.queue.record(host, event, stream)
+}
+
+fn hold_stream(gpu: &mut Gpu, host: &mut Host, stream: StreamId, event: Handle) -> Result {
+    gpu.queue.hold_stream(host, stream, event)
+}
+
+fn wait_for_event(gpu: &mut Gpu, host: &mut Host, event: Handle) -> Result {
+    gpu.queue.wait_for_event(host, event)
+}
+
+fn ask_about_event(gpu: &mut Gpu, host: &mut Host, event: Handle) -> Result {
+    gpu.queue.ask_about_event(host, event)
+}
+
+/// A time that has a call of cuBLAS in it is not a number, so that nobody compares with it.
+fn get_time(gpu: &mut Gpu, host: &mut Host, out: Out<f32>, start: Handle, stop: Handle) -> Result {
+    let (stop, start) = (gpu.queue.moment_of(host, stop)?, gpu.queue.moment_of(host, start)?);
+    host.log().read_event_times = true;
+    let milliseconds = (stop.microseconds - start.microseconds) / 1e3;
+    out.set(host, if stop.blas_calls == start.blas_calls { milliseconds as f32 } else { f32::NAN })
 }

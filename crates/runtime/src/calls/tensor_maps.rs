@@ -2,47 +2,45 @@
 
 use simulator::TensorMap;
 
-use super::{Arguments, int};
-use crate::MistakeKind;
-use crate::device::Device;
-use crate::errors::{Code, Failure, Result};
+use super::Gpu;
+use super::table::{Address, In, Table};
+use crate::errors::{Code, Result};
+use crate::host::Host;
 
 /// The bytes of each `CUtensorMapDataType`, and of each `CUtensorMapSwizzle`.
 const ELEMENT_BYTES: [usize; 13] = [1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4];
 const SWIZZLE_BYTES: [usize; 4] = [0, 32, 64, 128];
 const MOST_DIMENSIONS: usize = 5;
 
-pub(super) fn answer(device: &mut Device, name: &str, arguments: Arguments) -> Result {
-    if name != "cuTensorMapEncodeTiled" {
-        return Err(Failure::UnknownCall);
-    }
-    let [out, element, rank, address, sizes, strides, tile, steps, interleave, swizzle, _, fill] =
-        arguments;
-    let rank = int(rank) as usize;
-    Code::INVALID_VALUE.unless((1..=MOST_DIMENSIONS).contains(&rank))?;
-    let (sizes, strides) =
-        (device.program.read_list(sizes, rank)?, device.program.read_list(strides, rank - 1)?);
-    let mut read_ints = |address| -> Result<Vec<u32>> {
-        let bytes = device.program.read(address, 4 * rank)?;
-        Ok(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
-    };
-    let (tile, steps) = (read_ints(tile)?, read_ints(steps)?);
+pub(super) fn add_calls(table: &mut Table) {
+    table.add("cuTensorMapEncodeTiled", encode);
+}
 
-    let is_plain = int(interleave) == 0 && int(fill) == 0 && steps.iter().all(|&step| step == 1);
-    let known =
-        ELEMENT_BYTES.get(int(element) as usize).zip(SWIZZLE_BYTES.get(int(swizzle) as usize));
+fn encode(
+    _: &mut Gpu,
+    host: &mut Host,
+    out: Address,
+    (element, rank, address): (u32, u32, Address),
+    (sizes, strides): (In<u64>, In<u64>),
+    (tile, steps): (In<u32>, In<u32>),
+    [interleave, swizzle, _l2_promotion, fill]: [u32; 4],
+) -> Result {
+    let rank = rank as usize;
+    Code::INVALID_VALUE.unless((1..=MOST_DIMENSIONS).contains(&rank))?;
+    let (sizes, strides) = (sizes.list(host, rank)?, strides.list(host, rank - 1)?);
+    let (tile, steps) = (tile.list(host, rank)?, steps.list(host, rank)?);
+
+    let is_plain = interleave == 0 && fill == 0 && steps.iter().all(|&step| step == 1);
+    let known = ELEMENT_BYTES.get(element as usize).zip(SWIZZLE_BYTES.get(swizzle as usize));
     let Some((&element_bytes, &swizzle_bytes)) = known.filter(|_| is_plain) else {
-        return Err(device.unsupported(
-            "a tensor map that interleaves, skips or packs elements, or fills with NaN,".into(),
-        ));
+        let what = "a tensor map that interleaves, skips or packs elements, or fills with NaN,";
+        return Err(host.unsupported(what));
     };
-    match TensorMap::new(address, element_bytes, &sizes, &strides, &tile)
-        .swizzle(swizzle_bytes)
-        .encode()
-    {
-        Ok(map) => device.program.write(out, &map),
+    let map = TensorMap::new(address, element_bytes, &sizes, &strides, &tile);
+    match map.swizzle(swizzle_bytes).encode() {
+        Ok(bytes) => host.program.write(out, &bytes[..]),
         Err(why) => {
-            device.note(MistakeKind::Warning, format!("`{name}` fails: {why}"), "correct the map");
+            host.warn(format!("`{}` fails: {why}", host.origin.name), "correct the map");
             Err(Code::INVALID_VALUE.into())
         }
     }

@@ -1,135 +1,152 @@
-//! Builds a program, or a driver, in which the stand-in takes the place of CUDA.
+//! Builds a program from the files on the command line, in a temporary folder.
 
-use std::collections::BTreeSet;
-use std::env;
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::stand_in;
-use anyhow::{Context, Result, ensure};
-use compiler::Compiler;
-use compiler::nvcc::{Flags, Nvcc, Said};
+use anyhow::{Context, Result, bail, ensure};
+use compiler::nvcc::{Arguments, Nvcc};
+use diagnostic::{Diagnostic, Verdict};
+use launch::Architecture;
 use rayon::prelude::*;
 
-pub struct Built {
-    /// `None` if there were errors.
-    pub program: Option<PathBuf>,
-    pub said: Said,
+use super::options::is_source;
+use crate::toolkit::{Built, Toolkit, symlink};
+
+/// nvcc says one of these if device code needs something from another file.
+const NEEDS_OTHER_FILES: [&str; 2] =
+    ["Unresolved extern function", "treated as a static definition"];
+
+struct Build<'a> {
+    nvcc: &'a Nvcc,
+    toolkit: &'a Toolkit,
+    architecture: &'a Architecture,
+    folder: &'a Path,
+    /// The user's, without the files.
+    options: Vec<OsString>,
 }
 
-pub fn program(nvcc: &Nvcc, files: &[PathBuf], flags: Flags, folder: &Path) -> Result<Built> {
-    let _spinner = terminal::spinner(format!("compiling with nvcc {}", nvcc.version()));
-    let (mut inputs, mut said) = compile(nvcc, files, flags, folder)?;
-    // Device code that calls into another file would need a linker for PTX. As one file it needs none.
-    let (device_files, host_files): (Vec<_>, Vec<_>) =
-        files.iter().cloned().partition(|file| file.extension().is_some_and(|it| it == "cu"));
-    if device_files.len() > 1 && uses_other_files(&said) {
-        let include = |file| Ok(format!("#include {:?}\n", std::path::absolute(file)?));
-        let joined = folder.join("joined.cu");
-        fs::write(&joined, device_files.iter().map(include).collect::<Result<String>>()?)?;
-        (inputs, said) = compile(nvcc, &[vec![joined], host_files].concat(), flags, folder)?;
-    }
-    if !said.errors.is_empty() {
-        return Ok(Built { program: None, said });
-    }
-
-    // Every function of NVIDIA's is forwarded, known or not. One that is never called does no harm.
-    let wanted = undefined_symbols(&inputs)?;
-    let forwarding = stand_in::forwarding(
-        wanted.iter().map(String::as_str).filter(|it| stand_in::is_nvidias(it)),
-    );
-    for (name, source) in [("forward.c", &*forwarding), ("host.c", stand_in::HOST)] {
-        fs::write(folder.join(name), source).context("cannot write to the temporary folder")?;
-        inputs.push(folder.join(name));
-    }
-    // Programs print their own name, so it is the one that they would have.
-    let program = folder.join("bin").join(files[0].file_stem().unwrap_or_default());
-    fs::create_dir(folder.join("bin"))?;
-    let with_openmp =
-        wanted.iter().any(|name| name.starts_with("omp_") || name.starts_with("GOMP_"));
-    said.errors = nvcc.link(&inputs, &program, with_openmp)?.errors;
-    Ok(Built { program: said.errors.is_empty().then_some(program), said })
-}
-
-/// Whether some device code needs a function or a variable that is not in its own file.
-fn uses_other_files(said: &Said) -> bool {
-    let signs = ["Unresolved extern function", "treated as a static definition"];
-    said.errors
-        .iter()
-        .chain(&said.warnings)
-        .any(|it| signs.iter().any(|sign| it.text.contains(sign)))
-}
-
-/// The objects, and what the compiler said about them all.
-fn compile(
+/// The program, unless there were errors, and what the compilers said.
+pub(super) fn program(
     nvcc: &Nvcc,
-    files: &[PathBuf],
-    flags: Flags,
+    toolkit: &Toolkit,
+    arguments: &Arguments,
+    architecture: &Architecture,
     folder: &Path,
-) -> Result<(Vec<PathBuf>, Said)> {
-    let objects: Vec<_> =
-        (0..files.len()).map(|number| folder.join(format!("{number}.o"))).collect();
-    let results =
-        files.par_iter().zip(&objects).map(|(file, object)| nvcc.compile(file, object, flags));
-    let mut all = Said::default();
-    for said in results.collect::<Result<Vec<_>>>()? {
-        all.errors.extend(said.errors);
-        all.warnings.extend(said.warnings);
+) -> Result<(Option<PathBuf>, Vec<Diagnostic>)> {
+    let _spinner = terminal::spinner(format!("compiling with nvcc {}", nvcc.version()));
+    toolkit.complete(nvcc)?;
+    let mut build = Build { nvcc, toolkit, architecture, folder, options: options_of(arguments) };
+    let (sources, built): (Vec<_>, Vec<_>) = arguments.files().partition(|file| is_source(file));
+    let inputs = sources.iter().enumerate().map(|(number, file)| build.prepare(file, number));
+    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+
+    let mut compiled = build.compile(&inputs)?;
+    let needs_others = |it: &Built| NEEDS_OTHER_FILES.iter().any(|sign| it.log.contains(sign));
+    let must_link = !arguments.has("rdc") && inputs.len() > 1 && compiled.iter().any(needs_others);
+    if must_link {
+        build.options.push("-rdc=true".into());
+        compiled = build.compile(&inputs)?;
     }
-    Ok((objects, all))
+
+    // Programs print their own name, so it is the one that they would have.
+    let name = arguments.files().next().and_then(Path::file_stem).unwrap_or_default();
+    let program = folder.join("bin").join(name);
+    if compiled.iter().all(|it| it.has_succeeded) {
+        let linked = folder.join("program");
+        let mut words = vec!["-o".into(), linked.clone().into()];
+        words.extend((0..inputs.len()).map(|number| build.object(number).into()));
+        words.extend(built.iter().map(Into::into));
+        let has_linked_code = must_link || arguments.has("rdc") || !built.is_empty();
+        words.extend((!has_linked_code).then(|| "--no-device-link".into()));
+        words.push("-lcuda".into());
+        compiled.push(build.run(words)?);
+        fs::create_dir(folder.join("bin"))?;
+        fs::rename(linked, &program).ok();
+    }
+    let has_succeeded = compiled.iter().all(|it| it.has_succeeded);
+    Ok((
+        has_succeeded.then_some(program),
+        compiled.into_iter().flat_map(|it| it.messages).collect(),
+    ))
 }
 
-fn undefined_symbols(objects: &[PathBuf]) -> Result<BTreeSet<String>> {
-    let listed = Command::new("nm").arg("--undefined-only").args(objects).output();
-    let listed = listed.context("cannot start nm; install binutils, which comes with g++")?.stdout;
-    let lines = String::from_utf8_lossy(&listed);
-    Ok(lines.lines().filter_map(|line| line.trim().strip_prefix("U ")).map(Into::into).collect())
+fn options_of(arguments: &Arguments) -> Vec<OsString> {
+    let mut options = Vec::new();
+    for word in arguments.0.iter().filter(|it| !it.name.is_empty() && !it.is_one_of("o run")) {
+        // nvcc would take a comma as the start of another value.
+        let is_one_value = word.name == "D" || word.name == "I" && Path::new(&word.value).is_dir();
+        if is_one_value {
+            let value = word.value.to_string_lossy().replace("\\,", ",").replace(',', "\\,");
+            options.push(format!("-{}{value}", word.name).into());
+        } else {
+            options.extend(word.written.iter().cloned());
+        }
+    }
+    options
 }
 
-/// Builds the stand-in as `libcuda.so`, and makes a command find it before any real driver.
-pub fn driver(folder: &Path, command: &mut Command) -> Result<()> {
-    let (source, library) = (folder.join("forward.c"), folder.join("libcuda.so.1"));
-    fs::write(&source, stand_in::forwarding(stand_in::driver_functions()))
-        .context("cannot write to the temporary folder")?;
-    let mut compiler = Command::new("cc");
-    compiler
-        .args(["-shared", "-fPIC", "-pthread", "-Wl,-soname,libcuda.so.1,-z,nodelete", "-o"])
-        .arg(&library)
-        .arg(source)
-        .arg("-ldl");
-    let output = compiler.output().context(
-        "the stand-in driver needs a C compiler, and there is no cc on the PATH; install gcc",
-    )?;
-    ensure!(
-        output.status.success(),
-        "cc cannot build the stand-in driver: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    // Under either name it must be one file, so that a program loads it only once.
-    fs::hard_link(&library, folder.join("libcuda.so"))?;
+impl Build<'_> {
+    /// The words that have nvcc compile one file.
+    fn prepare(&mut self, file: &Path, number: usize) -> Result<Vec<OsString>> {
+        let cannot_read = || format!("cannot read {}", file.display());
+        let bytes = fs::read(file).with_context(cannot_read)?;
+        let text = compiler::source::decode(&bytes).with_context(cannot_read)?;
+        if text.contains("omp.h>") {
+            self.options.push("-Xcompiler=-fopenmp".into());
+        }
+        // nvcc cannot read UTF-16, knows only small extensions, and hands names to a shell.
+        let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+        let whole_path = std::path::absolute(file)?;
+        let is_odd = whole_path.to_string_lossy().contains([',', '$', '`', '"', '\\'])
+            || file.extension() != Some(&extension);
+        let own_folder = self.folder.join(format!("{number}.folder"));
+        symlink(whole_path.parent().unwrap_or(Path::new("/")), &own_folder)?;
+        if !is_odd && !bytes.contains(&0) {
+            return Ok(vec![file.into(), "-I".into(), own_folder.into()]);
+        }
+        let copy = self.object(number).with_extension(extension);
+        fs::write(&copy, format!("#line 1 {whole_path:?}\n{text}"))?;
+        Ok(vec![copy.into(), "-I".into(), own_folder.into()])
+    }
 
-    let others = env::var_os("LD_LIBRARY_PATH").filter(|others| !others.is_empty());
-    let folders = [folder.into()].into_iter().chain(others.iter().flat_map(env::split_paths));
-    let path = env::join_paths(folders.chain(nvrtc_folder(command.get_program())?))?;
-    // NVRTC's cache is in the part of the driver that is not public.
-    command.env("LD_LIBRARY_PATH", path).env("CUDA_CACHE_DISABLE", "1");
-    Ok(())
-}
+    fn object(&self, number: usize) -> PathBuf {
+        self.folder.join(format!("{number}.o"))
+    }
 
-/// Many programs compile their kernels as they run, and someone with no GPU has no NVRTC for that.
-/// It is fetched only for a program that is seen to use it.
-fn nvrtc_folder(program: &OsStr) -> Result<Option<PathBuf>> {
-    let uses_nvrtc = || {
-        let bytes = which::which(program).ok().and_then(|file| fs::read(file).ok());
-        bytes.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains("nvrtcGetPTXSize"))
-    };
-    let nvrtc = match Compiler::installed_nvrtc()? {
-        None if uses_nvrtc() => Compiler::pinned_nvrtc()
-            .inspect_err(|error| terminal::note(format_args!("{error:#}")))
-            .ok(),
-        installed => installed,
-    };
-    Ok(nvrtc.and_then(|it| it.path().parent().filter(|folder| folder.is_dir()).map(Into::into)))
+    fn compile(&self, inputs: &[Vec<OsString>]) -> Result<Vec<Built>> {
+        let compile = |(number, input): (usize, &Vec<OsString>)| {
+            self.run([&["-c".into(), "-o".into(), self.object(number).into()], &input[..]].concat())
+        };
+        inputs.par_iter().enumerate().map(compile).collect()
+    }
+
+    fn run(&self, words: Vec<OsString>) -> Result<Built> {
+        let is_link = !words.contains(&"-c".into());
+        let mut arguments = Arguments::parse(self.options.iter().cloned().chain(words));
+        // `-x cu` would have nvcc read the objects as source.
+        arguments.0.retain(|word| !(is_link && word.name == "x"));
+        let quietly = |nvcc: &mut Command| {
+            nvcc.env("TMPDIR", self.folder).stdin(Stdio::null()).stdout(Stdio::null());
+        };
+        let mut built = self.toolkit.run_nvcc(self.nvcc, &arguments, self.architecture, quietly)?;
+        let of_device_linker =
+            built.log.lines().filter_map(|it| it.strip_prefix("nvlink error   : "));
+        built
+            .messages
+            .extend(of_device_linker.map(|it| Diagnostic::fault(Verdict::CompileError, it)));
+
+        // These are no fault of the program.
+        let (version, log) = (self.nvcc.version(), built.log.trim());
+        if log.contains("unsupported GNU version") {
+            bail!(
+                "g++ is too new for nvcc {version}; install an older one, and name it in NVCC_CCBIN"
+            );
+        }
+        let blames_the_code = built.messages.iter().any(|it| it.verdict() != Verdict::Ok)
+            && !log.contains("No space left on device");
+        ensure!(built.has_succeeded || blames_the_code, "nvcc {version} failed: {log}");
+        Ok(built)
+    }
 }

@@ -1,173 +1,98 @@
-//! `episodes exec`: runs a whole program, with the simulator in the place of the GPU.
+//! The command: builds the program if need be, runs it, and reports.
 
 mod build;
-mod finding;
-mod lines;
+mod messages;
+mod options;
 mod progress;
 mod report;
+mod report_file;
 mod session;
 mod tools;
 
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::ffi::OsStr;
+use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
-use crate::Card;
-use anyhow::{Context, Result, bail, ensure};
-use compiler::Architecture;
-use compiler::nvcc::{Flags, Nvcc};
+use anyhow::{Context, Result, ensure};
+use compiler::Compiler;
+use compiler::nvcc::Nvcc;
+use diagnostic::Verdict;
 
-use build::Built;
+pub use options::Options;
+use options::{Program, Request};
 use report::Report;
-use session::Interruption;
-use tools::Toolbox;
+use tools::{Interruption, Toolbox};
 
-const SOURCE_EXTENSIONS: [&str; 5] = ["cu", "cpp", "cc", "cxx", "c"];
-
-/// What `episodes exec` is asked to do.
-#[derive(clap::Args)]
-#[command(
-    override_usage = "episodes exec [OPTIONS] FILE.cu... [-- ARGUMENTS]\n       episodes exec [OPTIONS] -- COMMAND",
-    after_help = "The program runs with your rights, as if you had started it yourself: run only code that you trust."
-)]
-pub struct Options {
-    /// The program's source files: .cu, and any .cpp or .c
-    #[arg(value_name = "FILE.cu")]
-    files: Vec<PathBuf>,
-    /// Look for headers in this folder too
-    #[arg(short = 'I', value_name = "DIR")]
-    includes: Vec<PathBuf>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// The architecture to compile for, and that the device says it has
-    #[arg(long, default_value = "sm_90")]
-    arch: Architecture,
-    /// Never stop a kernel for being long, only for being proven endless
-    #[arg(long)]
-    no_timeout: bool,
-    /// Also write the report to this file, as JSON
-    #[arg(long, value_name = "FILE.json")]
-    report: Option<PathBuf>,
-    /// The program's arguments; with no files, a built program that uses the driver API
-    #[arg(last = true, value_name = "ARGUMENTS")]
-    rest: Vec<OsString>,
-}
-
-fn card_of(architecture: &Architecture) -> Result<Card> {
-    let name = |card: &Card| format!("sm_{}", card.architecture());
-    let wanted = architecture.to_string();
-    let card = Card::all().iter().find(|card| name(card) == wanted.trim_end_matches(['a', 'f']));
-    let known: Vec<_> = Card::all().iter().map(name).collect();
-    card.copied().with_context(|| format!("--arch {wanted}: choose one of {}", known.join(", ")))
-}
+use crate::toolkit::{self, Toolkit};
 
 /// Whether the program succeeded and no fault was found.
 pub fn run(options: &Options) -> Result<bool> {
     ensure!(
         cfg!(target_os = "linux"),
-        "`exec` needs Linux: on Windows use WSL, and on a Mac a Linux container. `episodes check FILE.cu` checks a kernel on any system"
+        "`exec` needs Linux: on Windows use WSL, and on a Mac a Linux container. \
+         `episodes check FILE.cu` checks a kernel on any system"
     );
-    options.validate()?;
-    let report_file = options.report.as_ref().map(|path| {
-        File::create(path).with_context(|| format!("cannot write the report to {}", path.display()))
-    });
-    let report_file = report_file.transpose()?;
-
-    let report = options.execute().inspect_err(|_| {
-        // An empty file would be taken for a report.
-        options
-            .report
-            .iter()
-            .filter(|path| path.is_file())
-            .for_each(|path| drop(fs::remove_file(path)));
-    })?;
-    writeln!(anstream::stderr(), "\n{report}").ok();
-    if let Some(mut file) = report_file {
-        writeln!(file, "{}", serde_json::to_string_pretty(&report)?)
-            .context("cannot write the report")?;
+    if let Some(words) = options.for_nvcc() {
+        return toolkit::act_as_nvcc(words);
     }
-    Ok(report.passed())
+    let request = options.request()?;
+    request.report.as_deref().map(report_file::check).transpose()?;
+    let report = execute(&request)?;
+    writeln!(anstream::stderr(), "\n{report}").ok();
+    request.report.as_deref().map(|path| report_file::write(path, &report)).transpose()?;
+    Ok(report.verdict() == Verdict::Ok)
 }
 
-impl Options {
-    fn validate(&self) -> Result<()> {
-        let is_source = |path: &PathBuf| {
-            path.extension().is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|known| it == *known))
-        };
-        if self.files.is_empty() {
-            ensure!(
-                !self.rest.is_empty(),
-                "name the program: `episodes exec FILE.cu`, or `episodes exec -- COMMAND`"
-            );
-            ensure!(
-                self.includes.is_empty() && self.defines.is_empty(),
-                "-I and -D are for source files, and a command is built already"
-            );
-            ensure!(
-                !is_source(&self.rest[0].clone().into()),
-                "source files go before `--`, and the program's arguments after it"
-            );
-        }
-        for file in &self.files {
-            let name = file.display();
-            ensure!(
-                is_source(file),
-                "{name} is not a .cu, .cpp or .c file; a program's arguments, or a program that is built already, go after `--`"
-            );
-            ensure!(file.is_file(), "cannot read {name}: there is no such file");
-        }
-        if let Some(folder) = self.includes.iter().find(|folder| !folder.is_dir()) {
-            bail!("-I {}: there is no such folder", folder.display());
-        }
-        for define in &self.defines {
-            let name = define.split(['=', '(']).next().unwrap_or_default();
-            let is_name = name.starts_with(|it: char| !it.is_ascii_digit())
-                && name.chars().all(|it| it.is_alphanumeric() || it == '_');
-            ensure!(is_name, "-D {define}: write NAME or NAME=VALUE");
-        }
-        ensure!(
-            !self.report.as_ref().is_some_and(is_source),
-            "--report would overwrite a source file; give it a name such as report.json"
-        );
-        Ok(())
-    }
+fn execute(request: &Request) -> Result<Report> {
+    // Python's pip is not ours to tidy up after, so Ctrl-C simply ends the installation.
+    let nvcc = match request.program {
+        Program::Sources(..) => Some(Nvcc::get()?),
+        Program::Command(_) => Nvcc::installed()?,
+    };
+    let interruption = Interruption::watch()?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let (folder, mut report) = (scratch.path(), Report::new(&request.architecture));
+    let toolkit = Arc::new(Toolkit::get(nvcc.as_ref(), folder)?);
+    let tools = Arc::new(Toolbox::new(request, toolkit.clone(), nvcc.clone(), interruption));
 
-    fn execute(&self) -> Result<Report> {
-        let card = card_of(&self.arch)?;
-        // Python's pip is not ours to tidy up after, so Ctrl-C simply ends the installation.
-        let nvcc = if self.files.is_empty() { Nvcc::installed()? } else { Some(Nvcc::get()?) };
-        let interruption = Interruption::watch()?;
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let mut report = Report::new(&self.arch);
+    let (program, arguments, nvrtc) = match &request.program {
+        Program::Sources(sources, arguments) => {
+            let nvcc = nvcc.as_ref().context("there is no nvcc")?;
+            let built = build::program(nvcc, &toolkit, sources, &request.architecture, folder);
+            ensure!(!tools.interruption.happened(), "interrupted while compiling");
+            let (program, said) = built?;
+            report.add(messages::of_own_build(said, &*tools));
+            let Some(program) = program else { return Ok(report.conclude()) };
+            (program.into(), &arguments[..], None)
+        }
+        Program::Command(words) => (words[0].clone(), &words[1..], nvrtc_folder(&words[0])?),
+    };
+    let mut command = Command::new(&program);
+    toolkit.offer_driver(command.args(arguments), nvrtc)?;
+    toolkit.offer_to_build(&mut command, nvcc.as_ref(), &request.architecture)?;
+    let (status, log) = session::run(command, request, tools.clone(), folder)?;
 
-        let (command, program) = match &nvcc {
-            Some(nvcc) if !self.files.is_empty() => {
-                let flags = Flags {
-                    includes: &self.includes,
-                    defines: &self.defines,
-                    architecture: &self.arch,
-                };
-                let built = build::program(nvcc, &self.files, flags, folder.path());
-                ensure!(!interruption.happened(), "interrupted while compiling");
-                let Built { program, said } = built?;
-                report.add_compilers_messages(said);
-                let Some(program) = program else { return Ok(report.conclude()) };
-                let mut command = Command::new(&program);
-                command.args(&self.rest);
-                (command, Some(program))
-            }
-            _ => {
-                let mut command = Command::new(&self.rest[0]);
-                build::driver(folder.path(), command.args(&self.rest[1..]))?;
-                (command, None)
-            }
-        };
-        let tools = Toolbox::new(nvcc.clone(), self, program.as_deref(), interruption);
-        let (status, log) = session::run(command, card, &tools, folder.path())?;
-        report.add_run(status, log, nvcc.as_ref(), tools.interruption.happened());
-        Ok(report.conclude())
-    }
+    let said = toolkit::messages_of_builds(folder);
+    report.add(messages::of_other_builds(said, status.success(), &*tools));
+    report.add_run(status, log, &*tools, messages::why_no_kernel(&program));
+    Ok(report.conclude())
+}
+
+/// Many programs compile their kernels as they run, and someone with no GPU has no NVRTC for that.
+/// It is fetched only for a program that is seen to use it.
+fn nvrtc_folder(program: &OsStr) -> Result<Option<PathBuf>> {
+    let uses_nvrtc = || {
+        let bytes = which::which(program).ok().and_then(|file| fs::read(file).ok());
+        bytes.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains("nvrtcGetPTXSize"))
+    };
+    let nvrtc = match Compiler::installed_nvrtc()? {
+        None if uses_nvrtc() => Compiler::pinned_nvrtc()
+            .inspect_err(|error| terminal::note(format_args!("{error:#}")))
+            .ok(),
+        installed => installed,
+    };
+    Ok(nvrtc.and_then(|it| it.path().parent().filter(|folder| folder.is_dir()).map(Into::into)))
 }

@@ -11,7 +11,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// So early in a launch, its pace says little.
 const SHORT_LAUNCH: Duration = Duration::from_millis(500);
 
-pub struct Reporter {
+pub(super) struct Reporter {
     next: Instant,
     pause: Duration,
 }
@@ -21,13 +21,13 @@ impl Reporter {
         Self { next: Instant::now() + FIRST_PAUSE, pause: FIRST_PAUSE }
     }
 
-    pub fn hear(&mut self, symbol: &str, launch: u64, progress: Progress, elapsed: Duration) {
+    pub fn hear(&mut self, kernel: &str, launch: u64, progress: Progress, elapsed: Duration) {
         if Instant::now() < self.next {
             return;
         }
         self.pause = LONGEST_PAUSE.min(self.pause.mul_f64(1.5));
         self.next = Instant::now() + self.pause;
-        let name = terminal::printable(&simulator::demangle(symbol));
+        let name = terminal::printable(kernel);
         let state = state(progress.blocks_done, progress.blocks, progress.steps_in_block, elapsed);
         terminal::note(format_args!("simulating launch {launch}, `{name}`: {state}"));
     }
@@ -40,7 +40,8 @@ fn state(done: u64, blocks: u64, steps_in_block: u64, elapsed: Duration) -> Stri
     if done == 0 {
         let millions = steps_in_block / 1_000_000;
         return format!(
-            "the first of {blocks} blocks has taken {millions} million steps; Ctrl-C stops it and prints the report"
+            "the first of {blocks} blocks has taken {millions} million steps; Ctrl-C stops it \
+             and prints the report"
         );
     }
     let seconds = (elapsed.as_secs_f64() * blocks.saturating_sub(done) as f64 / done as f64).ceil();

@@ -1,26 +1,39 @@
-//! Programs that must print just what they printed on an H100.
+//! Programs that must print just what they printed on a card.
 
 use std::fs;
 
-use crate::{Finished, beside_the_tests, exec};
+use rayon::prelude::*;
+
+use crate::{Built, Finished, beside_the_tests, exec};
+
+fn recorded(path: &str) -> String {
+    fs::read_to_string(beside_the_tests(&format!("{path}.txt"))).unwrap()
+}
 
 #[track_caller]
-fn prints_as_recorded(recording: &str) -> Finished {
-    let (program, argument) = recording.split_once('-').unwrap_or((recording, ""));
-    let run = exec(&beside_the_tests("programs"), &[&format!("{program}.cu"), "--", argument]);
-    let recorded = fs::read_to_string(beside_the_tests(&format!("h100/{recording}.txt"))).unwrap();
-    for (ours, theirs) in run.out.lines().zip(recorded.lines()) {
-        assert_eq!(ours, theirs, "{}", run.err);
+fn assert_prints(run: &Finished, recorded: &str) {
+    // cuBLAS prints these lines itself. The report says the same in more words.
+    let lines: Vec<_> = recorded.lines().filter(|line| !line.starts_with(" ** ")).collect();
+    for (ours, theirs) in run.out.lines().zip(&lines) {
+        assert_eq!(ours, *theirs, "{}{}", run.out, run.err);
     }
-    assert_eq!(run.out, recorded, "{}", run.err);
-    assert_eq!(run.report["exit_status"], 0);
+    assert_eq!(run.out.lines().count(), lines.len(), "{}", run.err);
+    assert_eq!(run.report["exit_status"], 0, "{}", run.err);
+}
+
+/// The recording's path names the card, and the program.
+#[track_caller]
+fn prints_as_recorded(recording: &str) -> Finished {
+    let (_, program) = recording.split_once('/').unwrap();
+    let run = exec(&beside_the_tests("programs"), &[&format!("{program}.cu"), "-lcublas"]);
+    assert_prints(&run, &recorded(recording));
     run
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn every_kind_of_memory_and_of_copy() {
-    let run = prints_as_recorded("memory");
+    let run = prints_as_recorded("h100/memory");
     run.assert_verdict("ok", &[]);
     let warnings = run.report["warnings"].as_array().unwrap();
     assert!(warnings.iter().all(|warning| warning["kind"] != "host"), "{}", run.err);
@@ -29,42 +42,74 @@ fn every_kind_of_memory_and_of_copy() {
 #[test]
 #[ignore = "needs nvcc"]
 fn streams_events_and_when_printf_appears() {
-    prints_as_recorded("streams").assert_verdict("ok", &["estimates for an H100", "not measured"]);
+    prints_as_recorded("h100/streams")
+        .assert_verdict("ok", &["estimates for an H100", "not measured"]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn a_graph_built_by_hand() {
-    prints_as_recorded("graph").assert_verdict("ok", &[]);
+    prints_as_recorded("h100/graph").assert_verdict("ok", &[]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn properties_attributes_and_occupancy() {
-    prints_as_recorded("device").assert_verdict("ok", &["with 128 registers each only 512 fit"]);
+    prints_as_recorded("h100/device")
+        .assert_verdict("invalid-launch", &["with 128 registers each only 512 fit"]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn the_errors_of_bad_calls() {
-    prints_as_recorded("errors").assert_verdict("out-of-bounds", &[]);
+    prints_as_recorded("h100/errors").assert_verdict("invalid-launch", &[]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn the_driver_api() {
-    prints_as_recorded("driver").assert_verdict("ok", &["`add` is not launched"]);
+    prints_as_recorded("h100/driver").assert_verdict("ok", &["`add` is not launched"]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn a_crash_makes_later_calls_fail() {
+    let program = Built::new("crash.cu", &[]);
     for (how, verdict) in [
         ("nowhere", "out-of-bounds"),
         ("misaligned", "misaligned"),
         ("trap", "wrong"),
         ("assert", "wrong"),
     ] {
-        prints_as_recorded(&format!("crash-{how}")).assert_verdict(verdict, &[]);
+        let run = program.run(&[how]);
+        assert_prints(&run, &recorded(&format!("h100/crash-{how}")));
+        run.assert_verdict(verdict, &[]);
     }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn the_errors_of_captures_and_of_work_that_is_not_ready() {
+    prints_as_recorded("h200/capture").assert_says(&["from a callback", "not have happened yet"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn cublas_computes_and_refuses_the_same() {
+    prints_as_recorded("h200/blas").assert_report("blas");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn there_is_a_race_just_where_the_card_did_not_wait() {
+    let program = Built::new("waits.cu", &[]);
+    let misses: String = (recorded("h200/waits").par_lines())
+        .filter_map(|line| {
+            let (case, answer) = line.split_once(": ").unwrap();
+            let (run, verdict) =
+                (program.run(&[case]), if answer == "waited" { "ok" } else { "race" });
+            (run.report["verdict"] != verdict).then(|| format!("{line}\n{}\n", run.err))
+        })
+        .collect();
+    assert!(misses.is_empty(), "{misses}");
 }

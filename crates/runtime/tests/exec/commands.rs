@@ -36,7 +36,7 @@ fn number_the_cells(ptx: Ptx, cells: usize) {
 
 /// This test program is also the command, and then runs only the test with this name.
 fn as_a_command(test: &str, program: fn()) -> Option<Finished> {
-    if env::var_os(runtime::stand_in::SOCKET_VARIABLE).is_some() {
+    if env::var_os("SIMULATED_GPU_FOLDER").is_some() {
         program();
         return None;
     }

@@ -2,15 +2,17 @@
 #![cfg(target_os = "linux")]
 
 mod as_on_the_card;
+mod builds;
 mod calls;
 mod commands;
-mod mistakes;
+mod faults;
 mod programs_of_one_page;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use regex_lite::{Captures, Regex};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -56,7 +58,40 @@ fn exec(folder: &Path, arguments: &[&str]) -> Finished {
     Finished { status: output.status.code().unwrap(), out, err, report }
 }
 
+/// One of the `programs`, built once for the tests that run it many times.
+struct Built(TempDir);
+
+impl Built {
+    fn new(source: &str, options: &[&str]) -> Self {
+        let built = Self(tempfile::tempdir().unwrap());
+        let program = built.program();
+        let nvcc = [&["--", "nvcc", source, "-o", &program], options].concat();
+        exec(&beside_the_tests("programs"), &nvcc).assert_verdict("ok", &[]);
+        built
+    }
+
+    fn program(&self) -> String {
+        self.0.path().join("program").display().to_string()
+    }
+
+    fn run(&self, arguments: &[&str]) -> Finished {
+        exec(&beside_the_tests("programs"), &[&["--", &self.program()], arguments].concat())
+    }
+}
+
 impl Finished {
+    /// Holds all that the user reads to a file in `reports`. `SNAPSHOTS=overwrite` renews it.
+    #[track_caller]
+    fn assert_report(&self, name: &str) {
+        // Addresses change from run to run, and estimates have tests of their own.
+        let changing = Regex::new(r"0x[0-9a-f]{8,}|(?m)\n   .*estimate.*$").unwrap();
+        let said = changing.replace_all(&self.err, |found: &Captures| {
+            if found[0].starts_with("0x") { "ADDRESS" } else { "" }
+        });
+        let file = beside_the_tests(&format!("reports/{name}.txt"));
+        snapbox::assert_data_eq!(said.trim_start(), snapbox::Data::read_from(&file, None).raw());
+    }
+
     #[track_caller]
     fn assert_verdict(&self, verdict: &str, phrases: &[&str]) {
         assert_eq!(self.report["verdict"], verdict, "{}{}", self.out, self.err);

@@ -12,7 +12,8 @@ fn run(source: &str) -> Finished {
 /// A program that launches `k` once, on 64 cells that hold zeros.
 fn launching(kernel: &str) -> String {
     format!(
-        "{kernel}\nint main() {{ int *p; cudaMalloc(&p, 256); cudaMemset(p, 0, 256); k<<<1, 64>>>(p); return cudaDeviceSynchronize(); }}"
+        "{kernel}\nint main() {{ int *p; cudaMalloc(&p, 256); cudaMemset(p, 0, 256); \
+         k<<<1, 64>>>(p); return cudaDeviceSynchronize(); }}"
     )
 }
 
@@ -32,7 +33,8 @@ int main(int, char **arguments) {
   fprintf(stderr, "its own words\n");
   return 3;
 }"#;
-    let kernel = "__device__ int twice(int);\n__global__ void k(int *p, int n) {\n  *p = twice(n) + max(PAIR) + __CUDA_ARCH_LIST__;\n}";
+    let kernel = "__device__ int twice(int);\n__global__ void k(int *p, int n) {\n  \
+        *p = twice(n) + max(PAIR) + __CUDA_ARCH_LIST__;\n}";
     let folder = folder_of(&[
         ("my main.cu", main),
         ("my headers/kernel.cuh", kernel),
@@ -100,8 +102,9 @@ int main() {
 fn only_what_cannot_differ_is_skipped() {
     let run = exec(&beside_the_tests("programs"), &["repeats.cu"]);
     run.assert_verdict("ok", &[]);
-    let expected = "copy: 1 2 3 4\naccumulate: 101 102 103 104\ncopy after a change: 1 2 3 4\nrestarted: 3 6 9 12\n\
-        with new input: 0 2 3 4\nwith new input: 1 3 4 5\nwith new input: 3 3 4 5\nwith new input: 5 5 6 7\nagain\nagain\nagain\n";
+    let expected = "copy: 1 2 3 4\naccumulate: 101 102 103 104\ncopy after a change: 1 2 3 4\n\
+        restarted: 3 6 9 12\nwith new input: 0 2 3 4\nwith new input: 1 3 4 5\n\
+        with new input: 3 3 4 5\nwith new input: 5 5 6 7\nagain\nagain\nagain\n";
     assert_eq!(run.out, expected);
     let kernels = run.report["kernels"].as_array().unwrap().iter();
     let counts: Vec<_> =
@@ -121,13 +124,14 @@ fn a_tensor_map_made_by_the_host_works_in_a_kernel() {
 #[ignore = "needs nvcc"]
 fn what_is_not_simulated_is_named() {
     let texture = run(
-        "#include <cstdio>\nint main() {\n  puts(\"before\");\n  cudaDestroyTextureObject(1);\n  puts(\"after\");\n}",
+        "#include <cstdio>\nint main() {\n  puts(\"before\");\n  cudaDestroyTextureObject(1);\n  \
+         puts(\"after\");\n}",
     );
     texture
         .assert_verdict("unsupported", &["`cudaDestroyTextureObject` is not simulated", "a.cu:4"]);
     assert!(texture.out == "before\n" && texture.report["exit_status"].is_null());
-    run("extern \"C\" int cublasCreate_v2(void *);\nint main() { cublasCreate_v2(0); }")
-        .assert_verdict("unsupported", &["cuBLAS"]);
+    run("#include <cublasLt.h>\nint main() { cublasSasum(0, 1, 0, 1, 0); }")
+        .assert_verdict("unsupported", &["`cublasSasum` of cuBLAS"]);
     run("#include <cudnn_of_no_toolkit.h>").assert_verdict("unsupported", &["cuDNN"]);
     run(&launching("__global__ void child() {}\n__global__ void k(int *) { child<<<1, 1>>>(); }"))
         .assert_verdict("unsupported", &["dynamic parallelism"]);
@@ -148,7 +152,8 @@ fn the_compilers_errors_become_findings() {
 #[test]
 #[ignore = "needs nvcc"]
 fn older_course_material_saved_on_windows_still_runs() {
-    let source = "\u{feff}#include <cstdio>\r\nint main() {\r\n  cudaDeviceProp it;\r\n  cudaGetDeviceProperties(&it, 0);\r\n  printf(\"%s %d\", it.name, it.clockRate);\r\n}";
+    let source = "\u{feff}#include <cstdio>\r\nint main() {\r\n  cudaDeviceProp it;\r\n  \
+        cudaGetDeviceProperties(&it, 0);\r\n  printf(\"%s %d\", it.name, it.clockRate);\r\n}";
     let folder = folder_of(&[]);
     std::fs::write(
         folder.path().join("a.cu"),
@@ -166,14 +171,16 @@ fn only_a_stuck_kernel_is_a_timeout() {
     run(&launching("__global__ void k(volatile int *p) { while (*p == 0) {} }"))
         .assert_verdict("timeout", &["was stopped"]);
     // This takes more steps than `episodes check` allows a block.
-    let long = "__global__ void k(int *p) { unsigned x = threadIdx.x; for (int i = 0; i < 6000000; i++) x = (x ^ x >> 7) * x + i; p[threadIdx.x] = x; }";
+    let long = "__global__ void k(int *p) { unsigned x = threadIdx.x; \
+        for (int i = 0; i < 6000000; i++) x = (x ^ x >> 7) * x + i; p[threadIdx.x] = x; }";
     run(&launching(long)).assert_verdict("ok", &[]);
 }
 
 #[test]
 #[ignore = "needs nvcc"]
 fn long_work_shows_the_time_left_and_an_interrupted_run_is_reported() {
-    let kernel = "__global__ void k(int *p) { int x = blockIdx.x; for (int i = 0; i < 999; i++) x = x * x + i; if (x == 1) atomicAdd(p, 1); }";
+    let kernel = "__global__ void k(int *p) { int x = blockIdx.x; \
+        for (int i = 0; i < 999; i++) x = x * x + i; if (x == 1) atomicAdd(p, 1); }";
     let folder = folder_of(&[("a.cu", &launching(kernel).replace("<<<1,", "<<<2000000000,"))]);
     let mut child = exec_in(folder.path()).arg("a.cu").stderr(Stdio::piped()).spawn().unwrap();
     let (mut errors, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
@@ -188,7 +195,15 @@ fn long_work_shows_the_time_left_and_an_interrupted_run_is_reported() {
     errors.read_to_string(&mut said).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert!(
-        said.contains("0% of 2000000000 blocks, about") && said.contains("was interrupted"),
+        said.contains("0% of 2000000000 blocks, about")
+            && said.contains("interrupted: the rest")
+            && !said.contains("timeout"),
         "{said}"
     );
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn the_host_may_not_read_a_variable_of_the_device() {
+    run("__device__ int total;\nint main() { return total; }").assert_report("device_variable");
 }

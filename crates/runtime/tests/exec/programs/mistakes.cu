@@ -39,7 +39,7 @@ int main(int, char **arguments) {
   if (IS(device_pointer_on_host)) printf("%d\n", d_out[3]);  // device_pointer_on_host
 
   cudaMallocManaged(&both, BYTES);
-  both[3] = 1;
+  memset(both, 0, BYTES), both[3] = 1;
   twice<<<1, N / 2>>>(both, both);
   both[N - 1] = 1;  // The kernel does not touch this one.
   cudaDeviceSynchronize();

@@ -1,0 +1,59 @@
+// The sizes of the host's allocations, to notice a copy that runs past the end of one.
+#include "connection.h"
+
+#include <pthread.h>
+#include <stddef.h>
+
+void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
+void __libc_free(void *);
+
+// Of two blocks that want one slot the larger is kept, and the other is only left unchecked.
+enum { SLOTS = 4093 };
+static struct block { word start, bytes; } blocks[SLOTS];
+static char busy;
+
+static void lock(void) { while (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE)) {} }
+static void unlock(void) { __atomic_clear(&busy, __ATOMIC_RELEASE); }
+
+static void *remember(void *start, size_t bytes) {
+  struct block *slot = &blocks[(word)start % SLOTS];
+  lock();
+  if (start && bytes >= slot->bytes) *slot = (struct block){(word)start, bytes};
+  unlock();
+  return start;
+}
+
+static void *forget(void *start) {
+  struct block *slot = &blocks[(word)start % SLOTS];
+  lock();
+  if (slot->start == (word)start) slot->bytes = 0;
+  unlock();
+  return start;
+}
+
+void *malloc(size_t bytes) { return remember(__libc_malloc(bytes), bytes); }
+void *calloc(size_t count, size_t size) {
+  return remember(__libc_calloc(count, size), count * size);
+}
+void *realloc(void *start, size_t bytes) {
+  return remember(__libc_realloc(forget(start), bytes), bytes);
+}
+void free(void *start) { __libc_free(forget(start)); }
+
+// The bytes from an address to the end of its block, or 0 if no block is known there.
+static word bytes_from(word address) {
+  word left = 0;
+  lock();
+  for (int slot = 0; slot < SLOTS; slot++) {
+    word offset = address - blocks[slot].start;
+    if (offset < blocks[slot].bytes) left = blocks[slot].bytes - offset;
+  }
+  unlock();
+  return left;
+}
+
+__attribute__((constructor(101))) static void start(void) {
+  stand_in_heap_bytes_from = bytes_from;
+  // A child process must not start with the lock held by a thread that it does not have.
+  pthread_atfork(lock, unlock, unlock);
+}

@@ -1,0 +1,54 @@
+//! The calls that the stand-in makes by itself.
+
+use super::Gpu;
+use super::table::{Address, Argument, Needs, Table, Words, ignore};
+use crate::errors::Result;
+use crate::host::Host;
+use crate::memory::Touch;
+
+/// The calls that open pages. One instruction or system call may need several.
+pub(super) const OPEN_PAGES: [&str; 2] = ["hostFault", "hostTouches"];
+
+pub(super) fn add_calls(table: &mut Table) {
+    table.needs = Needs::Nothing;
+    table.add("hostStarts", host_starts);
+    table.add("hostFault", host_fault);
+    table.add("hostTouches", host_touches);
+    // Like any call, this one ends with the pages protected again.
+    table.add("hostStepped", ignore);
+    table.add("callbackBegins", |gpu: &mut Gpu, host: &mut Host| gpu.queue.callback_begins(host));
+    table.add("callbackEnds", callback_ends);
+}
+
+impl Argument for Touch {
+    fn take(words: &mut Words) -> Result<Self> {
+        let number = u32::take(words)?;
+        let known = [Self::Reads, Self::Writes].into_iter().find(|&it| it as u32 == number);
+        Ok(known.unwrap_or(Self::Unknown))
+    }
+}
+
+fn host_starts(_: &mut Gpu, host: &mut Host, runtime_version: u32) -> Result {
+    host.runtime_version = Some(runtime_version);
+    host.process.look_at_loaded_files();
+    Ok(())
+}
+
+fn host_fault(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    at: Address,
+    touch: Touch,
+    registers: Address,
+) -> Result<u64> {
+    Ok(gpu.memory().host_fault(host, at, touch, registers)? as u64)
+}
+
+fn host_touches(gpu: &mut Gpu, host: &mut Host, start: Address, len: u64, touch: Touch) -> Result {
+    gpu.memory().host_touches(host, start..start.saturating_add(len), touch)
+}
+
+fn callback_ends(gpu: &mut Gpu, _: &mut Host) -> Result {
+    gpu.queue.callback_ends();
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! What a compiled file says about its source: the lines of its code, and its variables' sizes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use gimli::{AttributeValue, DwAt, EndianRcSlice, LittleEndian, Operation, Reader as _};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
+
+use super::{PAGE_BYTES, Site};
+
+type Reader = EndianRcSlice<LittleEndian>;
+type Unit<'a> = gimli::UnitRef<'a, Reader>;
+type Entry = gimli::DebuggingInformationEntry<Reader>;
+type Node<'a, 'b> = gimli::EntriesTreeNode<'a, 'b, Reader>;
+
+/// A variable's name, and where it lies.
+type Placed = (String, Range<i64>);
+
+/// A variable of the host, seen from an address inside it.
+pub(crate) struct Variable {
+    pub name: String,
+    /// From that address to its end.
+    pub bytes_left: u64,
+}
+
+pub(super) struct Binary {
+    pub first_address: u64,
+    dwarf: addr2line::Context<Reader>,
+    globals: Vec<Placed>,
+    /// The variables that are in scope at an instruction, placed from the top of its frame.
+    locals: HashMap<u64, Vec<Placed>>,
+}
+
+impl Binary {
+    pub fn read(path: &Path) -> Option<Self> {
+        let bytes = fs::read(path).ok()?;
+        let file = object::File::parse(&*bytes).ok()?;
+        let dwarf = gimli::Dwarf::load(|section| {
+            let data = file.section_by_name(section.name()).and_then(|it| it.data().ok());
+            Ok::<_, ()>(Reader::new(Rc::from(data.unwrap_or_default()), LittleEndian))
+        });
+        let data = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data);
+        let globals = data.filter_map(|symbol| {
+            let (name, start) = (symbol.name().ok()?, symbol.address() as i64);
+            Some((name.into(), start..start + symbol.size() as i64))
+        });
+        let first_address = file.segments().map(|segment| segment.address()).min()?;
+        Some(Self {
+            first_address: first_address - first_address % PAGE_BYTES,
+            dwarf: addr2line::Context::from_dwarf(dwarf.ok()?).ok()?,
+            globals: globals.collect(),
+            locals: HashMap::new(),
+        })
+    }
+
+    /// An instruction has several lines if functions were inlined. The innermost comes first.
+    pub fn lines_at(&self, instruction: u64) -> Vec<Site> {
+        let Ok(mut frames) = self.dwarf.find_frames(instruction).skip_all_loads() else {
+            return Vec::new();
+        };
+        let places = std::iter::from_fn(|| frames.next().ok()?).filter_map(|it| it.location);
+        places.filter_map(|it| Some(Site { file: it.file?.into(), line: it.line? })).collect()
+    }
+
+    pub fn global_at(&self, address: u64) -> Option<Variable> {
+        let variable = find(&self.globals, address as i64)?;
+        Some(Variable { name: simulator::demangle(&variable.name), ..variable })
+    }
+
+    pub fn local_at(&mut self, instruction: u64, offset_in_frame: i64) -> Option<Variable> {
+        let read = || {
+            let unit = self.dwarf.find_dwarf_and_unit(instruction).skip_all_loads()?;
+            let (mut tree, mut locals) = (unit.entries_tree(None).ok()?, Vec::new());
+            add_locals(unit, tree.root().ok()?, instruction, false, &mut locals)?;
+            Some(locals)
+        };
+        let locals = self.locals.entry(instruction).or_insert_with(|| read().unwrap_or_default());
+        find(locals, offset_in_frame)
+    }
+}
+
+/// A compiler may give two variables the same place. The one with more room then counts.
+fn find(variables: &[Placed], position: i64) -> Option<Variable> {
+    let holding = variables.iter().filter(|(_, place)| place.contains(&position));
+    let (name, place) = holding.max_by_key(|(_, place)| place.end)?;
+    Some(Variable { name: name.clone(), bytes_left: (place.end - position) as u64 })
+}
+
+/// Walks the tree of functions and blocks, and takes the variables of those around `instruction`.
+fn add_locals(
+    unit: Unit,
+    node: Node,
+    instruction: u64,
+    is_in_scope: bool,
+    locals: &mut Vec<Placed>,
+) -> Option<()> {
+    let entry = node.entry();
+    let is_in_scope = match entry.tag() {
+        gimli::DW_TAG_subprogram => {
+            covers(unit, entry, instruction) && counts_from_top_of_frame(unit, entry)
+        }
+        gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine => {
+            is_in_scope && covers(unit, entry, instruction)
+        }
+        gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter if is_in_scope => {
+            locals.extend(placed(unit, entry));
+            false
+        }
+        _ => false,
+    };
+    let mut children = node.children();
+    while let Some(child) = children.next().ok()? {
+        add_locals(unit, child, instruction, is_in_scope, locals)?;
+    }
+    Some(())
+}
+
+fn covers(unit: Unit, scope: &Entry, instruction: u64) -> bool {
+    let Ok(mut ranges) = unit.die_ranges(scope) else { return false };
+    std::iter::from_fn(|| ranges.next().ok()?).any(|it| (it.begin..it.end).contains(&instruction))
+}
+
+fn counts_from_top_of_frame(unit: Unit, function: &Entry) -> bool {
+    matches!(only_step(unit, function, gimli::DW_AT_frame_base), Some(Operation::CallFrameCFA))
+}
+
+/// A place is given as a small program. Only those of one step are understood here.
+fn only_step(unit: Unit, entry: &Entry, attribute: DwAt) -> Option<Operation<Reader>> {
+    let mut steps = entry.attr_value(attribute)?.exprloc_value()?.operations(unit.encoding());
+    let first = steps.next().ok()?;
+    first.filter(|_| matches!(steps.next(), Ok(None)))
+}
+
+fn placed(unit: Unit, variable: &Entry) -> Option<Placed> {
+    let Operation::FrameOffset { offset } = only_step(unit, variable, gimli::DW_AT_location)?
+    else {
+        return None;
+    };
+    // The variable of an inlined function points to its declaration.
+    let origin = linked(unit, variable, gimli::DW_AT_abstract_origin);
+    let declared = origin.as_ref().unwrap_or(variable);
+    let name = unit.attr_string(declared.attr_value(gimli::DW_AT_name)?).ok()?;
+    let bytes = size_of_type(unit, &linked(unit, declared, gimli::DW_AT_type)?)?;
+    Some((name.to_string_lossy().ok()?.into(), offset..offset.checked_add_unsigned(bytes)?))
+}
+
+fn size_of_type(unit: Unit, of: &Entry) -> Option<u64> {
+    if let Some(bytes) = of.attr_value(gimli::DW_AT_byte_size) {
+        return bytes.udata_value();
+    }
+    // It is another name for a type, or an array of one.
+    let mut bytes = size_of_type(unit, &linked(unit, of, gimli::DW_AT_type)?)?;
+    let mut tree = unit.entries_tree(Some(of.offset())).ok()?;
+    let mut dimensions = tree.root().ok()?.children();
+    while let Some(dimension) = dimensions.next().ok()? {
+        let last_index = dimension.entry().attr_value(gimli::DW_AT_upper_bound)?.udata_value()?;
+        bytes = bytes.checked_mul(last_index.checked_add(1)?)?;
+    }
+    Some(bytes)
+}
+
+fn linked(unit: Unit, entry: &Entry, attribute: DwAt) -> Option<Entry> {
+    let AttributeValue::UnitRef(offset) = entry.attr_value(attribute)? else { return None };
+    unit.entry(offset).ok()
+}

@@ -1,0 +1,127 @@
+//! What Linux tells about the program's process: its threads, and the files that it has loaded.
+
+use std::collections::HashMap;
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::binary::{Binary, Variable};
+use super::{Frame, Site, Tools};
+
+/// More than any source file that a person wrote.
+const LONGEST_FILE: usize = 64 << 20;
+/// The system's libraries hold none of the user's lines or arrays.
+const SYSTEM_FOLDERS: [&str; 3] = ["/lib/", "/lib64/", "/usr/lib"];
+
+#[derive(Default)]
+pub(crate) struct Process {
+    pub id: u64,
+    /// The first address of each file that it has loaded, in order.
+    loaded: Vec<(u64, PathBuf)>,
+    binaries: HashMap<PathBuf, Option<Binary>>,
+    sites: HashMap<Vec<u64>, Option<Site>>,
+}
+
+/// One line of `/proc/ID/maps`.
+struct Mapping {
+    addresses: Range<u64>,
+    is_shared_and_writable: bool,
+    starts_file: bool,
+    file: String,
+}
+
+impl Process {
+    pub fn folder(&self) -> PathBuf {
+        format!("/proc/{}/cwd", self.id).into()
+    }
+
+    /// Notes where its code lies. That cannot be asked once it has ended.
+    pub fn look_at_loaded_files(&mut self) {
+        let starts = self.mappings().into_iter().filter(|mapping| mapping.starts_file);
+        self.loaded = starts.map(|it| (it.addresses.start, it.file.into())).collect();
+    }
+
+    /// Whether the path of any file that it has loaded has this in it.
+    pub fn has_loaded(&self, part: &str) -> bool {
+        self.loaded.iter().any(|(_, file)| file.to_string_lossy().contains(part))
+    }
+
+    /// A copy would have only one thread, and would share what is mapped as shared.
+    pub fn can_be_copied(&self) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id)).map(Iterator::count);
+        threads.is_ok_and(|threads| threads == 1)
+            && !self.mappings().iter().any(|mapping| mapping.is_shared_and_writable)
+    }
+
+    fn mappings(&self) -> Vec<Mapping> {
+        let parse = |line: &str| {
+            let [addresses, rights, offset, _device, _inode, file] =
+                line.splitn(6, ' ').collect::<Vec<_>>().try_into().ok()?;
+            let (start, end) = addresses.split_once('-')?;
+            let [start, end, offset] = [start, end, offset].map(|it| u64::from_str_radix(it, 16));
+            Some(Mapping {
+                addresses: start.ok()?..end.ok()?,
+                is_shared_and_writable: rights.contains('w') && rights.contains('s'),
+                starts_file: offset == Ok(0) && file.contains('/'),
+                file: file.trim_start().into(),
+            })
+        };
+        let maps = fs::read(format!("/proc/{}/maps", self.id)).unwrap_or_default();
+        String::from_utf8_lossy(&maps).lines().filter_map(parse).collect()
+    }
+
+    /// The file that an address may belong to, and the address as that file counts.
+    fn binary_at(&mut self, address: u64) -> Option<(&mut Binary, u64)> {
+        let (start, file) = self.loaded.iter().rfind(|(start, _)| *start <= address)?;
+        if SYSTEM_FOLDERS.iter().any(|folder| file.to_string_lossy().starts_with(folder)) {
+            return None;
+        }
+        let binary = self.binaries.entry(file.clone()).or_insert_with(|| Binary::read(file));
+        let binary = binary.as_mut()?;
+        let address = address - start + binary.first_address;
+        Some((binary, address))
+    }
+
+    /// The innermost line that the user wrote.
+    pub fn site(&mut self, frames: &[Frame], tools: &dyn Tools) -> Option<Site> {
+        let instructions: Vec<_> = frames.iter().map(|frame| frame.instruction).collect();
+        if let Some(known) = self.sites.get(&instructions) {
+            return known.clone();
+        }
+        let mut lines = Vec::new();
+        for &instruction in &instructions {
+            if let Some((binary, address)) = self.binary_at(instruction) {
+                lines.extend(binary.lines_at(address));
+            }
+        }
+        // A launch goes through code that nvcc made, and a function on the kernel's first line.
+        let is_made_by_nvcc = |site: &Site| site.file.to_string_lossy().ends_with(".stub.c");
+        let first = lines.iter().rposition(is_made_by_nvcc).map_or(0, |last| last + 2);
+        let site = lines.into_iter().skip(first).find(|site| tools.is_the_users(&site.file));
+        self.sites.insert(instructions, site.clone());
+        site
+    }
+
+    pub fn variable_at(&mut self, address: u64, frames: &[Frame]) -> Option<Variable> {
+        let holds_it = |pair: &&[Frame]| (pair[0].stack..pair[1].stack).contains(&address);
+        if let Some([frame, caller]) = frames.windows(2).find(holds_it) {
+            let (binary, instruction) = self.binary_at(frame.instruction)?;
+            return binary.local_at(instruction, address.wrapping_sub(caller.stack) as i64);
+        }
+        // Only a program that was built from source sends its frames.
+        frames.first()?;
+        let (binary, address) = self.binary_at(address)?;
+        binary.global_at(address)
+    }
+}
+
+pub(crate) fn text_of(file: &Path) -> Option<String> {
+    compiler::source::read_text(file, LONGEST_FILE).ok()
+}
+
+/// A path as the user would write it from here.
+pub(crate) fn short_name(file: &Path) -> String {
+    let file = file.canonicalize().unwrap_or(file.into());
+    let here = std::env::current_dir().unwrap_or_default();
+    file.strip_prefix(here).unwrap_or(&file).display().to_string()
+}

@@ -1,0 +1,106 @@
+//! Plays the GPU for one process, call by call.
+
+mod endings;
+mod trials;
+
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use card::Capability;
+use simulator::Order;
+
+use trials::Spare;
+
+use crate::calls::{Gpu, Table};
+use crate::errors::{Failure, Result};
+use crate::host::{Connection, Host, Message, Tools};
+use crate::log::Log;
+use crate::work::Orders;
+
+/// What all the processes of one run share.
+#[derive(Clone)]
+pub(crate) struct Setting {
+    pub capability: Capability,
+    /// The order that the user chose, if any.
+    pub order: Option<Order>,
+    pub tools: Arc<dyn Tools>,
+    pub log: Arc<Mutex<Log>>,
+    /// For sockets.
+    pub folder: PathBuf,
+}
+
+struct Server<'a> {
+    gpu: Gpu,
+    host: Host,
+    table: &'a Table,
+    setting: &'a Setting,
+    spare: Option<Spare>,
+}
+
+/// Answers the calls of one process until it ends, and writes down what happened.
+pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
+    let (table, mut gpu) = (Table::of_all_calls(), Gpu::new(setting.capability));
+    gpu.queue.engine.orders = setting.order.map_or(Orders::default(), Orders::Only);
+    let host = Host::new(Connection::new(socket), setting.tools.clone(), setting.log.clone());
+    host.log().was_called = true;
+    let mut server = Server { gpu, host, table: &table, setting, spare: None };
+
+    let end = loop {
+        if let Err(end) = server.host.next_call().and_then(|call| server.answer(&call)) {
+            break end;
+        }
+    };
+    let Server { mut gpu, mut host, spare, .. } = server;
+    gpu.report_refusals(&mut host);
+    if end != Failure::ProgramEnded {
+        host.log().stopped = true;
+        host.program.exit().ok();
+        return;
+    }
+    gpu.report_loose_ends(&mut host);
+    drop(gpu);
+    if let Some(spare) = spare.filter(|_| !host.log().has_faults()) {
+        spare.try_orders(&mut host, &table, setting);
+    }
+}
+
+impl Server<'_> {
+    fn answer(&mut self, call: &Message) -> Result {
+        let result = match self.table.answer(&mut self.gpu, &mut self.host, &call.arguments) {
+            Ok(result) => Some(result),
+            Err(Failure::MustWait) => None,
+            Err(failure) => return Err(failure),
+        };
+        self.finish_call(result)
+    }
+
+    /// Runs the work that the call has made ready, and lets the program go on.
+    fn finish_call(&mut self, result: Option<u64>) -> Result {
+        loop {
+            match self.gpu.queue.advance(&mut self.host) {
+                Ok(()) => break,
+                // The log has the reason, and the call that asked for the work is long over.
+                Err(Failure::Returns(_)) => {}
+                Err(Failure::OrdersDiffer(orders)) => self.prepare_trials(orders, result)?,
+                Err(failure) => return Err(failure),
+            }
+        }
+        self.gpu.memory().protect(&mut self.host)?;
+        self.host.program.finish_call(result)
+    }
+
+    /// A program that cannot be copied has only this one run, so it takes another order itself.
+    fn prepare_trials(&mut self, orders: Vec<Order>, result: Option<u64>) -> Result {
+        let other = orders[0];
+        self.spare = Spare::leave(self, orders, result)?;
+        self.gpu.queue.engine.orders = match self.spare {
+            Some(_) => Orders::ForwardOnce,
+            None => {
+                self.host.log().order_taken = Some(other);
+                Orders::Only(other)
+            }
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+// Faults of the host in the order of its work, and in what it leaves unwritten.
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <mutex>
+
+#include "cases.h"
+
+__global__ void fill(int *cells) { cells[threadIdx.x] = 7; }
+__global__ void fill_some(float *cells, int step) { cells[step * threadIdx.x] = 1; }
+__global__ void twice(int *out, const int *in) { out[threadIdx.x] = 2 * in[threadIdx.x]; }
+__global__ void count(int *total) { atomicAdd(total, 1); }
+__global__ void copy_from(int *out, const int *in, size_t skipped) { *out = in[skipped]; }
+__global__ void never_launched(int *cell) { *cell = 1, __threadfence_system(); }
+
+cudaStream_t new_stream(unsigned flags = cudaStreamDefault) {
+  cudaStream_t stream;
+  cudaStreamCreateWithFlags(&stream, flags);
+  return stream;
+}
+
+int upload(const float *cells, int count) {
+  return cudaMemcpy(zeros<float>(count), cells, count * sizeof(float), cudaMemcpyHostToDevice);
+}
+
+CASE(copy_past_stack_array) {
+  float on_stack[100] = {};
+  return upload(on_stack, mended ? 100 : 128);
+}
+
+int table[10][10];
+
+CASE(copy_past_global_array) {
+  return cudaMemcpy(table[9], zeros(11), mended ? 40 : 44, cudaMemcpyDeviceToHost);
+}
+
+CASE(every_other_unwritten) {
+  float result[64], *cells;
+  cudaMalloc(&cells, sizeof result);
+  fill_some<<<1, mended ? 64 : 32>>>(cells, mended ? 1 : 2);
+  return cudaMemcpy(result, cells, sizeof result, cudaMemcpyDeviceToHost);
+}
+
+CASE(kernel_reads_unwritten_managed) {
+  int *total;
+  cudaMallocManaged(&total, sizeof(int));
+  if (mended) *total = 0;
+  count<<<1, 32>>>(total);
+  cudaDeviceSynchronize();
+  return *total != 32;
+}
+
+CASE(host_reads_unwritten_managed) {
+  int *cells, sum = 0;
+  cudaMallocManaged(&cells, 64 * sizeof(int));
+  fill<<<1, mended ? 64 : 60>>>(cells);
+  cudaDeviceSynchronize();
+  for (int i = 0; i < 64; i++) sum += cells[i];
+  return sum == 0;
+}
+
+CASE(unwritten_pinned_is_uploaded) {
+  int *staged, *cells = zeros(32);
+  cudaMallocHost(&staged, 32 * sizeof(int));
+  memset(staged, 0, mended ? 32 * sizeof(int) : 32);
+  cudaMemcpy(cells, staged, 32 * sizeof(int), cudaMemcpyHostToDevice);
+  twice<<<1, 32>>>(cells, cells);
+  return 0;
+}
+
+CASE(host_refills_pinned) {
+  int *staged, *cells = zeros(4);
+  cudaMallocHost(&staged, 4 * sizeof(int));
+  for (int i = 0; i < 4; i++) {
+    int *slot = mended ? staged + i : staged;
+    *slot = i;
+    cudaMemcpyAsync(cells + i, slot, sizeof(int), cudaMemcpyHostToDevice);
+  }
+  return fetch(cells + 3) != 3;
+}
+
+CASE(host_refills_registered) {
+  static int staged[4];
+  cudaHostRegister(staged, sizeof staged, 0);
+  cudaMemcpyAsync(zeros(4), staged, sizeof staged, cudaMemcpyHostToDevice);
+  if (mended) cudaDeviceSynchronize();
+  staged[2] = 1;
+  return cudaDeviceSynchronize();
+}
+
+CASE(host_reads_into_pinned) {
+  int *staged, *cells = zeros(8), ends[2];
+  cudaMallocHost(&staged, 16 * sizeof(int));
+  memset(staged, 0, 16 * sizeof(int));
+  if (pipe(ends) || write(ends[1], "four", 4) != 4) return 1;
+  cudaMemcpyAsync(cells, staged, 8 * sizeof(int), cudaMemcpyHostToDevice);
+  return read(ends[0], staged + (mended ? 8 : 7), 4) != 4;
+}
+
+CASE(host_reads_beside_then_inside) {
+  int *cells;
+  cudaMallocManaged(&cells, 64 * sizeof(int));
+  memset(cells, 0, 64 * sizeof(int));
+  // The program's own handler must see no fault that is only ours.
+  signal(SIGSEGV, [](int) { _exit(9); });
+  fill<<<1, 32>>>(cells + 32);
+  int sum = 0;
+  for (int i = 0; i < (mended ? 32 : 33); i++) sum += cells[i];
+  return sum > 7;
+}
+
+CASE(graph_lacks_an_edge) {
+  int *cells = zeros(32);
+  void *arguments[] = {&cells, &cells};
+  cudaGraph_t graph;
+  cudaGraphExec_t runnable;
+  cudaGraphNode_t first, second;
+  cudaGraphCreate(&graph, 0);
+  cudaKernelNodeParams node = {(void *)fill, 1, 32, 0, arguments};
+  cudaGraphAddKernelNode(&first, graph, nullptr, 0, &node);
+  node.func = (void *)twice;
+  cudaGraphAddKernelNode(&second, graph, &first, mended ? 1 : 0, &node);
+  cudaGraphInstantiate(&runnable, graph, 0);
+  cudaGraphLaunch(runnable, 0);
+  return fetch(cells) != 14;
+}
+
+CASE(race_after_a_warm_up) {
+  int *in = zeros(32), *out = zeros(32);
+  fill<<<1, 32>>>(in);
+  twice<<<1, 32>>>(out, in);
+  cudaDeviceSynchronize();
+  cudaStream_t first = new_stream(), second = mended ? first : new_stream();
+  for (int round = 0; round < 10; round++) {
+    fill<<<1, 32, 0, first>>>(in);
+    twice<<<1, 32, 0, second>>>(out, in);
+  }
+  return 0;
+}
+
+CASE(streams_interleave_cells) {
+  float *cells = zeros<float>(66);
+  cudaStream_t first = new_stream(), second = new_stream();
+  fill_some<<<1, 32, 0, first>>>(cells, 2);
+  fill_some<<<1, 11, 0, second>>>(cells + 1, mended ? 6 : 5);
+  return 0;
+}
+
+CASE(freed_in_another_stream) {
+  int *cells;
+  cudaStream_t first = new_stream(), second = new_stream();
+  cudaMallocAsync(&cells, 32 * sizeof(int), first);
+  cudaStreamSynchronize(first);
+  fill<<<1, 32, 0, second>>>(cells);
+  return cudaFreeAsync(cells, mended ? second : first);
+}
+
+CASE(used_before_it_is_allocated) {
+  int *cells;
+  cudaStream_t first = new_stream(), second = mended ? first : new_stream();
+  cudaMallocAsync(&cells, 32 * sizeof(int), first);
+  fill<<<1, 32, 0, second>>>(cells);
+  return 0;
+}
+
+CASE(fill_before_a_lone_stream) {
+  int *cells = zeros(32);
+  cudaStream_t stream = new_stream(mended ? cudaStreamDefault : cudaStreamNonBlocking);
+  cudaMemset(cells, 1, 32 * sizeof(int));
+  twice<<<1, 32, 0, stream>>>(cells, cells);
+  return 0;
+}
+
+CASE(event_is_not_waited_for) {
+  cudaEvent_t start, stop;
+  float time;
+  cudaEventCreate(&start);
+  cudaEventCreate(&stop);
+  cudaEventRecord(start);
+  cudaEventRecord(stop);
+  if (mended) cudaEventSynchronize(stop);
+  return cudaEventElapsedTime(&time, start, stop) != (mended ? cudaSuccess : cudaErrorNotReady);
+}
+
+CASE(launch_error_is_only_printed) {
+  int *cells = zeros(2048);
+  fill<<<1, 2048>>>(cells);
+  if (cudaGetLastError() != cudaSuccess && mended) fill<<<1, 1024>>>(cells);
+  return 0;
+}
+
+CASE(second_allocation_of_a_line) {
+  int *a, *b;
+  cudaMalloc(&a, 400), cudaMalloc(&b, 4);
+  fill<<<1, mended ? 1 : 2>>>(b);
+  return 0;
+}
+
+CASE(null_pointer_before_a_zero) {
+  copy_from<<<1, 1>>>(zeros(1), mended ? zeros(1) : nullptr, 0);
+  return 0;
+}
+
+// The callback needs a lock that the host holds while it queues the callback and more work.
+CASE(callback_is_not_waited_for) {
+  static std::mutex lock;
+  int *cells;
+  cudaMallocManaged(&cells, sizeof(int));
+  {
+    std::lock_guard<std::mutex> held(lock);
+    fill<<<1, 1>>>(cells);
+    auto add_one = [](void *cell) { std::lock_guard<std::mutex>{lock}, ++*(int *)cell; };
+    cudaLaunchHostFunc(0, add_one, cells);
+    twice<<<1, 1>>>(cells, cells);
+  }
+  if (mended) cudaDeviceSynchronize();
+  int seen = *cells;
+  cudaDeviceSynchronize();
+  return mended && seen != 16;
+}
+
+// The host waits for the callback in a way that CUDA cannot see.
+CASE(callback_comes_too_early) {
+  static std::atomic<bool> is_done;
+  int *cells;
+  cudaMallocManaged(&cells, sizeof(int));
+  if (mended) fill<<<1, 1>>>(cells);
+  cudaLaunchHostFunc(0, [](void *) { is_done = true; }, nullptr);
+  if (!mended) fill<<<1, 1>>>(cells);
+  while (!is_done) usleep(1000);
+  usleep(100000);
+  return *cells != 7;
+}
