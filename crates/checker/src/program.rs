@@ -93,6 +93,11 @@ impl Program {
         self.code.module.target().to_string().parse().unwrap_or_default()
     }
 
+    /// Whether its name says that it is meant to transpose.
+    pub(crate) fn is_called_a_transpose(&self) -> bool {
+        self.name.to_lowercase().contains("transp")
+    }
+
     /// Whether it reads a special register, such as `tid.y` for `threadIdx.y`.
     pub(crate) fn reads(&self, register: &str) -> bool {
         self.kernel.reads(register)

@@ -178,6 +178,9 @@ impl Setting<'_> {
                  `zeros` in --args"
             }
             (Some(Space::Local), _) | (None, None) if self.waits_for_nothing() => FORGOT_SHARED,
+            (Some(Space::Local), _) => {
+                "give each variable, and each cell of an array, a value before it is read"
+            }
             (Some(_), _) => {
                 "write every cell before it is read: check the bounds of the loop that fills the \
                  array"

@@ -37,27 +37,37 @@ impl Examiner<'_> {
         let is_worth_it =
             may_be_the_launch && checked.sound_at.is_empty() && plan.shape.cells() <= MOST_CELLS;
         let works = is_worth_it.then(|| self.launch_that_works(plan)).flatten();
-        let is_only_the_default =
-            self.check.launch.expected().is_none() && checked.sound_at.is_empty();
-        let help = checked.findings[0].help.get_or_insert_default();
+        let Shape { rows, cols } = plan.shape;
+        let is_whole = [rows, cols].iter().all(|side| side.is_multiple_of(reading.step()));
+        let needs_a_square = rows != cols && is_whole && !checked.sound_at.is_empty();
+        let may_be_no_transpose = self.check.launch.expected().is_none()
+            && checked.sound_at.is_empty()
+            && !plan.program.is_called_a_transpose();
+        let mut help = checked.findings[0].help.take().unwrap_or_default();
         match (works, reading.origin) {
             (Some(options), Origin::File(_)) => {
-                *help = format!(
+                help = format!(
                     "the file's launch does not suit the kernel, which is sound with {options}"
                 );
             }
             (Some(options), _) => {
-                *help = format!(
+                help = format!(
                     "it is sound with {options}; if that is how it is launched, give those options\n\
                      otherwise, {help}"
                 );
             }
-            (None, _) if is_only_the_default && checked.verdict == Verdict::Wrong => {
-                *help += "\nif it is not meant to be a transpose, give `--expect copy`, \
+            (None, _) if needs_a_square => {
+                help = "it is right on a square, so rows and columns are mixed up: in an index, \
+                         where a row of the output has `rows` cells, or in the grid"
+                    .into();
+            }
+            (None, _) if may_be_no_transpose && checked.verdict == Verdict::Wrong => {
+                help += "\nif it is not meant to be a transpose, give `--expect copy`, \
                           `--expect nothing` or `--expect REFERENCE.cu`";
             }
             (None, _) => {}
         }
+        checked.findings[0].help = Some(help.trim().into()).filter(|it: &String| !it.is_empty());
     }
 
     /// The options of another usual launch, if the kernel is sound with one.

@@ -69,6 +69,9 @@ pub struct Checked {
     /// Sentences for the heading, on what was tried.
     #[serde(skip)]
     pub(super) remarks: Vec<String>,
+    /// More of them, on the sizes at which it is sound.
+    #[serde(skip)]
+    pub(super) on_sizes: Vec<String>,
     /// See [`plan_for_speed`](Self::plan_for_speed).
     #[serde(skip)]
     pub for_speed: Option<Plan>,
@@ -116,6 +119,7 @@ impl Checked {
             order: None,
             lines_never_run: Vec::new(),
             remarks: Vec::new(),
+            on_sizes: Vec::new(),
             for_speed: None,
             listing: listing.clone(),
             plan: None,
@@ -199,10 +203,18 @@ impl Checked {
         self.for_speed.as_ref()
     }
 
+    /// Takes note of faults in a kernel that had seemed sound.
+    pub(super) fn overturn(&mut self, findings: Vec<Diagnostic>) {
+        self.verdict = findings.first().map_or(self.verdict, Diagnostic::verdict);
+        self.findings = findings;
+        self.warnings.clear();
+        (self.sound_at, self.on_sizes, self.lines_never_run) = Default::default();
+        (self.whole_tiles_only, self.for_speed) = (false, None);
+    }
+
     /// Takes note that a kernel which the simulator found sound came out wrong on a real card.
     pub fn fail_on(&mut self, card: &str, mismatch: Mismatch) {
-        self.verdict = Verdict::Wrong;
-        self.findings.push(findings::of_gpu(&mismatch, card));
+        self.overturn(vec![findings::of_gpu(&mismatch, card)]);
         self.mismatch = Some(mismatch);
     }
 
@@ -227,7 +239,8 @@ impl Checked {
             format!("`{}` on the simulator, {} --size {size}", plan.program.name(), plan.options());
         heading.extend(self.architecture.as_ref().map(|it| format!(" --arch {it}")));
         heading.extend(self.order.as_ref().map(|it| format!(" --order {it}")));
-        heading.extend(self.remarks.iter().map(|remark| format!("\n{remark}")));
+        heading
+            .extend(self.remarks.iter().chain(&self.on_sizes).map(|remark| format!("\n{remark}")));
         if !self.unchecked.is_empty() {
             heading += &format!("\nNot checked: {}.", self.unchecked.join(", "));
         }

@@ -167,14 +167,15 @@ impl Examiner<'_> {
         let others: Vec<_> = sound_at.iter().filter(|&&it| it != shown).map(size).collect();
         if !others.is_empty() {
             let also = if is_sound { "also " } else { "" };
-            checked.remarks.push(format!("It is {also}sound at --size {}.", others.join(", ")));
+            checked.on_sizes.push(format!("It is {also}sound at --size {}.", others.join(", ")));
         }
         checked.remarks.extend(sampled_at.map(|shape| {
             format!(
-                "The file's own size is {shape}. There only its first and last blocks were run."
+                "At the file's own size, {}, only its first and last blocks were run.",
+                size(&shape)
             )
         }));
-        checked.remarks.extend(unguarded_at.map(|shape| {
+        checked.on_sizes.extend(unguarded_at.map(|shape| {
             format!(
                 "It is sound for whole tiles only: nothing takes care of the edges at --size {}.",
                 size(&shape)

@@ -79,8 +79,7 @@ impl Subject {
         if let Some(first) = findings.first_mut() {
             first.message +=
                 "\nthe optimiser happens to hide this fault, but another compiler need not";
-            (checked.verdict, checked.for_speed) = (first.verdict(), None);
-            checked.findings = findings;
+            checked.overturn(findings);
         }
     }
 }

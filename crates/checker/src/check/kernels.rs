@@ -131,7 +131,8 @@ impl Subject {
 /// have been meant as one.
 fn blame_among(programs: &[Program], checked: Checked, check: &Check) -> Result<Checked> {
     let name = checked.kernel.as_deref().unwrap_or_default();
-    let is_expected = check.launch.expected().is_some() || name.to_lowercase().contains("transp");
+    let is_expected = check.launch.expected().is_some()
+        || checked.plan().is_some_and(|it| it.program.is_called_a_transpose());
     if programs.len() > 1 && checked.verdict == Verdict::Wrong && !is_expected {
         bail!("`{name}` does not transpose its input, and nothing says whether it should");
     }
