@@ -51,7 +51,8 @@ pub fn run() -> Result<()> {
         });
     }
     terminal::print(format_args!(
-        "{table}\n\nRunning the series needs none of these. Checking or editing a kernel needs one compiler.\n\
+        "{table}\n\nRunning the series needs none of these. \
+         Checking or editing a kernel needs one compiler.\n\
          NVRTC is preferred; EPISODES_COMPILER=clang chooses the other."
     ))
 }

@@ -90,6 +90,20 @@ fn bad_calls_exit_with_2() {
 }
 
 #[test]
+fn a_numpy_file_gives_a_buffer_and_the_size() {
+    let header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (64, 64)}";
+    let start = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header].concat();
+    let file = tempfile::Builder::new().suffix(".npy").tempfile().unwrap();
+    let options =
+        format!("--kernel copy --args out,{},rows --expect nothing", file.path().display());
+
+    fs::write(&file, [start.clone(), 0.5f64.to_le_bytes().repeat(64 * 64)].concat()).unwrap();
+    check(SEVERAL, &options).assert_says(0, &["--size 64", ".npy[4096] of 4 bytes"]);
+    fs::write(&file, start).unwrap();
+    check(SEVERAL, &options).assert_says(2, &["should hold 32768 bytes, but has 0"]);
+}
+
+#[test]
 fn damaged_or_unknown_ptx_gets_a_verdict_at_its_line() {
     let ptx = text_of(SEVERAL);
     let line = ptx.lines().position(|line| line.contains("bar.sync")).unwrap() + 1;
@@ -154,7 +168,8 @@ fn a_compiler_bomb_meets_the_limit() {
     let doubling: String =
         (1..40).map(|level| format!("#define M{level} M{0} M{0}\n", level - 1)).collect();
     let bomb = format!(
-        "#define M0 out[0] += n;\n{doubling}__global__ void k(float* out, float* in, int n) {{ M39 }}"
+        "#define M0 out[0] += n;\n{doubling}\
+         __global__ void k(float* out, float* in, int n) {{ M39 }}"
     );
     check_saved("cu", bomb, "").assert_says(1, &["compile-error", "passed its limit"]);
 }

@@ -142,7 +142,8 @@ fn choose<'a>(
     let template = build.templates.iter().find(|name| wanted.is_none_or(|wanted| wanted == *name));
     if let ([], Some(template)) = (&matches[..], template) {
         bail!(
-            "`{template}` is a template; give its arguments, as in --kernel '{template}<float>' or --kernel '{template}<32>'. The file has: {names}"
+            "`{template}` is a template; give its arguments, as in --kernel '{template}<float>' \
+             or --kernel '{template}<32>'. The file has: {names}"
         );
     }
     match (&matches[..], wanted) {

@@ -50,7 +50,7 @@ impl KernelFile {
         Ok(Self { path: path.into(), text, builder, launch })
     }
 
-    /// Compiles it. Unless one architecture is asked for, it does so for each that has its own code.
+    /// Compiles it. With no `--arch`, it does so for each architecture that has its own code.
     pub fn compile(&self) -> Result<Subject> {
         let (name, launch) = (self.path.to_string_lossy(), &self.launch);
         let kernel = launch.kernel.as_deref();

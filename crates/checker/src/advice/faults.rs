@@ -119,7 +119,8 @@ impl Setting<'_> {
             Some((Space::Global, _)) if self.is_guarded(fault) => format!(
                 "the guard here lets this access through. It must test, with `<`, the very row and \
                  column that the address uses, counted in the whole matrix: an index that is local \
-                 to the tile is always small enough. Check too that the kernel is meant for {launch}"
+                 to the tile is always small enough. Check too that the kernel is meant for \
+                 {launch}"
             ),
             Some((Space::Global, _)) => format!(
                 "guard loads and stores alike with `if ({})`, and check that the kernel is meant \

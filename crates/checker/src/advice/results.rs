@@ -23,7 +23,10 @@ impl Setting<'_> {
             (Origin::Input(from), Expected::Input(right)) => tile_of(*from) == tile_of(*right),
             _ => false,
         };
-        let is_unturned = |cell: &WrongCell| matches!(cell.found, Origin::Input(from) if in_its_tile(from) == in_its_tile(cell.at));
+        let is_unturned = |cell: &WrongCell| match cell.found {
+            Origin::Input(from) => in_its_tile(from) == in_its_tile(cell.at),
+            _ => false,
+        };
         let help = if mismatch.input_changed > 0 {
             "the input must not change; check which pointer is which"
         } else if mismatch.fill == Fill::Scrambled.name() {

@@ -52,8 +52,8 @@ impl Examiner<'_> {
             }
             (Some(options), _) => {
                 help = format!(
-                    "it is sound with {options}; if that is how it is launched, give those options\n\
-                     otherwise, {help}"
+                    "it is sound with {options}; if that is how it is launched, give those \
+                     options\notherwise, {help}"
                 );
             }
             (None, _) if needs_a_square => {

@@ -73,7 +73,8 @@ impl Examiner<'_> {
         let Some((reading, examined)) = best else { return Err(refusal.expect("one was tried")) };
         ensure!(
             reading.size != Size::Guessed || Misfit::of(&examined, &reading).fills_it(),
-            "`{}` has the matrix's size compiled in, and it could not be found; give it with --size",
+            "`{}` has the matrix's size compiled in, and it could not be found; \
+             give it with --size",
             reading.program.name()
         );
         Ok(self.report(&reading, examined))

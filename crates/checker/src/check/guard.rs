@@ -51,7 +51,7 @@ fn teams(reading: &Reading, check: &Check, shape: Shape) -> BTreeSet<Team> {
             }
             ControlFlow::Continue(())
         });
-        // A block that stops at a misaligned address, say, leaves its counts uneven for that reason.
+        // A block that stops early, as at a misaligned address, leaves its counts uneven too.
         if faults.is_ok_and(|faults| !faults.iter().any(stops_a_block)) {
             let team = |counts: Vec<u32>| {
                 let most = counts.iter().max();

@@ -36,13 +36,15 @@ impl Subject {
                 // The rest of the file may well need a newer card than that branch is for.
                 Verdict::CompileError if architecture.number() < own.number() => {
                     let message = format!(
-                        "the file does not compile for {architecture}, so its code for that was not checked"
+                        "the file does not compile for {architecture}, so its code for that \
+                         was not checked"
                     );
                     checked.warnings.push(Diagnostic::warning("architecture", message));
                 }
                 _ => {
                     other.findings[0].message += &format!(
-                        "\nthis is in the code that `__CUDA_ARCH__` selects for --arch {architecture}"
+                        "\nthis is in the code that `__CUDA_ARCH__` selects for \
+                         --arch {architecture}"
                     );
                     return Ok(other);
                 }

@@ -63,7 +63,8 @@ fn banks(request: &Request) -> String {
     };
     let cost = request.wavefronts();
     format!(
-        "{}\n{why} {} words{together} fall in one bank, which serves one at a time: {} wavefronts where {} would do.",
+        "{}\n{why} {} words{together} fall in one bank, which serves one at a time: \
+         {} wavefronts where {} would do.",
         grid("bank", &rows, words),
         depth(&rows),
         cost.actual,

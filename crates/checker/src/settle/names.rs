@@ -20,9 +20,9 @@ const SIZES: [(Meaning, &str); 2] = [
     (Meaning::Cols, "cols col ncols ncol columns column width"),
 ];
 /// Whole numbers that are something other than a side of the matrix.
-const NOT_SIZES: &str = "alpha batch batches beta bins block count factor flag flags iters iterations \
-    ld lda ldb mode nreps offset pad padding pitch radius repeat reps scale seed shift step \
-    stride tile window";
+const NOT_SIZES: &str = "alpha batch batches beta bins block count factor flag flags iters \
+    iterations ld lda ldb mode nreps offset pad padding pitch radius repeat reps scale seed shift \
+    step stride tile window";
 
 pub(crate) fn meaning(parameter: &Parameter) -> Option<Meaning> {
     let words = words(parameter);

@@ -79,7 +79,8 @@ impl Signature<'_> {
 
     pub fn not_square<T>(&self, shape: Shape) -> Result<T> {
         bail!(
-            "`{}` takes one size, n, so the matrix must be square; {shape} needs (out, in, rows, cols)",
+            "`{}` takes one size, n, so the matrix must be square; \
+             {shape} needs (out, in, rows, cols)",
             self.program.name()
         )
     }

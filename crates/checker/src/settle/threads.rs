@@ -29,8 +29,8 @@ impl Settler<'_> {
         };
         let unread = |what: &str, options: &str, why: String| {
             anyhow!(
-                "the file launches `{}`{}, but its {what} cannot be read without running it: {why}\n\
-                 Give {options}, or run the whole program with `episodes exec`",
+                "the file launches `{}`{}, but its {what} cannot be read without running it: \
+                 {why}\nGive {options}, or run the whole program with `episodes exec`",
                 self.program.name(),
                 host.call.line.map(|line| format!(" on line {line}")).unwrap_or_default()
             )

@@ -121,7 +121,8 @@ impl Mismatch {
     pub fn map(&self) -> String {
         let (shape, patch) = (self.shape, self.patch());
         let mut map = format!(
-            "the output, {patch} cells a character: . right  # wrong  + partly wrong  _ never written"
+            "the output, {patch} cells a character: \
+             . right  # wrong  + partly wrong  _ never written"
         );
         for row in 0..shape.rows.div_ceil(patch.rows) {
             map += "\n  ";

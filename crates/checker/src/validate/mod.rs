@@ -128,7 +128,8 @@ mod tests {
         assert_eq!(
             mismatch.to_string(),
             "2 of 6 cells are wrong with the scrambled fill; 1 of them never written\n  \
-             out[0][1] should hold in[1][0], but holds in[0][1]\n  out[2][1] should hold in[1][2], but was never written"
+             out[0][1] should hold in[1][0], but holds in[0][1]\n  \
+             out[2][1] should hold in[1][2], but was never written"
         );
     }
 

@@ -8,7 +8,7 @@ use crate::{Formula, Role};
 /// A value, or why it cannot be read, as in "`blocks` comes from a device query".
 pub type Known<T> = Result<T, String>;
 
-/// One launch that a file makes. Give each of its sizes a value, and it is a [`Launch`](crate::Launch).
+/// One launch that a file makes. With a value for each size, it is a [`Launch`](crate::Launch).
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// The kernel's name in the PTX. `None` if it is called through a pointer that cannot be read.
@@ -44,7 +44,7 @@ impl Call {
 /// A whole number of the host's that the launch is a formula of.
 ///
 /// A variable, constant or macro stays a size if the kernel is given it as an argument, or if
-/// nothing in the file sets it. All others, such as the side of a tile, are replaced by their value.
+/// nothing in the file sets it. All others, such as the side of a tile, become their value.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
     /// What the formulas call it.
