@@ -51,7 +51,8 @@ impl std::ops::AddAssign for Cost {
 }
 
 impl Request {
-    /// Each lane moves `bytes` (1, 2, 4, 8, 16 or 32) at its aligned address; `None` is an idle lane.
+    /// Each lane moves `bytes` (1, 2, 4, 8, 16 or 32) at its aligned address; `None` is an idle
+    /// lane.
     pub fn new(access: Access, bytes: usize, address: impl Fn(usize) -> Option<u64>) -> Self {
         Self {
             access,

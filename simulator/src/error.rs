@@ -1,6 +1,5 @@
 /// Why a kernel could not start. What goes wrong once it runs is a [`Fault`](crate::Fault).
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The text is not valid PTX.
     #[error("PTX line {line}: {message}")]

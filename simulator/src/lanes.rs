@@ -24,6 +24,7 @@ pub(crate) fn first(mask: Mask) -> usize {
     mask.trailing_zeros() as usize % WARP
 }
 
+#[inline(always)]
 pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> Mask {
     (0..WARP).fold(0, |mask, lane| mask | Mask::from(test(lane)) << lane)
 }

@@ -20,7 +20,8 @@
 //!
 //! let mut memory = Memory::new();
 //! let out = memory.unwritten("out", vec![0; 128]);
-//! let outcome = kernel.run(&Launch::new([1, 1, 1], [32, 1, 1]).pointer(out.address()), &mut memory)?;
+//! let launch = Launch::new([1, 1, 1], [32, 1, 1]).pointer(out.address());
+//! let outcome = kernel.run(&launch, &mut memory)?;
 //!
 //! assert!(outcome.faults.is_empty());
 //! assert_eq!(outcome.counters().global_store_sectors, 4);

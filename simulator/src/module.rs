@@ -16,7 +16,6 @@ pub struct Module {
 
 /// A `__device__`, `__managed__` or `__constant__` variable.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Variable {
     /// Its name in the PTX.
     pub symbol: String,

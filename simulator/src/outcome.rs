@@ -5,7 +5,6 @@ use crate::{Access, Buffer, Fault, Location, Order, Place, Space};
 
 /// The result of a launch that started.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Outcome {
     /// Each different fault, in the order met. Empty means that none was found.
     pub faults: Vec<Fault>,
@@ -14,11 +13,9 @@ pub struct Outcome {
     /// The other orders that were tried and left other bytes in memory.
     pub orders_that_differ: Vec<Order>,
     /// Threads that ended while others went on to a barrier, each with the branch at which it
-    /// turned away. That is legal if it returned: see [`Fault::went_around`]. It is still the likely
-    /// cause if work was left undone.
+    /// turned away. That is legal if it returned: see [`Fault::went_around`]. It is still the
+    /// likely cause if work was left undone.
     pub early_exits: Vec<Fault>,
-    /// The first of `early_exits`.
-    pub early_exit: Option<Fault>,
     /// The lines of the kernel's own file that have code, none of which ran in any order tried.
     pub lines_never_run: Vec<u32>,
     /// The accesses that ran and are in none of the `sites`.
@@ -62,7 +59,6 @@ pub enum Uncounted {
 
 /// The part of a buffer that a launch's loads, its stores or its atomics reached.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Span {
     /// The buffer.
     pub buffer: Buffer,
@@ -75,7 +71,6 @@ pub struct Span {
 
 /// Why a launch timed out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Timeout {
     /// A block came back to a state that it had been in before, so it would never end.
     Endless,
@@ -92,7 +87,6 @@ pub enum Timeout {
 
 /// How many of a launch's threads and lanes had work to do.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Activity {
     /// The instructions run, counted once for each warp.
     pub warp_instructions: u64,
@@ -115,7 +109,6 @@ impl std::ops::AddAssign for Activity {
 
 /// What one block wrote.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Footprint {
     /// The lowest place in global memory, if it wrote any.
     pub lowest_store: Option<Place>,
@@ -125,7 +118,6 @@ pub struct Footprint {
 
 /// All that one instruction did to one kind of memory.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Site {
     /// The instruction.
     pub location: Location,
@@ -147,7 +139,6 @@ pub struct Site {
 /// Totals for a launch, as Nsight Compute counts them. Atomics are in none of them, and
 /// `cp.async` counts as a global load but not as a shared store.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Counters {
     /// Warp-wide loads from global memory.
     pub global_load_requests: u64,

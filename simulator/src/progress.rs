@@ -9,7 +9,6 @@ const STEPS_BETWEEN_REPORTS: u64 = 200_000;
 /// How far a launch has come. The counts go back to zero if the simulator starts it again: in
 /// another order, or when it first sees a store to a buffer that it took for an input.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Progress {
     /// The blocks that have finished.
     pub blocks_done: u64,

@@ -1,4 +1,5 @@
-//! Tensor maps: how the tensor memory accelerator (TMA) is told the shape of an array and of a tile.
+//! Tensor maps: how the tensor memory accelerator (TMA) is told the shape of an array and of a
+//! tile.
 
 use crate::error::{Error, Result};
 

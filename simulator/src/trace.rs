@@ -10,7 +10,6 @@ use crate::{Fault, Kernel, Launch, Location, Memory, machine};
 
 /// One instruction of a kernel, or of a function that it calls.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Instruction {
     /// As it was written, with its modifiers: `ld.global.f32`.
     pub opcode: String,
@@ -37,7 +36,6 @@ pub struct Instruction {
 
 /// Where an operand's value comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Input {
     /// A register, by its number.
     Register(usize),
@@ -55,7 +53,6 @@ pub enum Input {
 
 /// One phase of one mbarrier. It links an asynchronous copy to the waits for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Phase {
     /// The mbarrier's address in shared memory.
     pub mbarrier: u64,

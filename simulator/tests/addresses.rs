@@ -137,3 +137,21 @@ fn a_load_in_a_loop_is_checked_each_time() {
     assert_eq!(sum("shared", shared, 65), (None, 65));
     assert_eq!(sum("shared", shared, 66).0, Some(384));
 }
+
+#[test]
+fn an_index_cannot_stray_from_one_local_array_into_the_next() {
+    let write_first_at = |offset: u32| {
+        let body = format!(
+            ".local .align 4 .b8 __local_depot0[40]; .reg .b64 %SP, %SPL;
+            mov.u64 %SPL, __local_depot0; cvta.local.u64 %SP, %SPL;
+            add.u64 %rd0, %SPL, 0; add.u64 %rd1, %SPL, 20; add.u64 %rd2, %SP, 24;
+            st.local.u32 [%rd1+4], 7; st.local.u32 [%rd0+{offset}], 1;
+            ld.u32 %r0, [%rd2]; ld.u32 %r1, [%SP+24]; add.u32 %r0, %r0, %r1;
+            st.global.u32 [%out], %r0;"
+        );
+        let (outcome, out) = run(1, 1, &body);
+        (outcome.faults.into_iter().map(|fault| fault.problem).collect::<Vec<_>>(), out[0])
+    };
+    assert_eq!(write_first_at(16), (vec![], 14));
+    assert_eq!(write_first_at(20).0, [Problem::OutOfBounds(Access::Write, 4)]);
+}

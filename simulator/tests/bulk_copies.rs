@@ -27,7 +27,8 @@ const TILE: &str = "
         @%leader mbarrier.init.shared.b64 [full], 1;
         bar.sync 1;
         @%leader mbarrier.arrive.expect_tx.shared.b64 _, [full], 1024;
-        @%leader cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%from, {%zero, 0}], [full];
+        @%leader cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes
+            [tile], [%from, {%zero, 0}], [full];
         WAIT: mbarrier.try_wait.parity.shared.b64 %done, [full], 0; @!%done bra WAIT;
 
         ld.shared.u32 %value, [%cell];

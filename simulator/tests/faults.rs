@@ -137,7 +137,8 @@ fn an_endless_loop_times_out() {
 #[test]
 fn the_outcome_is_the_same_on_any_number_of_cores() {
     let racy = wrap(&format!(
-        "{STORE} {} ld.param.u64 %rd0, [out]; add.u32 %r1, %r1, %block; st.u32 [%rd0], %r1; st.u32 [%out], %r7;",
+        "{STORE} {} ld.param.u64 %rd0, [out]; add.u32 %r1, %r1, %block;
+        st.u32 [%rd0], %r1; st.u32 [%out], %r7;",
         read_neighbour(5)
     ));
     let on =

@@ -104,7 +104,8 @@ fn a_loaded_modules_variables_last_and_can_be_set() {
         .global .align 8 .u64 pointer = generic(_ZN4demo5totalE);
         .entry add(.param .u8 flag, .param .align 16 .b8 pair[32]) {
             .reg .b32 %step; .reg .b64 %total;
-            ld.const.u32 %step, [step]; ld.global.u64 %total, [pointer]; red.add.u32 [%total], %step;
+            ld.const.u32 %step, [step]; ld.global.u64 %total, [pointer];
+            red.add.u32 [%total], %step;
         }";
     let (mut module, mut memory) = (Module::parse(ptx).unwrap(), Memory::new());
     module.load(&mut memory, |variable| variable.is_managed.then_some(HOST)).unwrap();
@@ -128,12 +129,14 @@ fn a_long_loop_is_told_from_an_endless_one() {
         let outcome = run_on(&mut memory, &format!("mov.u32 %r0, 0; {body}"), 1, out, out);
         (outcome.timeout, outcome.steps > limits::BLOCK_STEPS)
     };
-    let long = "TOP: add.u32 %r0, %r0, 1; div.u32 %r1, %r0, 3; setp.lt.u32 %p0, %r1, 700000; @%p0 bra TOP;";
+    let long = "TOP: add.u32 %r0, %r0, 1; div.u32 %r1, %r0, 3;
+        setp.lt.u32 %p0, %r1, 700000; @%p0 bra TOP;";
     assert_eq!(timeout(long), (None, true));
     for endless in [
         "TOP: add.u32 %r0, %r0, 1; st.global.u32 [%out], %r0; bra TOP;",
         "TOP: add.u32 %r0, %r0, 2; and.b32 %r0, %r0, 15; setp.ne.u32 %p0, %r0, 7; @%p0 bra TOP;",
-        "TOP: add.u32 %r0, %r0, 1; ld.volatile.u32 %r1, [%out]; setp.eq.u32 %p0, %r1, 0; @%p0 bra TOP;",
+        "TOP: add.u32 %r0, %r0, 1; ld.volatile.u32 %r1, [%out];
+        setp.eq.u32 %p0, %r1, 0; @%p0 bra TOP;",
     ] {
         assert_eq!(timeout(endless), (Some(Timeout::Endless), false), "{endless}");
     }
@@ -176,7 +179,8 @@ fn idle_lanes_and_idle_threads_are_counted() {
 #[test]
 fn junk_can_read_as_zeros_and_is_still_a_fault() {
     let ptx = wrap(
-        "ld.shared.u32 %r0, [%cell]; add.u32 %r0, %r0, %r1; add.u32 %r0, %r0, 5; st.u32 [%out], %r0;",
+        "ld.shared.u32 %r0, [%cell]; add.u32 %r0, %r0, %r1; add.u32 %r0, %r0, 5;
+        st.u32 [%out], %r0;",
     );
     let launch = Launch::new([1; 3], [1; 3]);
     for (launch, stored) in [(launch.clone(), u32::MAX), (launch.junk_as_zeros(), 5)] {

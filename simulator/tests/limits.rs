@@ -49,7 +49,7 @@ fn endless_recursion_meets_the_call_depth() {
     let ptx = wrap("call again;") + ".func again() { call again; }";
     let (outcome, _) = launch(&ptx, Launch::new([1; 3], [1; 3])).unwrap();
     assert!(
-        matches!(&outcome.faults[0].problem, Problem::Limit(message) if message.contains("call depth"))
+        matches!(&outcome.faults[0].problem, Problem::Limit(why) if why.contains("call depth"))
     );
 }
 

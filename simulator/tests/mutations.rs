@@ -6,9 +6,12 @@ use proptest::test_runner::RngSeed;
 use simulator::{Error, Launch, Memory, Module, Outcome, TensorMap};
 
 const PTX: &str = include_str!("data/everything.ptx");
-const ODDITIES: &str = "0 -1 1 31 32 64 255 4294967295 9223372036854775808 0f7F800000 0d0 _ { } [ ] ( ) , ; | ! @ : é \" /* \
-    pred b8 s8 u16 s16 s64 b64 f16 bf16 f16x2 f64 b128 v2 v4 sat cc hi wide shared local const param generic \
-    add addc madc mul24 div rem neg abs bfe bfi bmsk szext shf lop3 brev clz bfind slct set cvt mov red exit trap";
+const ODDITIES: &str = "0 -1 1 31 32 64 255 4294967295 9223372036854775808 0f7F800000 0d0 \
+    _ { } [ ] ( ) , ; | ! @ : é \" /* \
+    pred b8 s8 u16 s16 s64 b64 f16 bf16 f16x2 f64 b128 v2 v4 sat cc hi wide \
+    shared local const param generic \
+    add addc madc mul24 div rem neg abs bfe bfi bmsk szext shf lop3 brev clz bfind \
+    slct set cvt mov red exit trap";
 
 /// Kernels that use what `everything.ptx` does not: asynchronous copies, matrices, flags and more.
 const NEWER: [&str; 7] = [
@@ -76,33 +79,48 @@ fn the_original_runs_clean() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn with_words_replaced(edits in prop::collection::vec(any::<(Index, Index, bool)>(), 1..3)) {
         let (mut text, oddities) = (pieces(PTX), ODDITIES.split(' ').collect::<Vec<_>>());
         let words: Vec<_> = (0..text.len()).filter(|&at| !text[at].trim().is_empty()).collect();
         for (place, choice, is_odd) in edits {
-            text[*place.get(&words)] = if is_odd { oddities[choice.index(oddities.len())] } else { text[*choice.get(&words)] };
+            let (odd, usual) = (*choice.get(&oddities), text[*choice.get(&words)]);
+            text[*place.get(&words)] = if is_odd { odd } else { usual };
         }
         survives(&text.concat())?;
     }
 
     #[test]
-    fn with_a_word_of_a_newer_kernel_replaced(file: Index, place: Index, choice: Index, is_odd: bool) {
-        let (mut text, oddities) = (pieces(NEWER[file.index(NEWER.len())]), ODDITIES.split(' ').collect::<Vec<_>>());
-        let words: Vec<_> = (0..text.len()).filter(|&at| text[at].ends_with(char::is_alphanumeric)).collect();
+    fn with_a_word_of_a_newer_kernel_replaced(
+        file: Index,
+        place: Index,
+        choice: Index,
+        is_odd: bool,
+    ) {
+        let mut text = pieces(NEWER[file.index(NEWER.len())]);
+        let oddities: Vec<_> = ODDITIES.split(' ').collect();
+        let is_word = |piece: &str| piece.ends_with(char::is_alphanumeric);
+        let words: Vec<_> = (0..text.len()).filter(|&at| is_word(text[at])).collect();
         let at = *place.get(&words);
         // A word from nearby that starts alike often still decodes, and then gets to run.
         let nearby = &text[at.saturating_sub(300)..text.len().min(at + 300)];
-        let alike: Vec<_> = nearby.iter().copied().filter(|word| word.get(..2) == text[at].get(..2) && word.ends_with(char::is_alphanumeric)).collect();
+        let is_alike = |word: &&str| word.get(..2) == text[at].get(..2) && is_word(word);
+        let alike: Vec<_> = nearby.iter().copied().filter(is_alike).collect();
         text[at] = *choice.get(if is_odd { &oddities } else { &alike });
         let (ptx, damage) = (text.concat(), text[..at].concat().len());
         prop_assert_eq!(run_newer(&ptx, damage, 1), run_newer(&ptx, damage, 2));
     }
 
     #[test]
-    fn with_lines_moved_or_dropped(edits in prop::collection::vec(any::<(Index, Option<Index>)>(), 1..6)) {
+    fn with_lines_moved_or_dropped(
+        edits in prop::collection::vec(any::<(Index, Option<Index>)>(), 1..6),
+    ) {
         let mut lines: Vec<_> = PTX.lines().collect();
         for (from, to) in edits {
             let line = lines.remove(from.index(lines.len()));
@@ -119,13 +137,21 @@ proptest! {
     }
 
     #[test]
-    fn with_an_invented_instruction(words in prop::collection::vec(any::<Index>(), 1..4), name: Index, operands in prop::collection::vec(any::<Index>(), 1..6)) {
-        let (modifiers, names) = ODDITIES.split_once(" pred ").unwrap().1.split_once(" add ").unwrap();
-        let (modifiers, names): (Vec<_>, Vec<_>) = (modifiers.split(' ').collect(), names.split(' ').collect());
-        let values = ["%r1", "%r2", "%rd1", "%p1", "%r1", "%rd2", "-1", "0", "64", "{%r1, %r2}", "[%rd1]"];
+    fn with_an_invented_instruction(
+        words in prop::collection::vec(any::<Index>(), 1..4),
+        name: Index,
+        operands in prop::collection::vec(any::<Index>(), 1..6),
+    ) {
+        let (modifiers, names) =
+            ODDITIES.split_once(" pred ").unwrap().1.split_once(" add ").unwrap();
+        let (modifiers, names): (Vec<_>, Vec<_>) =
+            (modifiers.split(' ').collect(), names.split(' ').collect());
+        let values =
+            ["%r1", "%r2", "%rd1", "%p1", "%r1", "%rd2", "-1", "0", "64", "{%r1, %r2}", "[%rd1]"];
         let modifiers: Vec<_> = words.iter().map(|word| *word.get(&modifiers)).collect();
         let operands: Vec<_> = operands.iter().map(|operand| *operand.get(&values)).collect();
-        let instruction = format!("{}.{} {};", name.get(&names), modifiers.join("."), operands.join(", "));
+        let instruction =
+            format!("{}.{} {};", name.get(&names), modifiers.join("."), operands.join(", "));
         survives(&PTX.replace("bar.warp.sync", &format!("{instruction} bar.warp.sync")))?;
     }
 }

@@ -84,7 +84,8 @@ fn barrier_across_blocks(expected: u32) -> String {
 fn a_barrier_across_blocks_orders_them() {
     let exchange = |between: &str| {
         let body = format!(
-            "st.global.u32 [%out], %block; {between} xor.b64 %rd1, %out, 256; ld.global.u32 %r1, [%rd1];"
+            "st.global.u32 [%out], %block; {between} xor.b64 %rd1, %out, 256;
+            ld.global.u32 %r1, [%rd1];"
         );
         run(4, 64, &body).0.faults
     };

@@ -312,7 +312,8 @@ fn programs() -> impl Strategy<Value = Vec<Line>> {
 
 fn sides() -> impl Strategy<Value = Side> {
     let scope = || prop_oneof![Just(Scope::Block), Just(Scope::Device)];
-    prop_oneof![1 => Just(Side::Relaxed), 2 => scope().prop_map(Side::Fence), 2 => scope().prop_map(Side::Marked)]
+    let (fence, marked) = (scope().prop_map(Side::Fence), scope().prop_map(Side::Marked));
+    prop_oneof![1 => Just(Side::Relaxed), 2 => fence, 2 => marked]
 }
 
 /// A write, a chain of flags from its thread to another, and an access there. Whether they race

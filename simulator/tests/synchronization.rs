@@ -26,7 +26,8 @@ fn a_fence_before_a_ticket_orders_two_blocks() {
     for sound in ["membar.gl; bar.sync 0;", "bar.sync 0; fence.acq_rel.gpu;"] {
         assert_eq!(problems(4, 64, &last_block_reads(sound)), [], "{sound}");
     }
-    // No fence; a fence only for the block; and no barrier, so that only thread 0's store is covered.
+    // No fence; a fence only for the block; and no barrier, so that only thread 0's store is
+    // covered.
     for unsound in ["bar.sync 0;", "membar.cta; bar.sync 0;", "membar.gl;"] {
         let (outcome, _) = run(4, 64, &last_block_reads(unsound));
         let [fault] = &outcome.faults[..] else { panic!("{unsound}: {:?}", outcome.faults) };
@@ -143,6 +144,12 @@ fn equal_values_race_only_if_another_input_makes_them_differ() {
         assert_eq!(all_store(blocks, threads, "%rd0"), []);
     }
     assert_eq!(problems(4, 64, "ld.param.u64 %rd1, [out]; st.global.u32 [%rd1], 1;"), []);
+
+    let product_of_zeros = ".global .u32 zeros[2]; ld.param.u64 %rd1, [out]; mov.u64 %rd0, zeros;
+        mad.wide.u32 %rd0, %block, 4, %rd0; ld.global.u32 %r0, [%rd0];
+        ld.global.u32 %r1, [%in]; shr.u32 %r1, %r1, 10; mul.lo.u32 %r0, %r0, %r1;
+        st.global.u32 [%rd1], %r0;";
+    assert_eq!(problems(2, 1, product_of_zeros), [Problem::Race(Write, Write)]);
 }
 
 #[test]
@@ -177,8 +184,10 @@ fn a_polled_volatile_word_needs_no_fence_but_data_beside_it_does() {
     let second_block_then = |rest: &str| {
         let body = format!(
             "ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %block, 0;
-            @%p0 st.volatile.global.u32 [%rd0+4], 9; @%p0 st.volatile.global.u32 [%rd0], 7; @%p0 ret;
-            WAIT: ld.volatile.global.u32 %r0, [%rd0]; setp.eq.u32 %p0, %r0, 0; @%p0 bra WAIT; {rest}"
+            @%p0 st.volatile.global.u32 [%rd0+4], 9;
+            @%p0 st.volatile.global.u32 [%rd0], 7; @%p0 ret;
+            WAIT: ld.volatile.global.u32 %r0, [%rd0]; setp.eq.u32 %p0, %r0, 0;
+            @%p0 bra WAIT; {rest}"
         );
         problems(2, 1, &body)
     };
@@ -193,7 +202,8 @@ fn a_polled_volatile_word_needs_no_fence_but_data_beside_it_does() {
 fn one_lane_can_acquire_for_its_warp_and_say_so_by_a_shuffle() {
     let second_block_reads = |tell: &str| {
         let body = format!(
-            "ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %thread, 0; setp.eq.u32 %p1, %block, 1; @%p1 bra READ;
+            "ld.param.u64 %rd0, [in]; setp.eq.u32 %p0, %thread, 0;
+            setp.eq.u32 %p1, %block, 1; @%p1 bra READ;
             @%p0 st.global.u32 [%rd0+4], 9; @%p0 st.release.gpu.global.u32 [%rd0], 1; ret;
             READ: mov.u32 %r0, 1; @%p0 ld.acquire.gpu.global.u32 %r0, [%rd0];
             setp.eq.u32 %p1, %r0, 0; @%p1 bra READ; {tell} ld.global.u32 %r1, [%rd0+4];"
@@ -271,7 +281,8 @@ fn a_barrier_for_some_warps_orders_only_those() {
     // Warps 0 and 1 meet at barrier 1, and warps 2 and 3 at barrier 2.
     let read_after = |threads: u32, distance: u32| {
         let body = format!(
-            "st.shared.u32 [%cell], 1; shr.u32 %r0, %thread, 6; add.u32 %r0, %r0, 1; bar.sync %r0, {threads};
+            "st.shared.u32 [%cell], 1; shr.u32 %r0, %thread, 6; add.u32 %r0, %r0, 1;
+            bar.sync %r0, {threads};
             xor.b32 %r0, %cell, {}; ld.shared.u32 %r1, [%r0];",
             4 * distance
         );
@@ -331,8 +342,10 @@ fn waiting_for_groups_leaves_the_latest_running() {
 fn a_short_asynchronous_copy_reads_no_more_than_it_says() {
     let copy = |offset: u32, source_bytes: u32| {
         let body = format!(
-            "cp.async.cg.shared.global [tile], [%in+{offset}], 16, {source_bytes}; cp.async.wait_all;
-            ld.shared.v4.u32 {{%r0, %r1, %r2, %r3}}, [tile]; st.global.v4.u32 [%out], {{%r0, %r1, %r2, %r3}};"
+            "cp.async.cg.shared.global [tile], [%in+{offset}], 16, {source_bytes};
+            cp.async.wait_all;
+            ld.shared.v4.u32 {{%r0, %r1, %r2, %r3}}, [tile];
+            st.global.v4.u32 [%out], {{%r0, %r1, %r2, %r3}};"
         );
         let (outcome, out) = run(1, 1, &body);
         (outcome.faults.len(), out[..4].to_vec())

@@ -77,7 +77,8 @@ const ONLY_THE_COMPARISON: u64 = 0b1100;
 struct Test {
     comparer: Comparer,
     accepted: u64,
-    /// A truth table. The comparison is the high bit of the row's number, and the predicate the low.
+    /// A truth table. The comparison is the high bit of the row's number, and the predicate the
+    /// low.
     table: u64,
 }
 

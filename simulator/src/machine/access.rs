@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use super::block::Block;
-use super::locate::{Part, Transfer};
+use super::transfer::{Part, Transfer};
 use super::undefined::Undefined;
 use crate::arithmetic::Type;
 use crate::lanes::{Lanes, WARP, members};

@@ -5,7 +5,7 @@
 
 use super::Step;
 use super::block::Block;
-use super::locate::{Part, Transfer};
+use super::transfer::{Part, Transfer};
 use super::undefined::Origin;
 use super::warp::Path;
 use crate::arithmetic::Type;

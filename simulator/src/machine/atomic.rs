@@ -2,7 +2,7 @@
 
 use super::access::Element;
 use super::block::Block;
-use super::locate::{Part, Storage, Transfer};
+use super::transfer::{Part, Storage, Transfer};
 use crate::lanes::{Lanes, WARP, first, members};
 use crate::memory::Datum;
 use crate::program::{Address, Atomic};

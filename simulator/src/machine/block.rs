@@ -7,13 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Step;
 use super::coverage::Coverage;
-use super::locate::Transfer;
 use super::mbarrier::Mbarriers;
 use super::named_barrier::NamedBarrier;
 use super::pattern::Pattern;
 use super::quick_load::PutOffReads;
 use super::record::{Record, ThreadAt};
 use super::timeout::CycleDetector;
+use super::transfer::Transfer;
 use super::turns::{State, Waits};
 use super::undefined::{Origin, Undefined};
 use super::warp::{Path, Warp};
@@ -144,10 +144,20 @@ impl<'a> Block<'a> {
         for (index, warp) in self.warps.iter_mut().enumerate() {
             warp.start(index, self.program, self.launch.junk);
         }
+        self.record.steps = self.steps_to_start(shared_bytes);
+    }
+
+    /// Clearing a block's memory takes time too, so that a huge grid of idle blocks ends.
+    fn steps_to_start(&self, shared_bytes: usize) -> u64 {
+        const STEPS_OF_A_WARP: usize = 8;
+        const REGISTERS_IN_A_STEP: usize = 32;
+        const LOCAL_BYTES_IN_A_STEP: usize = 8;
+        const GRANULES_IN_A_STEP: usize = 16;
         let kernel = &self.program.functions[0];
-        let per_warp = 8 + kernel.registers / 32 + kernel.frame_bytes / 8;
-        self.record.steps =
-            (shared_bytes / self.shared.granule() / 16 + self.warps.len() * per_warp) as u64;
+        let for_registers = kernel.registers / REGISTERS_IN_A_STEP;
+        let for_locals = kernel.frame_bytes / LOCAL_BYTES_IN_A_STEP;
+        let for_shared = shared_bytes / self.shared.granule() / GRANULES_IN_A_STEP;
+        (for_shared + self.warps.len() * (STEPS_OF_A_WARP + for_registers + for_locals)) as u64
     }
 
     pub fn finish(&mut self, halted: bool, global: &Global) -> Record {

@@ -7,7 +7,7 @@
 use super::Step;
 use super::async_copy::InFlight;
 use super::block::Block;
-use super::locate::{Part, Storage, Transfer};
+use super::transfer::{Part, Storage, Transfer};
 use super::undefined::Origin;
 use super::warp::Path;
 use crate::cost::Request;

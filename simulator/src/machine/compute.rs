@@ -13,7 +13,8 @@ use crate::{Problem, Use};
 /// Following undefined bits is slow, and the budget must reflect the time.
 const UNDEFINED_STEPS: u64 = 16;
 
-/// `clock()` only counts steps, so it measures nothing. It runs fast, so that waiting on it is quick.
+/// `clock()` only counts steps, so it measures nothing. It runs fast, so that waiting on it is
+/// quick.
 const TICKS_PER_STEP: u64 = 100;
 
 impl Block<'_> {

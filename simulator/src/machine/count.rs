@@ -18,7 +18,8 @@ impl Block<'_> {
         if let Some(requests) = &mut self.requests {
             requests.push((space, request.clone()));
         }
-        // An mbarrier lies in shared memory, but to use one is to wait or to signal, not to move data.
+        // An mbarrier lies in shared memory, but to use one is to wait or to signal, not to move
+        // data.
         if matches!(self.program.code[pc].op, Op::Mbarrier(_) | Op::BulkCopy(_)) {
             return;
         }

@@ -3,7 +3,7 @@
 use super::Step;
 use super::access::Element;
 use super::block::Block;
-use super::locate::Transfer;
+use super::transfer::Transfer;
 use super::undefined::Origin;
 use super::warp::Path;
 use crate::arithmetic::Type;

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::async_copy::InFlight;
 use super::block::Block;
-use super::locate::Transfer;
 use super::record::ThreadAt;
+use super::transfer::Transfer;
 use super::undefined::{Origin, Undefined};
 use super::{Halt, Step};
 use crate::lanes::{Mask, WARP, first, members};

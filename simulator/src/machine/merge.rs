@@ -88,7 +88,6 @@ impl<'a> Merger<'a> {
         let Self { mut outcome, ledger, spans, touched, coverage, same_values, .. } = self;
         outcome.sites = self.sites.into_values().collect();
         outcome.footprints = self.footprints.into_values().collect();
-        outcome.early_exit = outcome.early_exits.first().cloned();
         Run { outcome, ledger, spans, touched, coverage, same_values }
     }
 

@@ -28,6 +28,7 @@ mod stray;
 mod timeout;
 mod touched;
 mod trace;
+mod transfer;
 mod trials;
 mod turns;
 mod undefined;

@@ -3,7 +3,7 @@
 
 use crate::Space;
 use crate::cost::{Cost, Request, SECTOR_BYTES, WORD_BYTES};
-use crate::lanes::{Lanes, Mask, WARP, contains, members};
+use crate::lanes::{Lanes, Mask, contains, members};
 
 pub(super) struct Pattern {
     space: Space,
@@ -46,9 +46,10 @@ impl Pattern {
     pub fn fits(&self, space: Space, active: Mask, addresses: &Lanes, width: u64) -> bool {
         let lowest = addresses[self.lowest_lane];
         let mut misfit = 0;
-        for lane in 0..WARP {
-            misfit |= (addresses[lane].wrapping_sub(lowest) ^ self.distances[lane])
-                & self.is_active[lane];
+        for ((address, distance), is_active) in
+            addresses.iter().zip(&self.distances).zip(&self.is_active)
+        {
+            misfit |= (address.wrapping_sub(lowest) ^ distance) & is_active;
         }
         (self.space, self.active, misfit & width) == (space, active, 0)
     }

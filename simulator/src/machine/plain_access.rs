@@ -3,7 +3,7 @@
 
 use super::access::Element;
 use super::block::Block;
-use super::locate::{Part, Storage, Transfer};
+use super::transfer::{Part, Storage, Transfer};
 use crate::Space;
 use crate::arithmetic::Type;
 use crate::lanes::WARP;

@@ -3,7 +3,7 @@
 //! of the pattern checks every lane. `access` has the general case, and gives the same results.
 
 use super::block::Block;
-use super::locate::Transfer;
+use super::transfer::Transfer;
 use super::undefined::Undefined;
 use crate::arithmetic::Type;
 use crate::lanes::{Lanes, Mask, WARP, members};
@@ -113,7 +113,10 @@ impl Block<'_> {
                 self.record.touched.note(number, Access::Read, offsets, at.bytes);
             }
         } else {
-            let positions = pattern.distances.map(|distance| span.start as u32 + distance as u32);
+            let mut positions = [span.start as u32; WARP];
+            for (position, &distance) in positions.iter_mut().zip(&pattern.distances) {
+                *position = position.wrapping_add(distance as u32);
+            }
             let first = Stamp::new(self.clock.now(), path.at(0), Kind::Read, true);
             self.put_off.reads.push(PutOffRead { positions, lanes, bytes: at.bytes, first });
         }

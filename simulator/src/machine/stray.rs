@@ -1,7 +1,7 @@
 //! Reports an address that is not valid, with what made it so where that can be told.
 
 use super::block::Block;
-use super::locate::Transfer;
+use super::transfer::Transfer;
 use crate::lanes::WARP;
 use crate::memory::address::{self, HOST_ADDRESSES};
 use crate::program::{MatrixAction, Op};

@@ -14,7 +14,6 @@ use crate::trace::Phase;
 use crate::{Fault, Launch, Memory, Space};
 
 /// An instruction that a warp has just run.
-#[non_exhaustive]
 pub struct Executed<'a> {
     /// The warp's number in its block.
     pub warp: usize,

@@ -102,7 +102,10 @@ pub(super) fn try_other_inputs(
 
     let read = first.spans.keys().filter(|(_, access)| *access == Access::Read);
     let inputs = read.map(|&(array, _)| array).filter(|&array| !global.array(array).is_constant);
-    for array in inputs.take(SCRAMBLED_ARRAYS).collect::<Vec<_>>() {
+    let mut arrays: Vec<_> = inputs.take(SCRAMBLED_ARRAYS).map(Some).collect();
+    // A product of zeros changes only if both of its inputs do.
+    arrays.extend((arrays.len() > 1).then_some(None));
+    for array in arrays {
         for keeps_half in [false, true] {
             trial.scramble = Some(Scramble { array, keeps_half });
             let mut races = run_once(program, &trial, &mut global, None).outcome.faults;

@@ -1,7 +1,7 @@
 //! Reads and writes the bytes of valid addresses, and reports the races among them.
 
 use super::block::Block;
-use super::locate::{Part, Storage, Transfer};
+use super::transfer::{Part, Storage, Transfer};
 use super::undefined::Origin;
 use super::{access_of, actor, keep_if_new};
 use crate::lanes::members;

@@ -39,7 +39,8 @@ impl Bytes {
         changed
     }
 
-    /// Keeps the first `keep` bytes and follows them with unwritten ones up to `len`, which hold `junk`.
+    /// Keeps the first `keep` bytes and follows them with unwritten ones up to `len`, which hold
+    /// `junk`.
     pub fn reset(&mut self, keep: usize, len: usize, junk: u8) {
         for (bytes, fill) in [(&mut self.bits, junk), (&mut self.undefined, u8::MAX)] {
             bytes.truncate(keep);

@@ -33,19 +33,20 @@ pub(crate) struct GranuleAccess {
     pub value: u32,
 }
 
-/// Another input: the array with this number, with random words in place of all or half of its own.
+/// Another input, with random words in place of all or half of an array's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Scramble {
-    pub array: usize,
+    /// The array's number. `None` stands for every array.
+    pub array: Option<usize>,
     pub keeps_half: bool,
 }
 
 impl Scramble {
-    fn apply(self, start: usize, sector: &mut [u8; SECTOR]) {
+    fn apply(self, (array, start): Sector, sector: &mut [u8; SECTOR]) {
         /// With these bits clear, a float of any width is finite.
         const EXPONENT_TOPS: u32 = 0x4040_4040;
         for (offset, word) in (start..).step_by(4).zip(sector.as_chunks_mut().0) {
-            let random = mix(offset as u64);
+            let random = mix(mix(array as u64) ^ offset as u64);
             if !self.keeps_half || random >> 63 == 0 {
                 *word = (random as u32 & !EXPONENT_TOPS).to_le_bytes();
             }
@@ -78,8 +79,10 @@ impl Overlay {
         let position = *self.positions.entry(sector).or_insert_with(|| {
             let (number, start) = sector;
             let [mut bytes, undefined] = array.sector(start);
-            if let Some(scramble) = self.scramble.filter(|scramble| scramble.array == number) {
-                scramble.apply(start, &mut bytes);
+            if let Some(scramble) =
+                self.scramble.filter(|scramble| scramble.array.is_none_or(|it| it == number))
+            {
+                scramble.apply(sector, &mut bytes);
             }
             self.sectors.push(sector);
             self.memory.append(&bytes, &undefined)

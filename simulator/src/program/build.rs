@@ -19,6 +19,8 @@ pub(super) struct Builder<'a> {
     pub scopes: Vec<Scope<'a>>,
     /// The function being decoded.
     pub function: Function,
+    /// Where each of its local arrays starts in their pool, and its slot.
+    pub local_arrays: Vec<(usize, usize)>,
     pub next_register: usize,
     pub cases: usize,
     pub definitions: FxHashMap<&'a str, &'a syntax::Function>,
@@ -79,6 +81,7 @@ impl Program {
                 module.variables.iter().map(|v| (v.name.as_str(), Binding::Variable(v))).collect(),
             ],
             function: Function::default(),
+            local_arrays: Vec::new(),
             next_register: 0,
             cases: 0,
             definitions: module
@@ -133,6 +136,7 @@ impl<'a> Builder<'a> {
 
     fn add_function(&mut self, source: &'a syntax::Function, in_own_file: bool) -> Result<()> {
         let entry = self.program.code.len();
+        self.local_arrays.clear();
         self.next_register = CARRY + 1;
         self.function = Function { entry, registers: self.next_register, ..Function::default() };
         let mut signature = Scope::default();

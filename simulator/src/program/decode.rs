@@ -46,7 +46,8 @@ impl Builder<'_> {
             .transpose()
             .and_then(|decoded| {
                 guard = decoded;
-                self.op(&mut opcode, &written.operands)
+                let op = self.op(&mut opcode, &written.operands)?;
+                self.address_of_local_array(written).unwrap_or(Ok(op))
             });
         let op = match decoded {
             Ok(op) if opcode.is_all_taken() => op,

@@ -6,6 +6,7 @@ mod control;
 mod dataflow;
 mod decode;
 mod flow;
+mod frame;
 mod matrix;
 mod operands;
 mod scope;

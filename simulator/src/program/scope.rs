@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Slot;
 use super::build::Builder;
+use super::frame::DEPOT;
 use crate::error::{Result, within};
 use crate::limits;
 use crate::syntax::{Operand, Statement, Storage, Variable};
@@ -13,7 +14,8 @@ pub(super) type Scope<'a> = FxHashMap<&'a str, Binding<'a>>;
 #[derive(Clone, Copy)]
 pub(super) enum Binding<'a> {
     Register(usize, &'a Variable),
-    /// A row of registers that are declared together, as `%r<count>`. They are numbered from this register on.
+    /// A row of registers that are declared together, as `%r<count>`. They are numbered from this
+    /// register on.
     Family(usize, &'a Variable),
     Slot(usize),
     Variable(&'a Variable),
@@ -29,7 +31,11 @@ impl<'a> Builder<'a> {
         for statement in statements {
             match statement {
                 Statement::Declare(variable) => {
-                    scope.insert(&variable.name, self.declare(variable)?)
+                    let binding = self.declare(variable)?;
+                    if variable.storage == Storage::Local && variable.name.starts_with(DEPOT) {
+                        self.split_depot(statements);
+                    }
+                    scope.insert(&variable.name, binding)
                 }
                 Statement::Label(name) => scope.insert(name, Binding::Label(pc)),
                 Statement::JumpTable(name, labels) => {
@@ -68,11 +74,8 @@ impl<'a> Builder<'a> {
                     self.program.local_bytes += variable.bytes;
                 }
                 // Compilers pool a function's arrays in one variable with a made-up name.
-                let name = if variable.name.starts_with("__local_depot") {
-                    "arrays"
-                } else {
-                    &variable.name
-                };
+                let name =
+                    if variable.name.starts_with(DEPOT) { "variables" } else { &variable.name };
                 function.slots.push(Slot {
                     name: name.into(),
                     offset,

@@ -56,8 +56,9 @@ const MODIFIERS: &str = "pred b8 b16 b32 b64 b128 u8 u16 u32 u64 s8 s16 s32 s64 
     f16 f16x2 bf16 bf16x2 f32 f32x2 f64 v2 v4 v8 \
     global shared shared::cta shared::cluster local const param param::entry param::func to \
     nc ca cg cs lu cv wb wt L1 L2 L1::evict_normal L1::evict_unchanged L1::evict_first \
-    L1::evict_last L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last L2::64B L2::128B \
-    L2::256B L2::cache_hint weak volatile relaxed acquire release acq_rel sc mmio cta cluster gpu gl \
+    L1::evict_last L1::no_allocate L2::evict_normal L2::evict_first L2::evict_last \
+    L2::64B L2::128B L2::256B L2::cache_hint \
+    weak volatile relaxed acquire release acq_rel sc mmio cta cluster gpu gl \
     sys async bulk mbarrier::complete_tx::bytes proxy alias tensormap tensormap::generic \
     async::generic mbarrier_init sync_restrict::shared::cta sync_restrict::shared::cluster \
     add min max inc dec and or xor exch cas popc noftz sync arrive wait red warp aligned uni \

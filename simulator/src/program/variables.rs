@@ -98,7 +98,8 @@ impl<'a> Builder<'a> {
         program.static_shared_bytes = start.saturating_add(variable.bytes);
         if program.static_shared_bytes > limits::STATIC_SHARED_BYTES {
             let message = format!(
-                "`{name}` takes the kernel past CUDA's {} bytes of static shared memory; use `extern __shared__`",
+                "`{name}` takes the kernel past CUDA's {} bytes of static shared memory; \
+                use `extern __shared__`",
                 limits::STATIC_SHARED_BYTES
             );
             return Err(invalid(variable.line, message));

@@ -45,7 +45,7 @@ impl Stamp {
     }
 
     pub fn thread(self) -> usize {
-        (self.0 as u32 % (1 << PC_SHIFT) >> THREAD_SHIFT) as usize
+        ((self.0 as u32 % (1 << PC_SHIFT)) >> THREAD_SHIFT) as usize
     }
 
     pub fn is_in_shared(self) -> bool {

@@ -21,7 +21,8 @@ pub struct Card {
 /// Calls a driver function, given with the type of each argument, and panics if it fails.
 macro_rules! call {
     ($card:expr, $name:ident($($argument:expr => $ty:ty),*)) => {{
-        let function = $card.driver.get::<unsafe extern "C" fn($($ty),*) -> c_int>(stringify!($name));
+        let function =
+            $card.driver.get::<unsafe extern "C" fn($($ty),*) -> c_int>(stringify!($name));
         let status = function.unwrap()($($argument),*);
         assert_eq!(status, 0, "{} failed", stringify!($name));
     }};
@@ -46,7 +47,9 @@ impl Card {
         let (mut name, mut version) = ([0; 256], 0);
         // SAFETY: the signatures are those of `cuda.h`, and `name` keeps its last zero.
         let name = unsafe {
-            call!(self, cuDeviceGetName(name.as_mut_ptr() => *mut c_char, 255 => c_int, 0 => c_int));
+            call!(self, cuDeviceGetName(
+                name.as_mut_ptr() => *mut c_char, 255 => c_int, 0 => c_int
+            ));
             call!(self, cuDriverGetVersion(&mut version => *mut c_int));
             CStr::from_ptr(name.as_ptr()).to_string_lossy()
         };
@@ -64,14 +67,18 @@ impl Card {
         let (mut module, mut kernel, mut buffers) = (null_mut(), null_mut(), [0u64; 2]);
         // SAFETY: the signatures are those of `cuda.h`, and each copy has its vector's length.
         unsafe {
-            call!(self, cuModuleLoadData(&mut module => *mut Handle, ptx.as_ptr() => *const c_char));
+            call!(self, cuModuleLoadData(
+                &mut module => *mut Handle, ptx.as_ptr() => *const c_char
+            ));
             call!(self, cuModuleGetFunction(
                 &mut kernel => *mut Handle, module => Handle, name.as_ptr() => *const c_char
             ));
             for (buffer, words) in buffers.iter_mut().zip([&output[..], input]) {
                 let bytes = size_of_val(words);
                 call!(self, cuMemAlloc_v2(buffer => *mut u64, bytes.max(1) => usize));
-                call!(self, cuMemcpyHtoD_v2(*buffer => u64, words.as_ptr() => *const u64, bytes => usize));
+                call!(self, cuMemcpyHtoD_v2(
+                    *buffer => u64, words.as_ptr() => *const u64, bytes => usize
+                ));
             }
             let mut arguments: Vec<*const u8> =
                 buffers.iter().map(|buffer| from_ref(buffer).cast()).collect();
@@ -88,7 +95,9 @@ impl Card {
                 0 => c_uint, null_mut() => Handle,
                 arguments.as_ptr() => *const *const u8, null_mut() => Handle
             ));
-            call!(self, cuMemcpyDtoH_v2(output.as_mut_ptr() => *mut u64, buffers[0] => u64, 8 * output_words => usize));
+            call!(self, cuMemcpyDtoH_v2(
+                output.as_mut_ptr() => *mut u64, buffers[0] => u64, 8 * output_words => usize
+            ));
             for buffer in buffers {
                 call!(self, cuMemFree_v2(buffer => u64));
             }

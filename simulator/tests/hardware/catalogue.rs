@@ -75,10 +75,13 @@ const TEMPLATES: &str = "
     $ @@: cvt.<f32 f64>.<<f16>>
     f64 f32: cvt.<f64 ftz.f64>.f32
     b64 b64: st.global.b64 [%out], %a; ld.global.<s8 u8 s16 u16 s32 u32> %r, [%out+4]
-    $ $ $: st.global.$ [%out], %a; red.global.<<add min max>>.<s32 u32 u64> [%out], %b; ld.global.$ %r, [%out]
-    u32 u32 u32: st.global.u32 [%out], %a; red.global.<inc.u32 dec.u32 and.b32 or.b32 xor.b32> [%out], %b; ld.global.u32 %r, [%out]
+    $ $ $: st.global.$ [%out], %a; red.global.<<add min max>>.<s32 u32 u64> [%out], %b; \
+        ld.global.$ %r, [%out]
+    u32 u32 u32: st.global.u32 [%out], %a; \
+        red.global.<inc.u32 dec.u32 and.b32 or.b32 xor.b32> [%out], %b; ld.global.u32 %r, [%out]
     $ $ $: st.@@.$ [%@@], %a; red.<<global shared>>.add.<f32 f64> [%@@], %b; ld.@@.$ %r, [%@@]
-    b32 b32 b32 b32: st.b32 [%out], %a; atom.cas.b32 %r, [%out], %b, %c; atom.exch.b32 %r, [%out], %r
+    b32 b32 b32 b32: st.b32 [%out], %a; atom.cas.b32 %r, [%out], %b, %c; \
+        atom.exch.b32 %r, [%out], %r
     b32 b32 byte: shfl.sync.<<up down bfly idx>>.b32 %r, %a, %b, <0 31 0x1800 0x181f 0x1c1f>, -1
     pred b32 byte b32: shfl.sync.<up down bfly idx>.b32 %a|%r, %a, %b, %c, -1
     pred pred: vote.sync.<all any uni>.pred %r, %a, -1
@@ -86,7 +89,8 @@ const TEMPLATES: &str = "
     b32 $: match.<<any all>>.sync.<b32 b64> %r, %a, -1
     u32 pred: bar.red.popc.u32 %r, 0, %a
     pred pred: bar.red.<and or>.pred %r, 0, %a
-    u32: mov.u32 %r, <%laneid %lanemask_eq %lanemask_lt %lanemask_le %lanemask_gt %lanemask_ge WARP_SZ>
+    u32: mov.u32 %r, <%laneid %lanemask_eq %lanemask_lt %lanemask_le \
+        %lanemask_gt %lanemask_ge WARP_SZ>
     u32 u32 u32 u32: dp4a.<<s32 u32>>.<s32 u32>
     u32 u32 u32 u32: dp2a.<<lo hi>>.<s32.u32 u32.s32>
     b32 b32 lane: fns.b32 %r, %a, %b, <0 1 3 -1 -2>
@@ -124,9 +128,12 @@ const TEMPLATES: &str = "
     f64 $: cvt.<<rz rp>>.f64.<s64 u64>
     $ @@: cvt.rni.<s16 u32 s64>.<<f16 bf16>>
     $ $: cvt.<<rni rmi>>.<f16 bf16>.$
-    $ $ $: st.@@.b16 [%@@], %a; red.<<global shared>>.add.noftz.<f16 bf16> [%@@], %b; ld.@@.b16 %r, [%@@]
-    $ $ $: st.global.b32 [%out], %a; red.global.add.noftz.<f16x2 bf16x2> [%out], %b; ld.global.b32 %r, [%out]
-    f32 f32 f32: st.v2.f32 [%out], {%a, %a}; red.global.add.v2.f32 [%out], {%a, %b}; ld.f32 %r, [%out+4]
+    $ $ $: st.@@.b16 [%@@], %a; red.<<global shared>>.add.noftz.<f16 bf16> [%@@], %b; \
+        ld.@@.b16 %r, [%@@]
+    $ $ $: st.global.b32 [%out], %a; red.global.add.noftz.<f16x2 bf16x2> [%out], %b; \
+        ld.global.b32 %r, [%out]
+    f32 f32 f32: st.v2.f32 [%out], {%a, %a}; red.global.add.v2.f32 [%out], {%a, %b}; \
+        ld.f32 %r, [%out+4]
     b16 b16 b16 b16: st.b16 [%out], %a; atom.cas.b16 %r, [%out], %b, %c; ld.b16 %r, [%out]
 ";
 

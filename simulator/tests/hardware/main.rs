@@ -3,7 +3,8 @@
 //! The tests replay what an H100 gave. To record that again, on a card of compute capability 9.0:
 //!
 //! ```text
-//! SIMULATOR_RECORD=$PWD/simulator/tests/hardware cargo test -p simulator --test hardware -- --ignored
+//! SIMULATOR_RECORD=$PWD/simulator/tests/hardware cargo test -p simulator --test hardware --
+//! --ignored
 //! ```
 
 mod card;

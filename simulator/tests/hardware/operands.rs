@@ -100,7 +100,8 @@ pub fn values(ty: &str, position: usize) -> Vec<u64> {
         let random = mix((thread * 4 + position) as u64);
         let fraction = random as i32 as f32 / 2f32.powi(31);
         match (thread.checked_sub(PAIRED * PAIRED), position) {
-            // Floats from -2 pi to 2 pi, and floats of few digits, whose rounding often meets a tie.
+            // Floats from -2 pi to 2 pi, and floats of few digits, whose rounding often meets a
+            // tie.
             _ if ty == "angle" => (fraction * std::f32::consts::TAU).to_bits().into(),
             _ if ty == "real" => {
                 let size = (fraction * 2f32.powi((random >> 32) as i32 % 20)).to_bits();
