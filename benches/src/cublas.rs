@@ -52,7 +52,7 @@ impl Cublas {
         )?));
         gpu.stream().context().bind_to_thread()?;
         let mut handle = std::ptr::null_mut();
-        // SAFETY: the signatures are those of `cublas_api.h`, and the library and stream never go away.
+        // SAFETY: the signatures are those of `cublas_api.h`. The library and stream stay.
         unsafe {
             check(library
                 .get::<unsafe extern "C" fn(*mut Handle) -> Status>("cublasCreate_v2")?(

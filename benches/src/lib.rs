@@ -2,7 +2,3 @@
 
 pub mod cublas;
 pub mod fingerprint;
-
-// Programs may know these by this crate's name.
-#[doc(hidden)]
-pub use series::{SERIES, find, profile, store};

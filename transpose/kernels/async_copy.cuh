@@ -29,3 +29,12 @@ __device__ void start_copy(uint4* to_shared, const void* from) {
 __device__ inline void wait_for_copies() {
   asm volatile(FROM_SM_80 "cp.async.wait_all;" ::: "memory");
 }
+
+// Makes a group of the copies that this thread has started since its last group. It may be empty.
+__device__ inline void end_group_of_copies() {
+  asm volatile(FROM_SM_80 "cp.async.commit_group;" ::: "memory");
+}
+
+__device__ inline void wait_for_all_but_the_last_group() {
+  asm volatile(FROM_SM_80 "cp.async.wait_group 1;" ::: "memory");
+}

@@ -37,6 +37,14 @@ __device__ inline void wait_for_earlier_kernels() {
   asm volatile(FROM_SM_90 "griddepcontrol.wait;" ::: "memory");
 }
 
+// A kernel for tensors has much to work out before it touches any data. So it does that first, and
+// then calls this. It also lets the next kernel start, to do the same while this one moves data.
+// For matrices that is a loss: the early blocks crowd onto whichever SMs have room first.
+__device__ inline void take_turn() {
+  wait_for_earlier_kernels();
+  asm volatile(FROM_SM_90 "griddepcontrol.launch_dependents;");
+}
+
 // Declares the entry point `name`, which calls `kernel<T, threads, ...>`. The host launches it with
 // the same sizes, from `src/plan/kernel.rs`.
 //
@@ -46,6 +54,6 @@ __device__ inline void wait_for_earlier_kernels() {
 #define ENTRY(name, kernel, Job, T, threads, registers, ...)                             \
   extern "C" __global__ void __maxnreg__(registers) name(T* out, const T* in, Job job) { \
     __builtin_assume(threadIdx.x < threads);                                             \
-    wait_for_earlier_kernels();                                                          \
+    if constexpr (!Job::TAKES_TURN) wait_for_earlier_kernels();                          \
     kernel<T, threads, __VA_ARGS__>(out, in, job);                                       \
   }

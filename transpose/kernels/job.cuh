@@ -17,6 +17,8 @@ struct Spacing {
 };
 
 struct Job {
+  static constexpr bool TAKES_TURN = false;  // see `take_turn` in basics.cuh
+
   i64 batch, rows, cols;
   Spacing in, out;
   i64 in_extent;  // from the input's first element to just past its last

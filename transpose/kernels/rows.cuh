@@ -44,6 +44,8 @@ struct Axis {
 };
 
 struct FoldedJob : Job {
+  static constexpr bool TAKES_TURN = true;  // see `take_turn` in basics.cuh
+
   // The axes of `row` come first, then those of `col`, then those of `matrix`.
   // In each group the fastest comes first.
   int row_axes_end, col_axes_end, axes_end, padding;
@@ -89,5 +91,6 @@ __device__ RowStarts<ListedRows> find_rows(const FoldedJob& job, Tile tile) {
     }
   }
   __syncthreads();  // a thread reads entries that others wrote
+  take_turn();
   return {{starts + HALO}, {starts + HALO + ROWS}};
 }

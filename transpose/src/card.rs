@@ -9,6 +9,8 @@ use cudarc::driver::sys::CUdevice_attribute::{
 };
 use cudarc::driver::{CudaContext, DriverError};
 
+use crate::plan::Family;
+
 /// About how long a block takes from its first load to its last store, when DRAM is busy.
 const BLOCK_NANOSECONDS: usize = 1900;
 /// No card with slower memory than an H100's was measured, so none gets less than suits that one.
@@ -24,6 +26,8 @@ pub struct Card {
     pub shared_bytes_per_block: usize,
     /// DRAM's peak speed in GB/s, which is bytes a nanosecond.
     pub dram_gbs: usize,
+    /// A family that gets every job that it offers to do, so that a small test can reach it.
+    pub favourite: Option<Family>,
 }
 
 impl Card {
@@ -39,6 +43,7 @@ impl Card {
             shared_bytes_per_sm: ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
             shared_bytes_per_block: ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             dram_gbs: kilohertz * bytes_per_clock / 1_000_000,
+            favourite: None,
         })
     }
 

@@ -4,14 +4,13 @@ use std::fmt;
 
 use cudarc::driver::DriverError;
 
-use crate::Permutation;
+use crate::{Float, Permutation};
 
 /// Why a call failed. Nothing was queued, so nothing is written.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// A buffer ends before the last element that the layout puts in it.
-    #[non_exhaustive]
     BufferTooShort {
         /// Which buffer.
         operand: Operand,
@@ -21,7 +20,6 @@ pub enum Error {
         needed: usize,
     },
     /// A pitch is less than the length of a row.
-    #[non_exhaustive]
     PitchBelowWidth {
         /// Whose pitch.
         operand: Operand,
@@ -31,25 +29,24 @@ pub enum Error {
         width: usize,
     },
     /// The destination's matrices lie neither one after another nor side by side.
-    #[non_exhaustive]
     OutputsOverlap {
         /// The destination's batch stride, in elements.
         stride: usize,
         /// The least stride that puts each matrix after the one before.
         needed: usize,
     },
+    /// The destination's strides name an element twice, or are too tangled to check.
+    DestinationOverlaps,
     /// The source and the destination share memory.
     BuffersOverlap,
     /// The layout spans more bytes than an `isize` counts, or needs 2^31 blocks or more.
     Overflow,
     /// The element's size is not 1, 2, 4, 8 or 16 bytes.
-    #[non_exhaustive]
     ElementSize {
         /// Its size.
         bytes: usize,
     },
     /// A buffer's address is not a multiple of the element's size.
-    #[non_exhaustive]
     Misaligned {
         /// Which buffer.
         operand: Operand,
@@ -57,7 +54,6 @@ pub enum Error {
         bytes: usize,
     },
     /// A transpose in place was given a matrix that is not square.
-    #[non_exhaustive]
     NotSquare {
         /// Its rows.
         rows: usize,
@@ -67,13 +63,11 @@ pub enum Error {
     /// A transpose in place was given a destination pitch or stride other than the source's.
     SpacingDiffers,
     /// A shape has more than [`Permutation::MAX_RANK`] axes.
-    #[non_exhaustive]
     TooManyAxes {
         /// The number that it has.
         rank: usize,
     },
     /// A permutation lists more or fewer axes than the shape has.
-    #[non_exhaustive]
     AxesCount {
         /// The number listed.
         count: usize,
@@ -81,7 +75,6 @@ pub enum Error {
         rank: usize,
     },
     /// There are more or fewer strides than the shape has axes.
-    #[non_exhaustive]
     StridesCount {
         /// The number of strides.
         count: usize,
@@ -89,7 +82,6 @@ pub enum Error {
         rank: usize,
     },
     /// A permutation names an axis that the shape does not have.
-    #[non_exhaustive]
     AxisOutOfRange {
         /// That axis.
         axis: usize,
@@ -97,15 +89,32 @@ pub enum Error {
         rank: usize,
     },
     /// A permutation names an axis twice.
-    #[non_exhaustive]
     AxisRepeated {
         /// That axis.
         axis: usize,
     },
+    /// A cast starts from an 8-bit format.
+    CastFromByte {
+        /// That format.
+        from: Float,
+    },
+    /// A cast has a scale, and does not end in an 8-bit format.
+    ScaleWithoutByte {
+        /// The format that it ends in.
+        to: Float,
+    },
+    /// A buffer's type of element has another size than the format that the cast names for it.
+    CastSize {
+        /// Which buffer.
+        operand: Operand,
+        /// The size of its type.
+        bytes: usize,
+        /// The format.
+        format: Float,
+    },
     /// The stream or a buffer belongs to another context than the transposer.
     WrongContext,
     /// The card is older than compute capability 7.5.
-    #[non_exhaustive]
     CardTooOld {
         /// Its compute capability, major and minor.
         capability: (i32, i32),
@@ -149,6 +158,10 @@ impl fmt::Display for Error {
                 f,
                 "with a batch stride of {stride} the destination's matrices run into each other; \
                  make it at least {needed}, or fit the whole batch side by side within the pitch"
+            ),
+            Self::DestinationOverlaps => f.write_str(
+                "the destination's strides may name an element twice; \
+                 use a view in which each element has a place of its own",
             ),
             Self::BuffersOverlap => f.write_str(
                 "the source and the destination share memory; \
@@ -196,6 +209,18 @@ impl fmt::Display for Error {
             Self::AxisRepeated { axis } => {
                 write!(f, "the permutation lists axis {axis} twice; list each axis once")
             }
+            Self::CastFromByte { from } => {
+                write!(f, "there is no cast from {from}; start from float32, float16 or bfloat16")
+            }
+            Self::ScaleWithoutByte { to } => {
+                write!(f, "a cast to {to} takes no scale; leave it out, or cast to an 8-bit float")
+            }
+            Self::CastSize { operand, bytes, format } => write!(
+                f,
+                "the {operand} has elements of {bytes} bytes, and {format} needs {}; \
+                 use a type of that size, or another format",
+                format.bytes()
+            ),
             Self::WrongContext => f.write_str(
                 "the stream or a buffer belongs to another CUDA context; \
                  make one `Transposer` for each context",

@@ -5,7 +5,8 @@
 /// Matrices are row-major. The source has `rows` x `cols` and the destination `cols` x `rows`:
 ///
 /// ```text
-/// dst[matrix * dst_stride + col * dst_pitch + row] = src[matrix * src_stride + row * src_pitch + col]
+/// dst[matrix * dst_stride + col * dst_pitch + row]
+///     = src[matrix * src_stride + row * src_pitch + col]
 /// ```
 ///
 /// Elements of the destination that this does not name are left as they are.

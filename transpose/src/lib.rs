@@ -18,7 +18,8 @@
 //!
 //! Elements are of 1, 2, 4, 8 or 16 bytes and move bit for bit. A [`Layout`] adds batches, row
 //! pitches and batch strides; a view of a slice adds an offset. [`Transposer::permute`] reorders
-//! the axes of a tensor, or makes a strided view dense.
+//! the axes of a tensor, from any view to any view. [`Transposer::permute_cast`] also changes the
+//! format of its numbers.
 //!
 //! The kernels are embedded as PTX, so the only need is a driver for CUDA 12.0 or later and a
 //! card of compute capability 7.5 or later.
@@ -27,9 +28,13 @@
 //! feature `fallbacks` only lets cudarc choose for itself when nobody else has.
 
 mod card;
+mod cast;
 mod error;
+#[doc(hidden)]
+pub mod inspect;
 mod launch;
 mod layout;
+mod module;
 mod overlap;
 mod permutation;
 mod plan;
@@ -40,9 +45,8 @@ mod tensor;
 mod tests;
 mod transposer;
 
+pub use cast::{Cast, Float};
 pub use error::{Error, Operand};
 pub use layout::Layout;
 pub use permutation::Permutation;
-#[doc(hidden)]
-pub use ptx::modules;
 pub use transposer::{RawBuffer, Transposer};

@@ -13,8 +13,8 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Its first `extent` elements, if it has that many and they can be addressed.
-    pub fn first(self, extent: usize, operand: Operand, bytes: usize) -> Result<Self, Error> {
+    /// The memory of its first `extent` elements, if it has that many and they can be addressed.
+    pub fn first(self, extent: usize, operand: Operand, bytes: usize) -> Result<Memory, Error> {
         if extent > isize::MAX as usize / bytes {
             return Err(Error::Overflow);
         }
@@ -24,12 +24,20 @@ impl Buffer {
         if !self.address.is_multiple_of(bytes as u64) {
             return Err(Error::Misaligned { operand, bytes });
         }
-        Ok(Self { len: extent, ..self })
+        Ok(Memory { address: self.address, bytes: extent * bytes })
     }
+}
 
-    pub fn overlaps(self, other: Self, element_bytes: usize) -> bool {
+#[derive(Debug, Clone, Copy)]
+pub struct Memory {
+    address: u64,
+    bytes: usize,
+}
+
+impl Memory {
+    pub fn overlaps(self, other: Self) -> bool {
         let starts_in = |inner: Self, outer: Self| {
-            inner.address.wrapping_sub(outer.address) < (outer.len * element_bytes) as u64
+            inner.address.wrapping_sub(outer.address) < outer.bytes as u64
         };
         starts_in(self, other) || starts_in(other, self)
     }
@@ -130,8 +138,11 @@ impl Problem {
     }
 
     fn buffers_overlap(&self) -> bool {
-        let used = |side: Placement| Buffer { address: side.address, len: side.extent };
-        used(self.src).overlaps(used(self.dst), self.element_bytes)
+        let used = |Placement { address, extent, .. }| Memory {
+            address,
+            bytes: extent * self.element_bytes,
+        };
+        used(self.src).overlaps(used(self.dst))
     }
 
     pub fn is_in_place(&self) -> bool {

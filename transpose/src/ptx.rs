@@ -1,8 +1,6 @@
 //! Fits the embedded PTX to a card. It is made for compute capability 7.5, and holds the newer
 //! cards' instructions as comments: see `kernels/basics.cuh`.
 
-use crate::plan::Family;
-
 /// The oldest compute capability that the kernels run on.
 pub const OLDEST_CARD: (i32, i32) = (7, 5);
 /// From this one on, a launch may overlap the end of the kernel before it.
@@ -31,8 +29,18 @@ pub fn fitted(ptx: &str, capability: (i32, i32)) -> String {
     replacements.fold(ptx.into(), |ptx, (old, new)| ptx.replace(old, new))
 }
 
-/// The PTX of every module, as the newest cards run it. Scoreboards record its fingerprint.
-#[doc(hidden)]
-pub fn modules() -> impl Iterator<Item = String> {
-    Family::MODULES.into_iter().map(|(ptx, _)| fitted(ptx, HOPPER))
+/// A module's PTX without the entry points that are not wanted.
+pub fn keeping(ptx: &str, is_wanted: impl Fn(&str) -> bool) -> String {
+    const ENTRY: &str = ".visible .entry ";
+    const END: &str = "\n}\n";
+    let mut parts = ptx.split(ENTRY);
+    let mut kept = String::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let (entry, after) = part.split_once(END).expect("the compiler ends each entry");
+        if entry.split_once('(').is_some_and(|(name, _)| is_wanted(name)) {
+            kept.extend([ENTRY, entry, END]);
+        }
+        kept.push_str(after);
+    }
+    kept
 }

@@ -7,11 +7,12 @@ use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaContext, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr};
 
 use crate::card::Card;
+use crate::cast::Elements;
 use crate::launch::Launcher;
 use crate::plan::{Plan, RecentPlans};
 use crate::problem::{Buffer, Problem};
 use crate::tensor::Tensor;
-use crate::{Error, Layout, Permutation};
+use crate::{Cast, Error, Layout, Operand, Permutation};
 
 /// Device memory that cudarc does not own, for [`Transposer::permute_raw`].
 #[derive(Debug, Clone, Copy)]
@@ -34,19 +35,20 @@ impl RawBuffer {
 #[derive(Clone)]
 pub struct Transposer {
     context: Arc<CudaContext>,
-    card: Card,
-    launcher: Launcher,
+    pub(crate) card: Card,
+    launcher: Arc<Launcher>,
     recent_plans: Arc<RecentPlans>,
 }
 
 impl Transposer {
-    /// Loads every kernel. The first time on a machine, the driver compiles and caches them.
+    /// Loads every kernel. The first time on a machine, the driver compiles them, on all the
+    /// processor's cores, and keeps them in its cache.
     ///
     /// # Errors
     /// If the card is older than compute capability 7.5, or the driver older than CUDA 12.0.
     pub fn new(context: &Arc<CudaContext>) -> Result<Self, Error> {
         let card = Card::of(context)?;
-        let launcher = Launcher::load(context, card)?;
+        let launcher = Arc::new(Launcher::load(context, card)?);
         Ok(Self {
             context: context.clone(),
             card,
@@ -79,7 +81,7 @@ impl Transposer {
     ) -> Result<(), Error> {
         self.between(stream, src, dst, |src, dst| {
             let problem = Problem::between(src, dst, layout, size_of::<T>())?;
-            problem.map(|problem| Plan::of_matrices(&problem, &self.card)).transpose()
+            self.plan_for(problem.as_ref().map(Tensor::of_matrices))
         })
     }
 
@@ -108,12 +110,12 @@ impl Transposer {
         let len = matrices.len();
         let (address, _writing) = matrices.device_ptr_mut(stream);
         let problem = Problem::within(Buffer { address, len }, layout, size_of::<T>())?;
-        let plan = problem.map(|problem| Plan::of_matrices(&problem, &self.card)).transpose()?;
+        let plan = problem.map(|problem| Plan::in_place(&problem, &self.card)).transpose()?;
         // SAFETY: the plan was checked against the buffer, and all belong to this context.
         unsafe { self.launch(stream.cu_stream(), plan) }
     }
 
-    /// Queues a copy of `src` into `dst` with its axes in a new order. Each may be a slice or a view.
+    /// Queues a copy of `src` into `dst` with its axes in a new order. Each may be a view.
     ///
     /// ```no_run
     /// # use cuda_transpose::{Permutation, Transposer};
@@ -138,7 +140,46 @@ impl Transposer {
         dst: &mut impl DevicePtrMut<T>,
         permutation: Permutation,
     ) -> Result<(), Error> {
-        self.between(stream, src, dst, |src, dst| self.plan(src, dst, permutation, size_of::<T>()))
+        let elements = Elements::Bytes(size_of::<T>());
+        self.between(stream, src, dst, |src, dst| self.plan(src, dst, permutation, elements))
+    }
+
+    /// [`permute`](Self::permute), with a change of format in the same pass. The two types need
+    /// only have the sizes of the formats, so `u16` will do for a half.
+    ///
+    /// ```no_run
+    /// # use cuda_transpose::{Cast, Float, Permutation, Transposer};
+    /// # let context = cudarc::driver::CudaContext::new(0)?;
+    /// # let (stream, transposer) = (context.default_stream(), Transposer::new(&context)?);
+    /// let src = stream.clone_htod(&[1.0f32, 2.0, 3.0, 4.0])?;
+    /// let mut dst = stream.alloc_zeros::<u16>(4)?;
+    /// let turn = Permutation::new(&[2, 2], &[1, 0]);
+    /// let to_half = Cast::new(Float::F32, Float::F16);
+    /// transposer.permute_cast(&stream, &src, &mut dst, turn, to_half)?;
+    /// assert_eq!(stream.clone_dtoh(&dst)?, [0x3c00, 0x4200, 0x4000, 0x4400]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`permute`](Self::permute), and if there is no such [`Cast`].
+    pub fn permute_cast<From: DeviceRepr, To: DeviceRepr>(
+        &self,
+        stream: &CudaStream,
+        src: &impl DevicePtr<From>,
+        dst: &mut impl DevicePtrMut<To>,
+        permutation: Permutation,
+        cast: Cast,
+    ) -> Result<(), Error> {
+        for (operand, bytes, format) in [
+            (Operand::Source, size_of::<From>(), cast.from),
+            (Operand::Destination, size_of::<To>(), cast.to),
+        ] {
+            if bytes != format.bytes() {
+                return Err(Error::CastSize { operand, bytes, format });
+            }
+        }
+        let elements = Elements::Cast(cast);
+        self.between(stream, src, dst, |src, dst| self.plan(src, dst, permutation, elements))
     }
 
     /// [`permute`](Self::permute), for memory and a stream that another library owns.
@@ -158,7 +199,27 @@ impl Transposer {
         permutation: Permutation,
         element_bytes: usize,
     ) -> Result<(), Error> {
-        let plan = self.plan(src.0, dst.0, permutation, element_bytes)?;
+        let plan = self.plan(src.0, dst.0, permutation, Elements::Bytes(element_bytes))?;
+        // SAFETY: the plan was checked against the buffers, for which the caller answers.
+        unsafe { self.launch(stream, plan) }
+    }
+
+    /// [`permute_cast`](Self::permute_cast), for memory and a stream that another library owns.
+    ///
+    /// # Safety
+    /// As for [`permute_raw`](Self::permute_raw), with elements of the cast's two formats.
+    ///
+    /// # Errors
+    /// As for [`permute_cast`](Self::permute_cast).
+    pub unsafe fn permute_cast_raw(
+        &self,
+        stream: CUstream,
+        src: RawBuffer,
+        dst: RawBuffer,
+        permutation: Permutation,
+        cast: Cast,
+    ) -> Result<(), Error> {
+        let plan = self.plan(src.0, dst.0, permutation, Elements::Cast(cast))?;
         // SAFETY: the plan was checked against the buffers, for which the caller answers.
         unsafe { self.launch(stream, plan) }
     }
@@ -168,18 +229,21 @@ impl Transposer {
         src: Buffer,
         dst: Buffer,
         permutation: Permutation,
-        element_bytes: usize,
+        elements: Elements,
     ) -> Result<Option<Plan>, Error> {
-        let tensor = Tensor::new(src, dst, permutation, element_bytes)?;
+        self.plan_for(Tensor::new(src, dst, permutation, elements)?)
+    }
+
+    fn plan_for(&self, tensor: Option<Tensor>) -> Result<Option<Plan>, Error> {
         tensor.map(|tensor| self.recent_plans.of_tensor(&tensor, &self.card)).transpose()
     }
 
     /// Launches what `plan` makes of two buffers.
-    fn between<T>(
+    fn between<From, To>(
         &self,
         stream: &CudaStream,
-        src: &impl DevicePtr<T>,
-        dst: &mut impl DevicePtrMut<T>,
+        src: &impl DevicePtr<From>,
+        dst: &mut impl DevicePtrMut<To>,
         plan: impl FnOnce(Buffer, Buffer) -> Result<Option<Plan>, Error>,
     ) -> Result<(), Error> {
         self.check_contexts([stream, src.stream(), dst.stream()])?;

@@ -12,6 +12,11 @@ const WIDE_MOST_ROWS: usize = 320;
 const SKINNY_LEAST_BYTES: usize = 4 << 10;
 /// With a shorter side than this, a square tile is mostly empty.
 const SQUARE_LEAST_SIDE: usize = 24;
+/// Emptier tiles than this, in percent, are left to the rules.
+const LEAST_FULL: usize = 30;
+const NEARLY_FULL: usize = 95;
+/// In a matrix with this many elements, the last tile hardly matters.
+const LARGE_AREA: usize = 1 << 17;
 /// A small skinny tile is used if its strips are still this long: for DRAM, and within L2.
 const STRIP_BYTES: usize = 512;
 const CACHED_STRIP_BYTES: usize = 256;
@@ -19,20 +24,40 @@ const CACHED_STRIP_BYTES: usize = 256;
 /// kernel with the fewest instructions to run first wins.
 const TINY_ELEMENTS_PER_THREAD: usize = 2;
 
-/// The first kernel that suits the problem.
-pub fn choose(problem: &Problem, card: &Card) -> Kernel {
-    let family = match problem.is_in_place() {
-        true => in_place(problem, card),
-        false => between_buffers(problem, card),
-    };
-    kernel(problem, family)
-}
-
 fn kernel(problem: &Problem, family: Family) -> Kernel {
     family.kernel(problem.element_bytes).expect("a family is chosen only for sizes that it has")
 }
 
-fn in_place(problem: &Problem, card: &Card) -> Family {
+/// The first kernel that suits a transpose within one buffer.
+pub fn in_place(problem: &Problem, card: &Card) -> Kernel {
+    kernel(problem, family_in_place(problem, card))
+}
+
+/// The same between two buffers, or `None` if tiles do not suit the problem.
+pub fn between_buffers(problem: &Problem, card: &Card) -> Option<Kernel> {
+    family_between_buffers(problem, card).map(|family| kernel(problem, family))
+}
+
+/// Whether the rules' kernel is so near the speed of a copy that no other need be considered.
+pub fn is_hard_to_beat(problem: &Problem, kernel: Kernel, card: &Card) -> bool {
+    let suits = match kernel.family {
+        Family::Aligned => kernel.percent_full(problem) >= Some(NEARLY_FULL),
+        Family::TallFine | Family::WideFine => problem.area() >= LARGE_AREA,
+        _ => false,
+    };
+    suits && !card.stays_in_l2(problem.bytes())
+}
+
+/// All the kernels with a tile of a fixed size that can do a transpose between two buffers.
+pub fn square_tiles(problem: &Problem) -> impl Iterator<Item = Kernel> {
+    use Family::*;
+    let aligned = [Aligned, AlignedCached, AlignedFine].into_iter().filter(|_| is_aligned(problem));
+    let families = aligned.chain([Ragged, Shifted, ShiftedCached, Plain]);
+    let kernels = families.filter_map(|family| family.kernel(problem.element_bytes));
+    kernels.filter(|kernel| kernel.percent_full(problem) >= Some(LEAST_FULL))
+}
+
+fn family_in_place(problem: &Problem, card: &Card) -> Family {
     if is_small(problem) {
         return Family::Small;
     }
@@ -49,18 +74,18 @@ fn in_place(problem: &Problem, card: &Card) -> Family {
     if is_large && large.kernel(problem.element_bytes).is_some_and(suits) { large } else { usual }
 }
 
-fn between_buffers(problem: &Problem, card: &Card) -> Family {
+fn family_between_buffers(problem: &Problem, card: &Card) -> Option<Family> {
     let Problem { element_bytes, rows, cols, src, dst, .. } = *problem;
     let bytes = problem.bytes();
     let is_cached = card.stays_in_l2(bytes);
     if is_small(problem) {
         let packs_well = problem.area() <= problem.elements_in(SKINNY_LEAST_BYTES);
         if packs_well && !card.is_one_wave(bytes) {
-            return Family::Packed;
+            return None;
         }
         // Bytes are slow in the small kernel, unless each column is whole words.
         if packs_well || element_bytes > 1 || rows.is_multiple_of(4) {
-            return Family::Small;
+            return Some(Family::Small);
         }
     }
 
@@ -83,7 +108,7 @@ fn between_buffers(problem: &Problem, card: &Card) -> Family {
         if strip >= if is_cached { CACHED_STRIP_BYTES } else { STRIP_BYTES } { fine } else { usual }
     };
 
-    if is_aligned && fills_every_tile(problem, aligned) {
+    let family = if is_aligned && fills_every_tile(problem, aligned) {
         aligned
     } else if is_tiny && is_squarish && element_bytes < VECTOR_BYTES {
         Family::Plain
@@ -92,7 +117,7 @@ fn between_buffers(problem: &Problem, card: &Card) -> Family {
     } else if may_be_skinny && src.pitch <= TALL_MOST_PITCH.min(2 * cols) {
         skinny(Family::Tall, Family::TallFine, src.pitch)
     } else if !is_squarish {
-        Family::Strided
+        return None;
     } else if is_aligned && !prefers_shifted {
         aligned
     } else {
@@ -102,7 +127,8 @@ fn between_buffers(problem: &Problem, card: &Card) -> Family {
             4 | 8 if is_cached => Family::Plain,
             _ => Family::Ragged,
         }
-    }
+    };
+    Some(family)
 }
 
 /// Whether both buffers are free of gaps, and a block can hold a whole matrix.

@@ -20,6 +20,13 @@ impl Divisor {
         let multiplier = ((1 << (32 + shift)) / value + 1) as u32;
         Self { value: value as u32, multiplier, shift }
     }
+
+    /// The quotient and the remainder, as a kernel finds them.
+    pub fn divide(self, number: u32) -> (u32, u32) {
+        let high = ((u64::from(number) * u64::from(self.multiplier)) >> 32) as u32;
+        let quotient = (high + number) >> self.shift;
+        (quotient, number - quotient * self.value)
+    }
 }
 
 #[cfg(test)]
@@ -31,11 +38,10 @@ mod tests {
         let most = i32::MAX as u32;
         let near_powers = (1..31).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]);
         for value in (1..2000).chain(near_powers).chain([most]) {
-            let Divisor { multiplier, shift, .. } = Divisor::new(value as usize);
+            let divisor = Divisor::new(value as usize);
             let last_multiple = most / value * value;
             for number in [0, value - 1, value, last_multiple - 1, last_multiple, most] {
-                let high = ((u64::from(number) * u64::from(multiplier)) >> 32) as u32;
-                assert_eq!((high + number) >> shift, number / value, "{number} / {value}");
+                assert_eq!(divisor.divide(number), (number / value, number % value));
             }
         }
     }

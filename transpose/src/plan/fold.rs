@@ -11,8 +11,8 @@ use crate::tensor::{Axes, Axis, MAX_RANK, Tensor};
 
 /// A group of this many elements takes no more axes: its last tile hardly matters.
 const LONG_ENOUGH: usize = 1 << 16;
-/// How full the tiles must be on average, in percent, to beat the packed kernel.
-const LEAST_FULL: usize = 66;
+/// With emptier tiles than this, in percent, it is not worth a guess at the time.
+const LEAST_FULL: usize = 40;
 
 /// A tensor's axes in three groups, each with its fastest axis first.
 #[derive(Debug, Clone)]
@@ -28,19 +28,20 @@ pub struct Folded {
 }
 
 impl Folded {
-    /// The groups and their kernel, or `None` if they are too short for square tiles.
-    pub fn choose(tensor: &Tensor) -> Option<(Self, Kernel)> {
-        let folded = Self::new(tensor)?;
-        let family = match is_aligned(&folded.matrices) {
-            true => Family::FoldedAligned,
-            false => Family::FoldedRagged,
-        };
-        let kernel = family.kernel(tensor.element_bytes)?;
-        (kernel.percent_full(&folded.matrices)? >= LEAST_FULL).then_some((folded, kernel))
+    /// The kernels that can move it.
+    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
+        let aligned = is_aligned(&self.matrices).then_some(Family::FoldedAligned);
+        let families = aligned.into_iter().chain([Family::FoldedRagged]);
+        let kernels = families.filter_map(|family| family.kernel(self.matrices.element_bytes));
+        kernels.filter(|kernel| kernel.percent_full(&self.matrices) >= Some(LEAST_FULL))
     }
 
-    /// `None` if no axis can be the columns, or if a group is too long for the kernels to unfold.
-    fn new(tensor: &Tensor) -> Option<Self> {
+    pub fn rank(&self) -> usize {
+        self.row_axes.len() + self.col_axes.len() + self.batch_axes.len()
+    }
+
+    /// `None` if a group has no axis, or if a group is too long for the kernels to unfold.
+    pub fn new(tensor: &Tensor) -> Option<Self> {
         let (mut row_axes, mut col_axes) = (Axes::new(), Axes::new());
         let mut batch_axes = tensor.axes.clone();
         let (mut rows, mut cols) = (1, 1);
@@ -61,7 +62,9 @@ impl Folded {
             group.push(batch_axes.remove(next));
         }
         let [rows, cols, batch] = [&row_axes, &col_axes, &batch_axes].map(|axes| joined(axes));
-        let is_usable = cols.len > 1 && rows.len.max(cols.len).max(batch.len) <= MOST / 2;
+        let is_usable = tensor.only_moves_forwards()
+            && rows.len.min(cols.len) > 1
+            && rows.len.max(cols.len).max(batch.len) <= MOST / 2;
         let matrices = tensor.matrices(rows, cols, batch);
         is_usable.then_some(Self { row_axes, col_axes, batch_axes, matrices })
     }
@@ -75,7 +78,7 @@ fn joined(axes: &[Axis]) -> Axis {
         bits & bits.wrapping_neg()
     };
     let len = axes.iter().map(|axis| axis.len).product();
-    Axis { len, src: common(|axis| axis.src), dst: common(|axis| axis.dst) }
+    Axis::forward(len, common(|axis| axis.src), common(|axis| axis.dst))
 }
 
 impl Plan {

@@ -53,7 +53,7 @@ pub struct FoldedAxis {
 }
 
 impl From<Axis> for FoldedAxis {
-    fn from(Axis { len, src, dst }: Axis) -> Self {
+    fn from(Axis { len, src, dst, .. }: Axis) -> Self {
         Self { strides: [src as i64, dst as i64], length: Divisor::new(len), padding: 0 }
     }
 }

@@ -33,8 +33,8 @@ pub enum Family {
     WideFine,
     /// Several whole matrices to a block.
     Small,
-    /// Short rows with gaps between them.
-    Strided,
+    /// Any permutation, element by element, with no tile.
+    Direct,
     /// In place, with rows of whole, aligned vectors.
     SwapAligned,
     /// The same in larger tiles, for a card with the shared memory for them.
@@ -49,14 +49,24 @@ pub enum Family {
     FoldedRagged,
     /// Any permutation, with short axes packed into a box.
     Packed,
+    /// The same with fewer vectors for each thread, and so less to prepare.
+    PackedFine,
+    /// The same with a cast, to elements of 1, 2 or 4 bytes.
+    CastTo1,
+    CastTo2,
+    CastTo4,
 }
 
 /// One entry point.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Kernel {
     pub family: Family,
+    /// In the source.
     pub element_bytes: usize,
+    /// For a kernel for boxes, the most. The plan says how many.
     pub threads: usize,
+    /// The most that a thread has.
+    pub registers: usize,
     pub work: Work,
 }
 
@@ -71,7 +81,7 @@ pub enum Work {
 
 impl Family {
     /// Each file's PTX, and the families in it.
-    pub const MODULES: [(&str, &[Self]); 9] = [
+    pub const MODULES: [(&str, &[Self]); 10] = [
         (
             include_str!("../../kernels/aligned.ptx"),
             &[Self::Aligned, Self::AlignedCached, Self::AlignedFine, Self::FoldedAligned],
@@ -87,93 +97,115 @@ impl Family {
             &[Self::Tall, Self::TallFine, Self::Wide, Self::WideFine],
         ),
         (include_str!("../../kernels/small.ptx"), &[Self::Small]),
-        (include_str!("../../kernels/strided.ptx"), &[Self::Strided]),
+        (include_str!("../../kernels/direct.ptx"), &[Self::Direct]),
         (
             include_str!("../../kernels/in_place.ptx"),
             &[Self::SwapAligned, Self::SwapAlignedLarge, Self::SwapRagged, Self::SwapRaggedLarge],
         ),
-        (include_str!("../../kernels/packed.ptx"), &[Self::Packed]),
+        (include_str!("../../kernels/packed.ptx"), &[Self::Packed, Self::PackedFine]),
+        (include_str!("../../kernels/casting.ptx"), &[Self::CastTo1, Self::CastTo2, Self::CastTo4]),
     ];
 
-    /// Its name in `kernels/`, and the threads and work of a block for each size of element:
+    /// Its name in `kernels/`, and its threads, registers and work for each size of element:
     /// its least, then twice that, and so on.
     #[rustfmt::skip]
-    fn table(self) -> (&'static str, &'static [(usize, Work)]) {
+    fn table(self) -> (&'static str, &'static [(usize, usize, Work)]) {
         match self {
             Self::Aligned => ("aligned", &[
-                (512, Tile(128, 256)), (1024, Tile(128, 128)), (1024, Tile(128, 64)),
-                (512, Tile(32, 64)), (512, Tile(32, 32)),
+                (512, 32, Tile(128, 256)), (1024, 32, Tile(128, 128)), (1024, 32, Tile(128, 64)),
+                (512, 32, Tile(32, 64)), (512, 32, Tile(32, 32)),
             ]),
             Self::AlignedCached => ("aligned_cached", &[
-                (256, Tile(128, 256)), (256, Tile(64, 128)), (256, Tile(64, 64)),
-                (256, Tile(32, 64)), (256, Tile(32, 32)),
+                (256, 64, Tile(128, 256)), (256, 32, Tile(64, 128)), (256, 32, Tile(64, 64)),
+                (256, 32, Tile(32, 64)), (256, 32, Tile(32, 32)),
             ]),
             Self::AlignedFine => ("aligned_fine", &[
-                (256, Tile(128, 128)), (256, Tile(64, 64)), (256, Tile(32, 64)),
-                (256, Tile(32, 32)), (256, Tile(16, 16)),
+                (256, 32, Tile(128, 128)), (256, 32, Tile(64, 64)), (256, 32, Tile(32, 64)),
+                (256, 32, Tile(32, 32)), (256, 32, Tile(16, 16)),
             ]),
             Self::FoldedAligned => ("folded_aligned", &[
-                (512, Tile(128, 256)), (512, Tile(128, 128)), (512, Tile(64, 64)),
-                (512, Tile(32, 64)), (512, Tile(32, 32)),
+                (512, 32, Tile(128, 256)), (512, 40, Tile(128, 128)), (512, 32, Tile(64, 64)),
+                (512, 32, Tile(32, 64)), (512, 32, Tile(32, 32)),
             ]),
             Self::Ragged => ("ragged", &[
-                (512, Tile(64, 64)), (512, Tile(64, 32)), (512, Tile(32, 32)),
+                (512, 32, Tile(64, 64)), (512, 32, Tile(64, 32)), (512, 32, Tile(32, 32)),
             ]),
-            Self::Shifted => ("shifted", &[
-                (256, Tile(256, 128)), (256, Tile(128, 96)),
-            ]),
+            Self::Shifted => ("shifted", &[(256, 64, Tile(256, 128)), (256, 48, Tile(128, 96))]),
             Self::ShiftedCached => ("shifted_cached", &[
-                (256, Tile(128, 128)), (256, Tile(128, 64)),
+                (256, 48, Tile(128, 128)), (256, 40, Tile(128, 64)),
             ]),
             Self::Pixels => ("pixels", &[
-                (384, Tile(128, 96)), (384, Tile(64, 64)), (384, Tile(64, 32)),
+                (384, 56, Tile(128, 96)), (384, 40, Tile(64, 64)), (384, 32, Tile(64, 32)),
             ]),
             Self::FoldedRagged => ("folded_ragged", &[
-                (288, Tile(128, 128)), (288, Tile(128, 64)), (256, Tile(64, 64)),
-                (256, Tile(64, 32)), (512, Tile(32, 32)),
+                (288, 56, Tile(128, 128)), (288, 40, Tile(128, 64)), (256, 48, Tile(64, 64)),
+                (256, 48, Tile(64, 32)), (512, 32, Tile(32, 32)),
             ]),
             Self::Plain => ("plain", &[
-                (256, Tile(64, 64)), (256, Tile(64, 32)), (256, Tile(64, 64)),
-                (256, Tile(64, 32)),
+                (256, 32, Tile(64, 64)), (256, 32, Tile(64, 32)), (256, 40, Tile(64, 64)),
+                (256, 40, Tile(64, 32)),
             ]),
             Self::Tall => ("tall", &[
-                (256, Loads(8)), (512, Loads(4)), (512, Loads(4)),
-                (512, Loads(4)), (512, Loads(4)),
+                (256, 64, Loads(8)), (512, 40, Loads(4)), (512, 32, Loads(4)),
+                (512, 32, Loads(4)), (512, 32, Loads(4)),
             ]),
             Self::TallFine => ("tall_fine", &[
-                (128, Loads(8)), (256, Loads(4)), (128, Loads(2)),
-                (128, Loads(2)), (128, Loads(2)),
+                (128, 64, Loads(8)), (256, 40, Loads(4)), (128, 32, Loads(2)),
+                (128, 32, Loads(2)), (128, 32, Loads(2)),
             ]),
             Self::Wide => ("wide", &[
-                (256, Loads(8)), (256, Loads(8)), (256, Loads(8)),
-                (512, Loads(4)), (512, Loads(4)),
+                (256, 64, Loads(8)), (256, 64, Loads(8)), (256, 64, Loads(8)),
+                (512, 40, Loads(4)), (512, 40, Loads(4)),
             ]),
             Self::WideFine => ("wide_fine", &[
-                (128, Loads(8)), (256, Loads(4)), (128, Loads(2)),
-                (128, Loads(2)), (128, Loads(2)),
+                (128, 64, Loads(8)), (256, 40, Loads(4)), (128, 32, Loads(2)),
+                (128, 32, Loads(2)), (128, 32, Loads(2)),
             ]),
-            Self::Small => ("small", &[(256, Loads(4)); 5]),
-            Self::Strided => ("strided", &[(256, Loads(4)); 5]),
+            Self::Small => ("small", &[(256, 40, Loads(4)); 5]),
+            Self::Direct => ("direct", &[
+                (256, 32, Loads(4)), (256, 32, Loads(4)), (256, 32, Loads(4)),
+                (256, 32, Loads(2)), (256, 32, Loads(1)),
+            ]),
             Self::SwapAligned => ("swap_aligned", &[
-                (512, Tile(128, 128)), (256, Tile(64, 64)), (512, Tile(64, 64)),
-                (256, Tile(32, 32)), (512, Tile(32, 32)),
+                (512, 32, Tile(128, 128)), (256, 32, Tile(64, 64)), (512, 32, Tile(64, 64)),
+                (256, 40, Tile(32, 32)), (512, 32, Tile(32, 32)),
             ]),
             Self::SwapAlignedLarge => ("swap_aligned_large", &[
-                (1024, Tile(256, 256)), (512, Tile(128, 128)),
+                (1024, 64, Tile(256, 256)), (512, 64, Tile(128, 128)),
             ]),
             Self::SwapRagged => ("swap_ragged", &[
-                (512, Tile(128, 128)), (256, Tile(64, 64)), (256, Tile(64, 64)),
-                (256, Tile(32, 32)),
+                (512, 64, Tile(128, 128)), (256, 48, Tile(64, 64)), (256, 64, Tile(64, 64)),
+                (256, 48, Tile(32, 32)),
             ]),
             Self::SwapRaggedLarge => ("swap_ragged_large", &[
-                (1024, Tile(256, 256)), (512, Tile(128, 128)), (1024, Tile(128, 128)),
-                (512, Tile(64, 64)),
+                (1024, 64, Tile(256, 256)), (512, 64, Tile(128, 128)), (1024, 64, Tile(128, 128)),
+                (512, 64, Tile(64, 64)),
             ]),
             Self::Packed => ("packed", &[
-                (256, Loads(3)), (256, Loads(4)), (256, Loads(4)),
-                (256, Loads(2)), (256, Loads(2)),
+                (512, 104, Loads(4)), (512, 80, Loads(4)), (512, 64, Loads(4)),
             ]),
+            Self::PackedFine => ("packed_fine", &[
+                (512, 72, Loads(2)), (512, 48, Loads(2)), (512, 48, Loads(2)),
+                (512, 40, Loads(2)), (512, 40, Loads(2)),
+            ]),
+            Self::CastTo1 => ("to_1_from", &[(512, 80, Loads(4)), (512, 64, Loads(4))]),
+            Self::CastTo2 => ("to_2_from", &[(512, 80, Loads(4)), (512, 64, Loads(4))]),
+            Self::CastTo4 => ("to_4_from", &[(512, 56, Loads(2))]),
         }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::MODULES.into_iter().flat_map(|(_, families)| families.iter().copied())
+    }
+
+    /// The PTX of the file that it is in.
+    pub fn ptx(self) -> &'static str {
+        let module = Self::MODULES.into_iter().find(|(_, families)| families.contains(&self));
+        module.expect("every family is in a file").0
+    }
+
+    pub fn name(self) -> &'static str {
+        self.table().0
     }
 
     pub fn swaps_tiles(self) -> bool {
@@ -182,14 +214,18 @@ impl Family {
     }
 
     fn least_element_bytes(self) -> usize {
-        if self == Self::Ragged { 4 } else { 1 }
+        match self {
+            Self::Ragged => 4,
+            Self::CastTo1 | Self::CastTo2 | Self::CastTo4 => 2,
+            _ => 1,
+        }
     }
 
     /// Its kernel for this size of element, if it has one.
     pub fn kernel(self, element_bytes: usize) -> Option<Kernel> {
         let doublings = (element_bytes / self.least_element_bytes()).checked_ilog2()?;
-        let &(threads, work) = self.table().1.get(doublings as usize)?;
-        Some(Kernel { family: self, element_bytes, threads, work })
+        let &(threads, registers, work) = self.table().1.get(doublings as usize)?;
+        Some(Kernel { family: self, element_bytes, threads, registers, work })
     }
 
     pub fn kernels(self) -> impl Iterator<Item = Kernel> {
@@ -199,7 +235,7 @@ impl Family {
 
 impl Kernel {
     pub fn symbol(self) -> String {
-        format!("{}_{}", self.family.table().0, self.element_bytes)
+        format!("{}_{}", self.family.name(), self.element_bytes)
     }
 
     /// The rows and columns of its tile, if they are compiled in.
@@ -215,14 +251,29 @@ impl Kernel {
     pub fn percent_full(self, problem: &Problem) -> Option<usize> {
         let (rows, cols) = self.fixed_tile()?;
         let tiled_area = problem.rows.next_multiple_of(rows) * problem.cols.next_multiple_of(cols);
-        Some(100 * problem.area() / tiled_area)
+        Some((100 * problem.area() as u128 / tiled_area as u128) as usize)
     }
 
-    /// The most loads that a block makes, if the host chooses its tile.
-    pub fn loads_per_block(self) -> usize {
+    /// The most loads that a thread makes, if the host chooses its tile.
+    pub fn loads(self) -> usize {
         match self.work {
             Tile(..) => 0,
-            Loads(loads) => self.threads * loads,
+            Loads(loads) => loads,
         }
+    }
+
+    /// The most stores that a thread makes for a box.
+    pub fn stores(self) -> usize {
+        let dst_bytes = match self.family {
+            Family::CastTo1 => 1,
+            Family::CastTo2 => 2,
+            Family::CastTo4 => 4,
+            _ => self.element_bytes,
+        };
+        self.loads() * dst_bytes / self.element_bytes
+    }
+
+    pub fn loads_per_block(self) -> usize {
+        self.threads * self.loads()
     }
 }

@@ -61,6 +61,7 @@ impl Plan {
         Ok(Self {
             kernel,
             grid: [blocks as u32, bands as u32, 1],
+            threads: kernel.threads,
             shared_bytes: tiling.shared_bytes as u32,
             most_resident: None,
             dst_address: dst.address,

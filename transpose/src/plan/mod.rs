@@ -1,15 +1,19 @@
 //! From a checked problem to a launch, with no GPU.
 //!
-//! `choose` picks the kernel. For matrices, `tiling` cuts them up and `order` lines the tiles up.
-//! A tensor is made into matrices by `pixels` or `fold`, or else cut up by `boxes`.
+//! `offers` asks each family for a launch, and takes the one with the least `cost`. For matrices,
+//! `choose` has the rules, `tiling` cuts them up and `order` lines the tiles up. A tensor is made
+//! into matrices by `pixels` or `fold`, cut up by `boxes`, or moved cell by cell by `direct`.
 
 pub mod boxes;
-mod choose;
+pub mod choose;
+mod cost;
+mod direct;
 mod divisor;
-pub mod fold;
+mod fold;
 mod job;
 mod kernel;
 mod matrices;
+pub mod offers;
 mod order;
 mod pixels;
 mod recent;
@@ -25,8 +29,6 @@ pub use recent::RecentPlans;
 use crate::Error;
 use crate::card::Card;
 use crate::problem::Problem;
-use crate::tensor::Tensor;
-use fold::Folded;
 
 /// The widest access that a thread can make.
 const VECTOR_BYTES: usize = 16;
@@ -42,6 +44,7 @@ const LEAST_RESIDENT_THREADS: usize = 768;
 pub struct Plan {
     pub kernel: Kernel,
     pub grid: [u32; 3],
+    pub threads: usize,
     pub shared_bytes: u32,
     /// The most blocks that an SM should run at once.
     pub most_resident: Option<usize>,
@@ -57,11 +60,14 @@ pub enum AnyJob {
     Matrices(job::Job),
     Folded(FoldedJob),
     Boxes(boxes::BoxJob),
+    Direct(direct::DirectJob),
 }
 
 impl AnyJob {
-    fn tiles_per_block(&self) -> usize {
-        if let Self::Boxes(job) = self { job.boxes_per_block as usize } else { 1 }
+    /// How many tiles a block moves in all, and how many it has on their way at once.
+    fn tiles_per_block(&self) -> (usize, usize) {
+        let tiles = if let Self::Boxes(job) = self { job.boxes_per_block as usize } else { 1 };
+        (tiles, tiles.min(2))
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -73,44 +79,16 @@ impl AnyJob {
             Self::Matrices(job) => bytes_of(job),
             Self::Folded(job) => bytes_of(job),
             Self::Boxes(job) => bytes_of(job),
+            Self::Direct(job) => bytes_of(job),
         }
     }
 }
 
 impl Plan {
-    /// The fastest launch for a transpose.
-    pub fn of_matrices(problem: &Problem, card: &Card) -> Result<Self, Error> {
-        let kernel = choose::choose(problem, card);
-        if kernel.family == Family::Packed {
-            return Self::packed(&Tensor::of_matrices(problem), card);
-        }
-        let order = Order::new(problem, kernel, card);
-        let plan = Self::tiled(problem, kernel, order)?;
-        // Pacing was measured to help walks down the source, between two buffers.
-        let walks_down = matches!(order, Order::Down { .. }) && !problem.is_in_place();
-        Ok(if walks_down { plan.paced(problem.bytes(), card) } else { plan })
-    }
-
-    /// The fastest launch for a permutation.
-    pub fn of_tensor(tensor: &Tensor, card: &Card) -> Result<Self, Error> {
-        let is_strided =
-            |problem: &Problem| choose::choose(problem, card).family == Family::Strided;
-        if let Some(problem) = tensor.as_matrices().filter(|problem| !is_strided(problem)) {
-            return Self::of_matrices(&problem, card);
-        }
-        if let Some((images, kernel)) = pixels::choose(tensor, card) {
-            return Self::tiled(&images, kernel, Order::new(&images, kernel, card));
-        }
-        let Some((folded, kernel)) = Folded::choose(tensor) else {
-            return Self::packed(tensor, card);
-        };
-        let plan = Self::folded(&folded, kernel, Order::new(&folded.matrices, kernel, card))?;
-        // A folded ragged block works long before its first load, so it needs all its neighbours.
-        Ok(if kernel.family == Family::FoldedAligned {
-            plan.paced(tensor.bytes(), card)
-        } else {
-            plan
-        })
+    /// The fastest launch for a transpose within one buffer.
+    pub fn in_place(problem: &Problem, card: &Card) -> Result<Self, Error> {
+        let kernel = choose::in_place(problem, card);
+        Self::tiled(problem, kernel, Order::new(problem, kernel, card))
     }
 
     /// Limits the blocks on an SM to as many as keep DRAM busy. More bytes in flight than that only
@@ -122,11 +100,12 @@ impl Plan {
             return self;
         }
         let blocks: usize = self.grid.iter().map(|&side| side as usize).product();
-        let tile_bytes = bytes.div_ceil(blocks * self.job.tiles_per_block());
-        let resident = (card.bytes_in_flight() + tile_bytes / 2) / tile_bytes;
+        let (tiles, at_once) = self.job.tiles_per_block();
+        let in_flight = bytes.div_ceil(blocks * tiles) * at_once;
+        let resident = ((card.bytes_in_flight() + in_flight / 2) / in_flight).max(1);
         // The shifted kernel has little to do while its copies are on their way.
         let has_enough_warps = self.kernel.family == Family::Shifted
-            || resident * self.kernel.threads >= LEAST_RESIDENT_THREADS;
+            || resident * self.threads >= LEAST_RESIDENT_THREADS;
         Self { most_resident: has_enough_warps.then_some(resident), ..self }
     }
 }

@@ -37,7 +37,7 @@ impl Order {
         let in_bands_of =
             |cols: usize| Self::Across { bands: problem.cols.div_ceil(cols).min(MOST_BANDS) };
         if kernel.family.swaps_tiles() {
-            // A tile may share sectors with the tiles on all four sides, so they must all come soon.
+            // A tile may share sectors with the tiles on all four sides, so all must come soon.
             // The grid is half as wide as the matrix.
             return in_bands_of(2 * IN_PLACE_BAND_TILES * tile_cols);
         }
@@ -49,7 +49,8 @@ impl Order {
         let is_folded = matches!(kernel.family, Family::FoldedAligned | Family::FoldedRagged);
 
         // Two columns of tiles that share lines: the second must come while they are still in L2.
-        if problem.misalignment(problem.src, LINE_BYTES) > 0 {
+        // A shifted tile reads one vector more than its width, so it always shares some.
+        if kernel.family == Family::Shifted || problem.misalignment(problem.src, LINE_BYTES) > 0 {
             let bands = match kernel.family {
                 // Its output leaves L2 first, so the input of a longer walk stays there.
                 Family::Shifted => problem.rows.div_ceil(2 * BAND_ROWS),

@@ -1,15 +1,15 @@
-//! The plans of the last few permutations. To choose a box takes a good part of a small call's time
-//! on the host, and a program mostly permutes the same few shapes again and again.
+//! The plans of the last few permutations. To choose a box takes many times as long as a small
+//! launch, and a program mostly permutes the same few shapes again and again.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::{LINE_BYTES, Plan};
+use super::{AnyJob, LINE_BYTES, Plan};
 use crate::Error;
 use crate::card::Card;
 use crate::tensor::Tensor;
 
-const MOST_PLANS: usize = 32;
+const MOST_PLANS: usize = 256;
 
 /// For one card. All its room is allocated at the start, because a call must not allocate.
 pub struct RecentPlans(Mutex<VecDeque<(Tensor, Plan)>>);
@@ -25,14 +25,20 @@ impl RecentPlans {
         let Ok(mut plans) = self.0.try_lock() else { return Plan::of_tensor(tensor, card) };
 
         // The rules ask only where in a line each buffer starts, so a plan suits other buffers too.
-        let Tensor { src_address, dst_address, .. } = *tensor;
+        // It also suits any scale, which a program may change with every call.
+        let Tensor { src_address, dst_address, cast, .. } = *tensor;
         let key = Tensor {
             src_address: src_address % LINE_BYTES as u64,
             dst_address: dst_address % LINE_BYTES as u64,
+            cast: cast.map(|cast| cast.scale(1.0)),
             ..tensor.clone()
         };
         if let Some((_, plan)) = plans.iter().find(|(known, _)| *known == key) {
-            return Ok(Plan { src_address, dst_address, ..plan.clone() });
+            let mut plan = Plan { src_address, dst_address, ..plan.clone() };
+            if let (AnyJob::Boxes(job), Some(cast)) = (&mut plan.job, cast) {
+                job.cast = cast.into();
+            }
+            return Ok(plan);
         }
 
         let plan = Plan::of_tensor(tensor, card)?;

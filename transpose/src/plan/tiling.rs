@@ -5,9 +5,6 @@ use super::pixels::CHANNELS;
 use super::{Kernel, LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 use crate::problem::{Placement, Problem};
 
-/// The short side of a strided tile: a warp's width.
-const STRIDED_SIDE: usize = 32;
-
 /// One block's share. `kernels/job.cuh` explains the fields.
 #[derive(Debug, Clone, Copy)]
 pub struct Tiling {
@@ -37,8 +34,7 @@ impl Tiling {
             }
             (Tall | TallFine, None) => Self::tall(problem, loads),
             (Wide | WideFine, None) => Self::wide(problem, loads),
-            (Small, None) => Self::small(problem, kernel),
-            (_, None) => Self::strided(problem, loads),
+            (_, None) => Self::small(problem, kernel),
         }
     }
 
@@ -90,14 +86,6 @@ impl Tiling {
             problem.cols,
             length,
         )
-    }
-
-    /// The short side whole, then as much of the long side, and as many matrices, as there are loads.
-    fn strided(problem: &Problem, loads: usize) -> Self {
-        let short = problem.rows.min(problem.cols).min(STRIDED_SIDE);
-        let long = problem.rows.max(problem.cols).min(loads / short / STRIDED_SIDE * STRIDED_SIDE);
-        let (rows, cols) = if problem.rows < problem.cols { (short, long) } else { (long, short) };
-        Self { matrices: loads / (rows * cols), ..Self::plain(rows, cols) }
     }
 
     /// Adds a ribbon of `length` elements, with the padding that `kernels/ribbon.cuh` gives it.

@@ -2,11 +2,13 @@
 
 use std::fmt::Debug;
 
+use super::formats::converted;
 use crate::card::Card;
-use crate::plan::Plan;
+use crate::cast::Elements;
+use crate::plan::{Family, Plan};
 use crate::problem::{Buffer, Problem};
 use crate::tensor::Tensor;
-use crate::{Layout, Permutation};
+use crate::{Cast, Layout, Permutation};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Call<'a> {
@@ -21,7 +23,7 @@ pub struct Call<'a> {
 pub enum Method<'a> {
     Transpose(Layout),
     InPlace(Layout),
-    Permute(Permutation<'a>),
+    Permute(Permutation<'a>, Option<Cast>),
 }
 
 /// Where an operand lies in its allocation, which has not one element to spare at the end.
@@ -31,45 +33,68 @@ pub struct View {
     pub end: usize,
 }
 
-/// Makes a call on the two allocations, and returns the destination's. In place, that is the only one.
+/// Makes a call on the two allocations, and returns the destination's. In place, there is one.
 pub type Device<'a> = &'a dyn Fn(&Call, &[u8], &[u8]) -> Vec<u8>;
 
 impl Call<'_> {
+    pub fn cast(&self) -> Option<Cast> {
+        if let Method::Permute(_, cast) = self.method { cast } else { None }
+    }
+
+    pub fn dst_bytes(&self) -> usize {
+        self.cast().map_or(self.bytes, |cast| cast.to.bytes())
+    }
+
     fn buffers(&self, src: u64, dst: u64) -> [Buffer; 2] {
-        [(src, self.src), (dst, self.dst)].map(|(address, View { offset, end })| Buffer {
-            address: address + (offset * self.bytes) as u64,
+        let buffer = |address: u64, View { offset, end }, bytes: usize| Buffer {
+            address: address + (offset * bytes) as u64,
             len: end - offset,
-        })
+        };
+        [buffer(src, self.src, self.bytes), buffer(dst, self.dst, self.dst_bytes())]
     }
 
     /// A transpose's problem, for allocations at these addresses.
     pub fn problem_at(&self, src: u64, dst: u64) -> Option<Problem> {
-        let [src, dst] = self.buffers(src, dst);
+        let [from, to] = self.buffers(src, dst);
         match self.method {
-            Method::Transpose(layout) => Problem::between(src, dst, layout, self.bytes).unwrap(),
-            Method::InPlace(layout) => Problem::within(dst, layout, self.bytes).unwrap(),
-            Method::Permute(_) => self.tensor_of([src, dst])?.as_matrices(),
+            Method::Transpose(layout) => Problem::between(from, to, layout, self.bytes).unwrap(),
+            Method::InPlace(layout) => Problem::within(to, layout, self.bytes).unwrap(),
+            Method::Permute(..) => self.tensor_at(src, dst)?.as_matrices(),
         }
     }
 
-    fn tensor_of(&self, [src, dst]: [Buffer; 2]) -> Option<Tensor> {
-        let Method::Permute(permutation) = self.method else { return None };
-        Tensor::new(src, dst, permutation, self.bytes).unwrap()
+    /// The same as a tensor, for a call between two buffers.
+    pub fn tensor_at(&self, src: u64, dst: u64) -> Option<Tensor> {
+        let Method::Permute(permutation, cast) = self.method else {
+            return self.problem_at(src, dst).as_ref().map(Tensor::of_matrices);
+        };
+        let [src, dst] = self.buffers(src, dst);
+        let elements = cast.map_or(Elements::Bytes(self.bytes), Elements::Cast);
+        Tensor::new(src, dst, permutation, elements).unwrap()
     }
 
     /// The launch, for allocations at these addresses. `None` if there is nothing to move.
     pub fn plan_at(&self, src: u64, dst: u64) -> Option<Plan> {
-        let plan = match self.tensor_of(self.buffers(src, dst)) {
-            Some(tensor) => Plan::of_tensor(&tensor, &self.card),
-            None => Plan::of_matrices(&self.problem_at(src, dst)?, &self.card),
+        let plan = match self.method {
+            Method::InPlace(_) => Plan::in_place(&self.problem_at(src, dst)?, &self.card),
+            _ => Plan::of_tensor(&self.tensor_at(src, dst)?, &self.card),
         };
         Some(plan.unwrap())
     }
 }
 
 /// Something to try.
-pub trait Checkable: Debug {
+pub trait Checkable: Debug + Sized {
     fn call(&self) -> Call<'_>;
+
+    /// The same, planned for another card.
+    fn on(self, card: Card) -> Self;
+
+    /// The same, done by this family if that offers to.
+    fn by(self, family: Family) -> Self {
+        let card = Card { favourite: Some(family), ..self.call().card };
+        self.on(card)
+    }
 
     /// A plain loop over the elements: the place of each in the source's allocation, and in the
     /// destination's.
@@ -85,24 +110,37 @@ pub trait Checkable: Debug {
     fn check(&self, device: Device) {
         let call = self.call();
         let (bytes, in_place) = (call.bytes, matches!(call.method, Method::InPlace(_)));
-        let span = |index: usize| index * bytes..(index + 1) * bytes;
+        let (cast, dst_bytes) = (call.cast(), call.dst_bytes());
+        let span = |index: usize, bytes: usize| index * bytes..(index + 1) * bytes;
         let index_bytes = call.src.end.next_power_of_two().ilog2().div_ceil(8).max(1) as usize;
         for digit in 0..index_bytes.div_ceil(bytes) {
-            let src: Vec<_> = (0..call.src.end).flat_map(|at| name(at, digit, bytes)).collect();
-            let mut dst: Vec<_> = (0..call.dst.end * bytes).map(|at| (at % 251) as u8).collect();
+            let mut src: Vec<_> = (0..call.src.end).flat_map(|at| name(at, digit, bytes)).collect();
+            if cast.is_some() {
+                // Numbers near 1 stay apart in every format. Most others would be 0 or too large.
+                src.iter_mut()
+                    .skip(bytes - 1)
+                    .step_by(bytes)
+                    .for_each(|top| *top = *top & 0x83 | 0x3c);
+            }
+            let mut dst: Vec<_> =
+                (0..call.dst.end * dst_bytes).map(|at| (at % 251) as u8).collect();
             if in_place {
                 dst.clone_from(&src);
             }
             let mut expected = dst.clone();
             for (from, to) in self.moves() {
-                expected[span(to)].copy_from_slice(&src[span(from)]);
+                let (element, to) = (&src[span(from, bytes)], span(to, dst_bytes));
+                match cast {
+                    Some(cast) => expected[to.clone()].copy_from_slice(&converted(cast, element)),
+                    None => expected[to.clone()].copy_from_slice(element),
+                }
                 if !in_place {
-                    span(to).for_each(|at| dst[at] = !expected[at]);
+                    to.for_each(|at| dst[at] = !expected[at]);
                 }
             }
             let actual = device(&call, &src, &dst);
             let wrong = (0..expected.len()).find(|&at| actual[at] != expected[at]);
-            assert_eq!(wrong.map(|at| at / bytes), None, "first wrong element of {self:?}");
+            assert_eq!(wrong.map(|at| at / dst_bytes), None, "first wrong element of {self:?}");
         }
     }
 }

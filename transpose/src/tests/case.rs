@@ -64,10 +64,6 @@ impl Case {
         Self { dst: self.src, in_place: true, ..self }
     }
 
-    pub fn on(self, card: Card) -> Self {
-        Self { card, ..self }
-    }
-
     /// The problem, for allocations that do not exist.
     pub fn problem(&self) -> Problem {
         self.call().problem_at(1 << 50, 1 << 51).expect("the case is not empty")
@@ -75,6 +71,10 @@ impl Case {
 }
 
 impl Checkable for Case {
+    fn on(self, card: Card) -> Self {
+        Self { card, ..self }
+    }
+
     fn call(&self) -> Call<'_> {
         let Self { bytes, batch, rows, cols, src, dst, card, .. } = *self;
         let layout = Layout::new(rows, cols)

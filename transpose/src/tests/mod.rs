@@ -3,6 +3,7 @@
 mod call;
 mod cards;
 mod case;
+mod formats;
 mod gpu;
 mod planning;
 mod refusals;

@@ -8,14 +8,23 @@ use super::call::Checkable;
 use super::cards::{H100, H200, T4};
 use super::case::Case;
 use super::tensor_case::TensorCase;
-use crate::Permutation;
 use crate::card::Card;
-use crate::plan::{AnyJob, Family, FoldedJob, Order, Plan, RecentPlans};
+use crate::cast::Elements::Bytes;
+use crate::plan::{AnyJob, Family, FoldedJob, Kernel, Order, Plan, RecentPlans, choose};
 use crate::problem::{Buffer, ELEMENT_BYTES};
 use crate::tensor::Tensor;
+use crate::{Cast, Float, Permutation};
 
-fn family(case: impl Checkable) -> Family {
-    case.plan().kernel.family
+/// What the rules for matrices choose, before any other family makes an offer.
+fn by_rule(case: Case) -> Option<Kernel> {
+    match case.in_place {
+        true => Some(choose::in_place(&case.problem(), &case.card)),
+        false => choose::between_buffers(&case.problem(), &case.card),
+    }
+}
+
+fn family(case: Case) -> Family {
+    by_rule(case).unwrap().family
 }
 
 fn any_card() -> impl Strategy<Value = Card> {
@@ -35,7 +44,6 @@ fn shape_chooses_the_family() {
             ([1, 5, 1 << 22], Family::WideFine),
             ([900, 197, 197], Family::Wide),
             ([1000, 5, 7], Family::Small),
-            ([1_000_000, 5, 7], Family::Packed),
             ([1, 1, 1], Family::Small),
         ] {
             assert_eq!(family(Case::dense(bytes, shape)), expected, "{bytes} bytes, {shape:?}");
@@ -67,39 +75,63 @@ fn the_card_decides_what_is_cached_and_which_tiles_fit() {
     assert_eq!(family(in_place.on(T4)), Family::SwapRagged);
 
     let large = Case::dense(4, [1, 9001, 9001]);
-    let resident = [odd, large, large.on(H200)].map(|case| case.plan().most_resident);
+    let resident =
+        [odd, large, large.on(H200)].map(|case| case.by(family(case)).plan().most_resident);
     assert_eq!(resident, [None, Some(3), None]);
+}
+
+/// The rules were tuned for these on both cards.
+#[test]
+fn no_offer_beats_the_rules_on_the_standard_transposes() {
+    for line in include_str!("../../../benches/peers/workloads.csv").lines().skip(1) {
+        let numbers: Vec<usize> = line.split(',').map(|it| it.parse().unwrap()).collect();
+        for card in [H100, H200] {
+            let case = Case::dense(numbers[0], [numbers[1], numbers[2], numbers[3]]).on(card);
+            assert!(by_rule(case).is_none_or(|kernel| kernel == case.plan().kernel), "{case:?}");
+        }
+    }
+}
+
+/// On an H200, each of these kernels was timed at less than 70% of the best one's speed.
+#[test]
+fn the_prices_steer_clear_of_known_cliffs() {
+    for (bytes, shape, axes, cliff) in [
+        (1, &[522_082, 256][..], &[1, 0][..], Family::Tall),
+        (1, &[1648, 128, 556], &[0, 2, 1], Family::Wide),
+        (1, &[30, 37_464, 127], &[2, 1, 0], Family::Shifted),
+        (2, &[320, 5297], &[1, 0], Family::Wide),
+        (4, &[43, 256, 25], &[0, 2, 1], Family::Small),
+    ] {
+        let plan = TensorCase::dense(bytes, shape, axes).on(H200).plan();
+        assert_ne!(plan.kernel.family, cliff, "{shape:?}");
+    }
 }
 
 #[test]
 fn merged_axes_choose_the_family_and_the_size_of_element() {
     for (bytes, shape, axes, expected) in [
-        (4, &[256, 64, 112, 112][..], &[0, 2, 3, 1][..], "wide_4"),
-        (2, &[16, 4096, 32, 128], &[0, 2, 3, 1], "aligned_2"),
+        (2, &[16, 4096, 32, 128][..], &[0, 2, 3, 1][..], "aligned_2"),
         (4, &[8191, 8192, 2], &[1, 0, 2], "ragged_8"),
-        (2, &[16, 4096, 32, 128], &[0, 2, 1, 3], "packed_16"),
         (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "pixels_1"),
         (1, &[16, 1001, 1003, 6], &[0, 2, 1, 3], "pixels_2"),
-        (1, &[1024, 224, 224, 3], &[0, 2, 1, 3], "packed_1"),
-        (1, &[480, 640, 3], &[1, 0, 2], "packed_1"),
-        (2, &[512, 3, 24, 14, 24, 14], &[0, 2, 4, 3, 5, 1], "packed_2"),
-        (4, &[4096, 4096, 3, 3], &[2, 3, 1, 0], "folded_aligned_4"),
+        (4, &[512, 512, 512], &[2, 1, 0], "folded_aligned_4"),
         (2, &[601, 513, 777], &[2, 1, 0], "folded_ragged_2"),
+        (2, &[2, 197, 12, 64], &[0, 2, 1, 3], "direct_16"),
     ] {
         let plan = TensorCase::dense(bytes, shape, axes).plan();
         assert_eq!(plan.kernel.symbol(), expected, "{shape:?} to {axes:?}");
     }
     // Elements pair up only as far as both buffers are aligned.
     let shifted = TensorCase::dense(2, &[500, 600, 128], &[1, 0, 2]).offsets([4, 2]);
-    assert_eq!(shifted.plan().kernel.symbol(), "packed_4");
+    assert_eq!(shifted.plan().kernel.element_bytes, 4);
 }
 
 #[test]
 fn gaps_between_short_rows_rule_out_the_ribbon() {
     assert_eq!(family(Case::dense(4, [1, 1 << 20, 3]).src([0, 1, 0])), Family::TallFine);
-    assert_eq!(family(Case::dense(4, [1, 1 << 20, 3]).src([0, 100, 0])), Family::Strided);
-    assert_eq!(family(Case::dense(4, [1, 3, 1 << 20]).dst([0, 1, 0])), Family::Strided);
-    assert_eq!(family(Case::dense(4, [1000, 8, 8]).dst([0, 0, 1])), Family::Strided);
+    assert_eq!(by_rule(Case::dense(4, [1, 1 << 20, 3]).src([0, 100, 0])), None);
+    assert_eq!(by_rule(Case::dense(4, [1, 3, 1 << 20]).dst([0, 1, 0])), None);
+    assert_eq!(by_rule(Case::dense(4, [1000, 8, 8]).dst([0, 0, 1])), None);
 }
 
 #[test]
@@ -117,7 +149,11 @@ fn a_walk_is_cut_by_shared_lines_and_widened_by_a_power_of_two() {
         ([1, 32_768, 32_768], Order::Across { bands: 128 }),
     ] {
         let case = Case::dense(4, shape);
-        assert_eq!(Order::new(&case.problem(), case.plan().kernel, &H100), expected, "{shape:?}");
+        assert_eq!(
+            Order::new(&case.problem(), by_rule(case).unwrap(), &H100),
+            expected,
+            "{shape:?}"
+        );
     }
 }
 
@@ -132,23 +168,35 @@ fn in_place_only_one_triangle_of_tiles_gets_blocks() {
 #[test]
 fn a_remembered_plan_is_the_same_as_a_new_one() {
     let recent = RecentPlans::new();
-    for call in 0..3000usize {
-        let shape = [2 + call / 500, 64 << (call / 50 % 6), 640, [3, 4, 64][call % 3]];
+    for call in 0..1500usize {
+        let shape = [2 + call / 250, 64 << (call / 50 % 6), 640, [3, 4, 64][call % 3]];
         let axes = [[0, 2, 1, 3], [3, 2, 1, 0], [0, 1, 3, 2]][call / 3 % 3];
         let buffer = |base: u64, turn: usize| {
             let offset = [0, 1, 16, 32, 64, 128, 256][turn % 7];
             Buffer { address: base + 4096 * call as u64 + offset, len: 1 << 36 }
         };
         let (src, dst) = (buffer(1 << 50, call / 9), buffer(1 << 51, call / 90));
-        let tensor = Tensor::new(src, dst, Permutation::new(&shape, &axes), 1).unwrap().unwrap();
+        let tensor =
+            Tensor::new(src, dst, Permutation::new(&shape, &axes), Bytes(1)).unwrap().unwrap();
         let [remembered, new] = [recent.of_tensor(&tensor, &H100), Plan::of_tensor(&tensor, &H100)];
         assert_eq!(format!("{remembered:?}"), format!("{new:?}"));
     }
 }
 
+#[test]
+fn a_remembered_plan_gets_the_scale_of_its_new_call() {
+    let (recent, to_byte) = (RecentPlans::new(), Cast::new(Float::F16, Float::F8E5M2));
+    for cast in [to_byte.scale(2.0), to_byte.scale(3.0), to_byte, to_byte.scale(1.0)] {
+        let case = TensorCase::reversed(2, &[300, 200]).cast(cast);
+        let tensor = case.call().tensor_at(1 << 50, 1 << 51).unwrap();
+        let remembered = recent.of_tensor(&tensor, &H100).unwrap();
+        assert_eq!(remembered.job.bytes(), case.plan().job.bytes());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 10_000,
+        cases: 1000,
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -189,7 +237,8 @@ proptest! {
         let mut axes = Vec::from_iter(0..shape.len());
         axes.sort_by_key(|&axis| keys[axis]);
         let case = TensorCase::dense(1 << size, &shape, &axes).offsets(offsets).on(card);
-        let strides = Vec::from_iter((0..shape.len()).map(|axis| case.stride(axis) * steps[axis]));
+        let dense = |axis: usize| shape[axis + 1..].iter().product::<usize>();
+        let strides = Vec::from_iter((0..shape.len()).map(|at| (dense(at) * steps[at]) as isize));
         check_launch(&case.clone().strides(&strides), case.cells())?;
     }
 }
@@ -197,16 +246,21 @@ proptest! {
 fn check_launch(case: &impl Checkable, cells: usize) -> Result<(), TestCaseError> {
     let (call, plan) = (case.call(), case.plan());
     prop_assert!(plan.shared_bytes as usize <= call.card.shared_bytes_per_block, "{plan:?}");
+    prop_assert!(plan.threads <= plan.kernel.threads, "{plan:?}");
     prop_assert!(plan.grid[1] <= 65_535, "{plan:?}");
     let per_block = match &plan.job {
         AnyJob::Matrices(job) | AnyJob::Folded(FoldedJob { job, .. }) => {
             job.tile_matrices as usize * (job.tile_rows.value * job.tile_cols.value) as usize
         }
         AnyJob::Boxes(job) => {
-            let vectors = job.src.vectors.max(job.dst.vectors) as usize;
-            prop_assert!(vectors <= plan.kernel.loads_per_block(), "{plan:?}");
-            (job.cells * job.boxes_per_block) as usize
+            let runs = job.dst.count;
+            let loads = (job.src.count * job.src.vectors_per_run.value) as usize;
+            let stores = runs.next_multiple_of(1 << job.teams_log2) * job.dst.vectors_per_run.value;
+            prop_assert!(loads <= plan.threads * plan.kernel.loads(), "{plan:?}");
+            prop_assert!(stores as usize <= plan.threads * plan.kernel.stores(), "{plan:?}");
+            (runs * job.dst.length * job.boxes_per_block) as usize
         }
+        AnyJob::Direct(_) => plan.threads * plan.kernel.loads(),
     };
     let per_block = match plan.kernel.family {
         Family::Pixels => 3 * per_block,

@@ -1,10 +1,11 @@
 //! Calls that must be refused, each with the error that names its cause.
 
 use super::cards::H100;
+use crate::cast::Elements::{self, Bytes};
 use crate::plan::Plan;
 use crate::problem::{Buffer, Problem};
 use crate::tensor::Tensor;
-use crate::{Error, Layout, Operand, Permutation};
+use crate::{Cast, Error, Float, Layout, Operand, Permutation};
 
 const SRC: Buffer = Buffer { address: 1 << 20, len: 1000 };
 const DST: Buffer = Buffer { address: 2 << 20, len: 1000 };
@@ -73,7 +74,7 @@ fn more_blocks_than_a_grid_holds() {
     let [src, dst] = [1 << 56, 1 << 57].map(|address| Buffer { address, len: 1 << 48 });
     let problem =
         Problem::between(src, dst, Layout::new(4096, 4096).batch(1 << 24), 4).unwrap().unwrap();
-    assert_eq!(Plan::of_matrices(&problem, &H100).err(), Some(Error::Overflow));
+    assert_eq!(Plan::of_tensor(&Tensor::of_matrices(&problem), &H100).err(), Some(Error::Overflow));
 }
 
 #[test]
@@ -105,7 +106,7 @@ fn a_message_names_the_cause_and_the_fix() {
 }
 
 fn permute_refusal(permutation: Permutation) -> Option<Error> {
-    Tensor::new(SRC, DST, permutation, 4).err()
+    Tensor::new(SRC, DST, permutation, Bytes(4)).err()
 }
 
 #[test]
@@ -137,6 +138,71 @@ fn a_tensor_that_does_not_fit_its_buffers() {
     assert_eq!(refusal(&[1 << 32, 1 << 32], &[0, 0]), Some(Error::Overflow));
 
     let square = Permutation::new(&[10, 10], &[1, 0]);
-    assert_eq!(Tensor::new(SRC, SRC, square, 4).err(), Some(Error::BuffersOverlap));
-    assert_eq!(Tensor::new(SRC, DST, square, 3).err(), Some(Error::ElementSize { bytes: 3 }));
+    assert_eq!(Tensor::new(SRC, SRC, square, Bytes(4)).err(), Some(Error::BuffersOverlap));
+    assert_eq!(
+        Tensor::new(SRC, DST, square, Bytes(3)).err(),
+        Some(Error::ElementSize { bytes: 3 })
+    );
+}
+
+/// Every destination of three short axes with short strides, against a list of its elements.
+#[test]
+fn just_the_destinations_that_name_an_element_twice() {
+    let shape = [2, 3, 4];
+    for number in 0..14usize.pow(3) {
+        let strides = [number / 196, number / 14 % 14, number % 14];
+        let place = |cell: usize| {
+            cell / 12 * strides[0] + cell / 4 % 3 * strides[1] + cell % 4 * strides[2]
+        };
+        let places: std::collections::HashSet<_> = (0..24).map(place).collect();
+        let refusal = permute_refusal(Permutation::new(&shape, &[0, 1, 2]).dst_strides(&strides));
+        assert_eq!(
+            refusal,
+            (places.len() < 24).then_some(Error::DestinationOverlaps),
+            "{strides:?}"
+        );
+    }
+}
+
+/// No two sets of these strides have the same sum, but it would take 3^30 steps to show that.
+#[test]
+fn a_destination_too_tangled_to_check_is_refused_soon() {
+    let strides = Vec::from_iter((0..30).map(|axis| (1 << 32) + (1 << axis)));
+    let axes = Vec::from_iter(0..30);
+    let [src, dst] = [1 << 56, 1 << 57].map(|address| Buffer { address, len: 1 << 48 });
+    let tangled = Permutation::new(&[2; 30], &axes).dst_strides(&strides);
+    assert_eq!(Tensor::new(src, dst, tangled, Bytes(1)).err(), Some(Error::DestinationOverlaps));
+}
+
+#[test]
+fn a_view_that_goes_backwards_must_fit_too() {
+    let turn = Permutation::new(&[2, 10], &[1, 0]);
+    let short = |operand| Some(Error::BufferTooShort { operand, len: 1000, needed: 1001 });
+    assert_eq!(permute_refusal(turn.signed_src_strides(&[-990, -1])), None);
+    assert_eq!(permute_refusal(turn.signed_src_strides(&[-991, 1])), short(Operand::Source));
+    assert_eq!(permute_refusal(turn.signed_dst_strides(&[1, -991])), short(Operand::Destination));
+    assert_eq!(permute_refusal(turn.signed_src_strides(&[isize::MIN, 1])), Some(Error::Overflow));
+    let one_stride = turn.dst_strides(&[1]);
+    assert_eq!(permute_refusal(one_stride), Some(Error::StridesCount { count: 1, rank: 2 }));
+}
+
+#[test]
+fn casts_that_do_not_exist_or_do_not_fit() {
+    use Float::*;
+    let refusal = |dst, cast| {
+        Tensor::new(SRC, dst, Permutation::new(&[10, 10], &[1, 0]), Elements::Cast(cast)).err()
+    };
+    assert_eq!(refusal(DST, Cast::new(F8E5M2, F8E5M2)), None);
+    assert_eq!(refusal(DST, Cast::new(F8E4M3, F16)), Some(Error::CastFromByte { from: F8E4M3 }));
+    assert_eq!(
+        refusal(DST, Cast::new(F32, F16).scale(2.0)),
+        Some(Error::ScaleWithoutByte { to: F16 })
+    );
+
+    // Each buffer is measured in its own size of element.
+    let before = |bytes: u64| Buffer { address: SRC.address - bytes, ..DST };
+    assert_eq!(refusal(before(400), Cast::new(F16, F32)), None);
+    assert_eq!(refusal(before(396), Cast::new(F16, F32)), Some(Error::BuffersOverlap));
+    let misaligned = Error::Misaligned { operand: Operand::Destination, bytes: 4 };
+    assert_eq!(refusal(before(402), Cast::new(F16, F32)), Some(misaligned));
 }

@@ -1,18 +1,22 @@
 //! The real kernels on the simulator, which also finds races, stray accesses and undefined bytes.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
 use simulator::{Access, Launch, Memory, Module, Outcome, Space};
 
-use super::call::{Call, Checkable};
+use super::call::{Call, Checkable, Device};
 use super::cards::NO_CACHE;
 use super::case::Case;
 use super::suite::{self, edges::one_of_each_family};
 use super::tensor_case::TensorCase;
+use crate::plan::boxes::{Boxes, Recipe};
 use crate::plan::{Family, Kernel, Order, Plan};
 use crate::problem::ELEMENT_BYTES;
-use crate::ptx::{OLDEST_CARD, fitted};
+use crate::ptx::{HOPPER, OLDEST_CARD, fitted};
 
 type Kernels = HashMap<Kernel, simulator::Kernel>;
 /// Makes the launch for a call, given the addresses of its two allocations.
@@ -24,7 +28,7 @@ const AS_USUAL: Planner = &|call, src, dst| call.plan_at(src, dst);
 
 static KERNELS: LazyLock<Kernels> = LazyLock::new(|| load(|ptx| fitted(ptx, AMPERE)));
 
-suite::declare!(&device, 4, #[cfg(test)]);
+suite::declare!(&device, 4, #[cfg(test)], #[cfg(test)]);
 
 fn load(edit: impl Fn(&str) -> String) -> Kernels {
     let mut kernels = HashMap::new();
@@ -48,7 +52,7 @@ fn simulate(
     let Some(plan) = planner(call, src.address(), dst.address()) else {
         return (memory.bytes(dst).into(), Outcome::default());
     };
-    let launch = Launch::new(plan.grid, [plan.kernel.threads as u32, 1, 1])
+    let launch = Launch::new(plan.grid, [plan.threads as u32, 1, 1])
         .shared_bytes(plan.shared_bytes as usize)
         .pointer(plan.dst_address)
         .pointer(plan.src_address)
@@ -144,7 +148,7 @@ fn without_its_barrier_every_tiled_kernel_has_a_race_in_shared_memory() {
             is_shared && matches!(fault.problem, simulator::Problem::Race(..))
         })
     };
-    let is_tiled = |case: &Case| case.plan().kernel.family != Family::Strided;
+    let is_tiled = |case: &Case| case.plan().kernel.family != Family::Direct;
     for case in one_of_each_family(4).into_iter().filter(is_tiled) {
         assert!(has_race(outcome_of(&kernels, &case)), "{case:?}");
     }
@@ -152,10 +156,10 @@ fn without_its_barrier_every_tiled_kernel_has_a_race_in_shared_memory() {
 
 #[test]
 fn without_its_wait_a_kernel_reads_a_copy_too_soon() {
-    let kernels = load(|ptx| fitted(ptx, AMPERE).replace("cp.async.wait_all", "// wait"));
-    let odd = Case::dense(1, [1, 331, 331]).on(NO_CACHE);
+    let kernels = load(|ptx| fitted(ptx, AMPERE).replace("cp.async.wait_", "// wait"));
+    let odd = Case::dense(1, [1, 331, 331]).on(NO_CACHE).by(Family::Shifted);
     for outcome in [
-        outcome_of(&kernels, &TensorCase::dense(1, &[64, 64, 3], &[1, 0, 2])),
+        outcome_of(&kernels, &TensorCase::dense(1, &[64, 64, 3], &[1, 0, 2]).by(Family::Packed)),
         outcome_of(&kernels, &odd),
         outcome_of(&kernels, &odd.in_place()),
     ] {
@@ -166,7 +170,8 @@ fn without_its_wait_a_kernel_reads_a_copy_too_soon() {
 #[test]
 fn a_staircase_of_bytes_has_no_bank_conflict_at_any_pitch() {
     for rows in 353..357 {
-        let outcome = outcome_of(&KERNELS, &Case::dense(1, [1, rows, 387]).on(NO_CACHE));
+        let outcome =
+            outcome_of(&KERNELS, &Case::dense(1, [1, rows, 387]).on(NO_CACHE).by(Family::Shifted));
         let mut reads = outcome.sites_of(Space::Shared, Access::Read).peekable();
         assert!(reads.peek().is_some());
         assert!(reads.all(|site| site.cost.actual == site.cost.ideal), "{rows} rows");
@@ -181,7 +186,7 @@ fn the_packed_kernel_finds_a_way_around_bank_conflicts() {
         (TensorCase::dense(2, &[64, 2, 128, 2], &[1, 3, 0, 2]), 2),
         (TensorCase::dense(4, &[96, 16, 16], &[0, 2, 1]), 2),
     ] {
-        let outcome = outcome_of(&KERNELS, &case.clone().on(NO_CACHE));
+        let outcome = outcome_of(&KERNELS, &case.clone().on(NO_CACHE).by(Family::Packed));
         let reads = || outcome.sites_of(Space::Shared, Access::Read).map(|site| site.cost);
         let actual: u64 = reads().map(|cost| cost.actual).sum();
         let ideal: u64 = reads().map(|cost| cost.ideal).sum();
@@ -201,8 +206,8 @@ fn validation_tells_apart_bytes_that_are_256_cells_apart() {
 
 #[test]
 fn odd_shapes_are_written_in_whole_vectors_and_each_sector_once() {
-    for shape in [[1, 515, 321], [1, 20_001, 3]] {
-        let case = Case::dense(4, shape).on(NO_CACHE);
+    for (shape, family) in [([1, 515, 321], Family::Ragged), ([1, 20_001, 3], Family::TallFine)] {
+        let case = Case::dense(4, shape).on(NO_CACHE).by(family);
         let outcome = outcome_of(&KERNELS, &case);
         let stores = || outcome.sites_of(Space::Global, Access::Write);
         let whole: u64 =
@@ -211,4 +216,40 @@ fn odd_shapes_are_written_in_whole_vectors_and_each_sector_once() {
         let sectors = (case.rows * case.cols * case.bytes / 32) as u64;
         assert!(whole.abs_diff(sectors) <= case.cols as u64, "{whole} for {sectors} in {case:?}");
     }
+}
+
+/// Each of the three has other instructions for it.
+#[test]
+fn every_card_rounds_as_pytorch_does() {
+    for capability in [OLDEST_CARD, AMPERE, HOPPER] {
+        let kernels = load(|ptx| fitted(ptx, capability));
+        let device: Device = &|call, src, dst| run_cleanly(&kernels, AS_USUAL, call, [src, dst]);
+        suite::views::every_number_is_rounded_as_pytorch_does(device, 61);
+    }
+}
+
+/// The prices favour few kinds of box for a tensor that is small enough to simulate.
+#[test]
+fn boxes_of_any_recipe() {
+    let recipes = (any::<bool>(), 6..9u32, 6..10u32, 0..8u32, any::<bool>(), 1..6usize);
+    let with_trims = Cell::new(0);
+    for bytes in ELEMENT_BYTES {
+        let long_sides = vec(prop_oneof![2..9usize, 30..400usize], 2..=3);
+        let dense = long_sides.prop_flat_map(move |shape| suite::tensors::shuffled(bytes, shape));
+        let cases = prop_oneof![dense.boxed(), suite::views::between_views(bytes).boxed()];
+        suite::for_cases(24, 1, (cases, recipes.clone()), |(case, choices)| {
+            let (is_fine, threads, run, cut, trims, per_block) = choices;
+            let planner: Planner = &|call, src, dst| {
+                let tensor = call.tensor_at(src, dst)?;
+                let usual = Family::Packed.kernel(tensor.element_bytes).filter(|_| !is_fine);
+                let kernel = usual.or(Family::PackedFine.kernel(tensor.element_bytes))?;
+                let (threads, run_bytes, cut_bytes) = (1 << threads, 1 << run, 1 << cut);
+                let shape = Recipe { kernel, threads, run_bytes, cut_bytes, trims }.make(&tensor);
+                with_trims.set(with_trims.get() + usize::from(shape.overlap.is_some()));
+                Some(Boxes { per_block, ..Boxes::new(shape, kernel)? }.plan(&call.card).0)
+            };
+            case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
+        });
+    }
+    assert!(with_trims.get() >= 10);
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use common::Source;
+use compiler::Source;
 
 use crate::plan::{Family, Work};
 use crate::ptx::fitted;
@@ -18,7 +18,7 @@ fn the_ptx_is_current() {
     assert_eq!(sources().len(), Family::MODULES.len());
     for path in sources() {
         let ptx = std::fs::read_to_string(path.with_extension("ptx")).unwrap();
-        let is_current = common::kernel::is_current(&ptx, &Source::read(&path).unwrap());
+        let is_current = compiler::stamp::is_current(&ptx, &Source::read(&path).unwrap());
         assert!(is_current, "{} changed; run `cargo run --release -- ptx`", path.display());
     }
 }
@@ -29,8 +29,7 @@ fn the_host_lists_every_entry_with_its_sizes() {
         sources().iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
     let entries = text.lines().filter_map(|line| line.strip_prefix("ENTRY(")?.strip_suffix(')'));
     let entries: Vec<Vec<_>> = entries.map(|entry| entry.split(", ").collect()).collect();
-    let families = Family::MODULES.iter().flat_map(|(_, families)| *families);
-    let kernels: Vec<_> = families.flat_map(|family| family.kernels()).collect();
+    let kernels: Vec<_> = Family::all().flat_map(Family::kernels).collect();
     assert_eq!(entries.len(), kernels.len());
 
     for kernel in kernels {
@@ -40,7 +39,8 @@ fn the_host_lists_every_entry_with_its_sizes() {
             Work::Tile(..) => Work::Tile(number(6), number(7.min(entry.len() - 1))),
             Work::Loads(_) => Work::Loads(number(6)),
         };
-        assert_eq!((number(4), work), (kernel.threads, kernel.work), "{entry:?}");
+        let sizes = (kernel.threads, kernel.registers, kernel.work);
+        assert_eq!((number(4), number(5), work), sizes, "{entry:?}");
         assert!(kernel.threads * number(5) <= 65_536, "no SM has the registers for {entry:?}");
     }
 }
@@ -81,4 +81,22 @@ fn each_card_gets_the_instructions_that_it_has() {
         assert_eq!(has(capability, "createpolicy"), target >= 80);
         assert_eq!(has(capability, "griddepcontrol.wait"), target >= 90);
     }
+}
+
+/// Else it could read what the kernel before it has not written yet.
+#[test]
+fn every_kernel_waits_before_it_touches_global_memory() {
+    for entry in Family::MODULES.iter().flat_map(|(ptx, _)| ptx.split(".entry").skip(1)) {
+        let (before, _) = entry.split_once("griddepcontrol.wait").unwrap();
+        let touches = ["ld.global", "st.global", "cp.async", "call"];
+        assert!(!touches.iter().any(|it| before.contains(it)), "{}", &entry[..30]);
+    }
+}
+
+#[test]
+fn a_family_by_itself_has_just_its_own_kernels() {
+    let ptx = crate::inspect::ptx_of_family("shifted").unwrap();
+    let entries = ptx.split(".entry ").skip(1).map(|entry| entry.split_once('(').unwrap().0);
+    assert_eq!(Vec::from_iter(entries), ["shifted_1", "shifted_2"]);
+    assert_eq!(crate::inspect::ptx_of_family("strided"), None);
 }

@@ -1,6 +1,8 @@
 //! The library beside the ceiling and cuBLAS, on any list of workloads.
 //! `peers/peers.py` runs this, and then fills in the columns of the Python peers.
 
+mod cast;
+mod check;
 mod measure;
 mod record;
 mod table;
@@ -11,7 +13,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use common::gpu::Gpu;
-use common::terminal;
 
 use measure::Bench;
 use record::{Recorder, Row};
@@ -20,12 +21,18 @@ use record::{Recorder, Row};
 /// ceiling, and the columns after it are in percent of that.
 #[derive(clap::Parser)]
 struct Arguments {
-    /// A CSV with the columns bytes,batch,rows,cols or name,bytes,shape,axes [default: the 18 standard workloads]
+    /// A CSV with the columns bytes,batch,rows,cols or name,bytes,shape,axes
+    /// [default: the 18 standard workloads]
     workloads: Option<PathBuf>,
 
     /// Also save the CSV here, and beside it a .json with the card, the method and every timing
     #[arg(long, value_name = "FILE.csv")]
     record: Option<PathBuf>,
+
+    /// Measure nothing, and exit with 1 if a recording in this folder has a figure of older code
+    #[arg(long, value_name = "FOLDER", num_args = 0..=1, default_missing_value = check::RECORDINGS)]
+    #[arg(conflicts_with_all = ["workloads", "record"])]
+    check: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -34,6 +41,9 @@ fn main() -> ExitCode {
 
 /// Whether every workload was validated and timed.
 fn scoreboard(arguments: Arguments) -> Result<bool> {
+    if let Some(folder) = &arguments.check {
+        return check::run(folder);
+    }
     let workloads = workload::read(arguments.workloads.as_deref())?;
     let gpu = Gpu::get()
         .context("the scoreboard needs a GPU (recorded ones are in benches/scoreboards)")?;
@@ -55,7 +65,8 @@ fn scoreboard(arguments: Arguments) -> Result<bool> {
     if let Some(worst) = scores.iter().copied().reduce(f64::min) {
         let mean = (scores.iter().map(|score| score.ln()).sum::<f64>() / scores.len() as f64).exp();
         terminal::note(format_args!(
-            "on the {}, the library's geometric mean is {mean:.1}% of the ceiling and its worst {worst:.1}%",
+            "on the {}, the library's geometric mean is {mean:.1}% of the ceiling \
+             and its worst {worst:.1}%",
             gpu.card().name
         ));
     }

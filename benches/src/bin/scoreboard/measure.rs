@@ -2,22 +2,22 @@
 
 use anyhow::{Context, Result};
 use benches::cublas::{self, Cublas};
+use common::Shape;
 use common::gpu::{Cells, Copier, Gpu, Timing, explain};
-use common::{Shape, terminal};
-use cuda_transpose::{Layout, Permutation, Transposer};
+use cuda_transpose::{Layout, Permutation, Transposer, inspect};
 use cudarc::driver::{CudaView, CudaViewMut, DeviceRepr, ValidAsZeroBits};
 use serde::Serialize;
 
-use crate::workload::Workload;
+use crate::workload::{Formats, Workload};
 
 /// Queues one launch from a source to a destination.
 type Enqueue<'a, T> = &'a dyn Fn(&CudaView<T>, &mut CudaViewMut<T>) -> Result<()>;
 
 /// Everything that is loaded once.
 pub struct Bench {
-    gpu: &'static Gpu,
+    pub gpu: &'static Gpu,
     cells: Cells,
-    transposer: Transposer,
+    pub transposer: Transposer,
     cublas: Option<Cublas>,
 }
 
@@ -28,6 +28,19 @@ pub struct Timings {
     /// Only for one matrix of floats or doubles.
     pub cublas: Option<Timing>,
     pub ours: Timing,
+    /// The family of the library's kernel.
+    pub family: Option<&'static str>,
+}
+
+impl Timings {
+    pub fn new(
+        ceilings: [Timing; 2],
+        cublas: Option<Timing>,
+        ours: Timing,
+        family: Option<&'static str>,
+    ) -> Self {
+        Self { ceiling: faster(ceilings[0], ceilings[1]), cublas, ours, family }
+    }
 }
 
 impl Bench {
@@ -43,6 +56,14 @@ impl Bench {
     }
 
     pub fn measure(&self, workload: &Workload) -> Result<Timings> {
+        if let Workload::Permute { shape, axes, cast: Some(Formats(Some(formats))), .. } = workload
+        {
+            return self.measure_cast(
+                Permutation::new(shape, axes),
+                shape.iter().product(),
+                *formats,
+            );
+        }
         match workload.bytes() {
             1 => self.measure_as::<u8>(workload),
             2 => self.measure_as::<u16>(workload),
@@ -81,17 +102,39 @@ impl Bench {
         });
 
         let src = src.as_view();
+        let before = self.ceiling(&src, &mut dst)?;
         let mut time = |run: Enqueue<T>| gpu.time(2 * size_of::<T>() * len, || run(&src, &mut dst));
-        let memcpy =
-            |src: &CudaView<T>, dst: &mut CudaViewMut<T>| Copier::Memcpy.enqueue(gpu, dst, src);
-        let copy =
-            |src: &CudaView<T>, dst: &mut CudaViewMut<T>| Copier::Kernel.enqueue(gpu, dst, src);
-
-        let before = faster(time(&memcpy)?, time(&copy)?);
         let cublas = geam.map(|geam| time(&geam)).transpose()?;
         let ours = time(&ours)?;
-        let after = faster(time(&memcpy)?, time(&copy)?);
-        Ok(Timings { ceiling: faster(before, after), cublas, ours })
+        let after = self.ceiling(&src, &mut dst)?;
+
+        let family = match *workload {
+            Workload::Transpose { batch, rows, cols, in_place: Some(true), bytes } => {
+                inspect::family_in_place(
+                    &self.transposer,
+                    Layout::new(rows, cols).batch(batch),
+                    bytes,
+                )
+            }
+            _ => inspect::family_for(
+                &self.transposer,
+                Permutation::new(&shape, &axes),
+                size_of::<T>(),
+                None,
+            ),
+        };
+        Ok(Timings::new([before, after], cublas, ours, family?))
+    }
+
+    /// The faster of the two copies.
+    pub fn ceiling<T: DeviceRepr>(
+        &self,
+        src: &CudaView<T>,
+        dst: &mut CudaViewMut<T>,
+    ) -> Result<Timing> {
+        let moved = 2 * size_of::<T>() * src.len();
+        let mut time = |copier: Copier| self.gpu.time(moved, || copier.enqueue(self.gpu, dst, src));
+        Ok(faster(time(Copier::Memcpy)?, time(Copier::Kernel)?))
     }
 
     /// Queues the library's call. In place, it turns what the destination holds.

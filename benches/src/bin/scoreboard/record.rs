@@ -1,19 +1,21 @@
 //! The scoreboard as CSV, and its companion JSON.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use benches::fingerprint::{self, FORMAT_VERSION};
 use common::gpu::{Card, METHOD, Timing};
+use common::record::store::{self, Destination};
 use serde::Serialize;
-use series::store::{self, Destination};
 
 use crate::measure::Timings;
 use crate::workload::Workload;
 
 /// The columns after the workload's own.
-const RESULTS: [&str; 7] = ["copy_gbs", "cublas", "torch", "torch_compile", "cupy", "jax", "ours"];
-const FORMAT_VERSION: u32 = 1;
+const RESULTS: [&str; 8] =
+    ["copy_gbs", "cublas", "torch", "torch_compile", "cupy", "jax", "cutensor", "ours"];
 const CEILING: &str = "the faster of a device memcpy and a kernel that copies 16 bytes a thread, \
     each timed before and after the transposes";
 
@@ -41,7 +43,7 @@ pub fn header(workload: &Workload) -> String {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let results = RESULTS.map(|column| {
-            let Timings { ceiling, cublas, ours } = self.timings.as_ref()?;
+            let Timings { ceiling, cublas, ours, .. } = self.timings.as_ref()?;
             let percent = |timing: &Timing| format!("{:.1}", 100.0 * timing.gbs / ceiling.gbs);
             match column {
                 "copy_gbs" => Some(format!("{:.0}", ceiling.gbs)),
@@ -79,11 +81,14 @@ impl Recorder {
         let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
         std::fs::write(&self.csv, format!("{}\n{lines}", header(&rows[0].workload)))
             .with_context(|| format!("cannot write {}", self.csv.display()))?;
+        let families = rows.iter().filter_map(|row| row.timings.as_ref()?.family);
+        let families = BTreeSet::from_iter(families).into_iter();
+        let fingerprints = BTreeMap::from_iter(families.map(|it| (it, fingerprint::of_family(it))));
         self.json.save(&serde_json::json!({
             "format_version": FORMAT_VERSION,
             "card": card,
             "date": store::today(),
-            "fingerprint": benches::fingerprint::of_library(),
+            "fingerprints": fingerprints,
             "ceiling": CEILING,
             "methods": { "copy_gbs": METHOD, "cublas": METHOD, "ours": METHOD },
             "versions": { "cublas": cublas_version, "ours": env!("CARGO_PKG_VERSION") },

@@ -3,8 +3,6 @@
 use anyhow::{Context, Result, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-const DELIMITERS: [u8; 3] = *b",;\t";
-
 /// The rows below a header. Blank ones are left out.
 pub struct Table {
     /// In lower case.
@@ -19,21 +17,19 @@ pub struct Row<'a> {
 }
 
 impl Table {
-    /// The header is the first line that has all of `columns`, in any order and with any delimiter.
+    /// The header is the first line that has all of `columns`, in any order.
     pub fn find(text: &str, columns: &[&str]) -> Option<Self> {
-        DELIMITERS.into_iter().find_map(|delimiter| {
-            let mut builder = ReaderBuilder::new();
-            builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
-            let mut records = builder.from_reader(text.as_bytes()).into_records().flatten();
-            let header = records
-                .by_ref()
-                .map(|record| Vec::from_iter(record.iter().map(str::to_lowercase)))
-                .find(|header| {
-                    columns.iter().all(|&column| header.iter().any(|it| it == column))
-                })?;
-            let records = records.filter(|record| record.iter().any(|cell| !cell.is_empty()));
-            Some(Self { header, records: records.collect() })
-        })
+        let delimiter =
+            csv_nose::Sniffer::new().sniff_bytes(text.as_bytes()).ok()?.dialect.delimiter;
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);
+        let mut records = builder.from_reader(text.as_bytes()).into_records().flatten();
+        let header = records
+            .by_ref()
+            .map(|record| Vec::from_iter(record.iter().map(str::to_lowercase)))
+            .find(|header| columns.iter().all(|&column| header.iter().any(|it| it == column)))?;
+        let records = records.filter(|record| record.iter().any(|cell| !cell.is_empty()));
+        Some(Self { header, records: records.collect() })
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {

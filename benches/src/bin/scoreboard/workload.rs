@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use cuda_transpose::Permutation;
+use cuda_transpose::{Float, Permutation};
 use serde::Serialize;
 
 use crate::table::{Row, Table};
@@ -29,13 +29,45 @@ pub enum Workload {
         bytes: usize,
         shape: Vec<usize>,
         axes: Vec<usize>,
+        /// `None` if the list has no such column.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cast: Option<Formats>,
     },
+}
+
+/// The two formats of a cast, written as `float32 to bfloat16`. `None` for an empty cell.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(into = "String")]
+pub struct Formats(pub Option<[Float; 2]>);
+
+impl Formats {
+    fn parse(cell: &str, bytes: usize) -> Result<Self> {
+        if cell.is_empty() {
+            return Ok(Self(None));
+        }
+        let named = |word: &str| Float::ALL.into_iter().find(|it| it.to_string() == word);
+        let formats = match Vec::from_iter(cell.to_lowercase().split_whitespace())[..] {
+            [from, "to", to] => named(from).zip(named(to)),
+            _ => None,
+        };
+        let Some((from, to)) = formats.filter(|(from, to)| from != to && from.bytes() > 1) else {
+            bail!("`cast` is `{cell}`; write one such as `float32 to bfloat16`");
+        };
+        ensure!(from.bytes() == bytes, "`bytes` is {bytes}; make it {} for {from}", from.bytes());
+        Ok(Self(Some([from, to])))
+    }
+}
+
+impl From<Formats> for String {
+    fn from(formats: Formats) -> Self {
+        formats.0.map(|[from, to]| format!("{from} to {to}")).unwrap_or_default()
+    }
 }
 
 /// The workloads of a file, or the standard ones. Other columns are ignored.
 pub fn read(path: Option<&Path>) -> Result<Vec<Workload>> {
     let Some(path) = path else { return parse(STANDARD) };
-    let read = || parse(&common::source::decode(&std::fs::read(path)?)?);
+    let read = || parse(&compiler::source::decode(&std::fs::read(path)?)?);
     read().with_context(|| format!("cannot read workloads from {}", path.display()))
 }
 
@@ -82,13 +114,15 @@ impl Workload {
             joined(&axes, " "),
             rank - 1
         );
-        Ok(Self::Permute { name: row.cell("name").unwrap_or_default().into(), bytes, shape, axes })
+        let name = row.cell("name").unwrap_or_default().into();
+        let cast = row.cell("cast").map(|cell| Formats::parse(cell, bytes)).transpose()?;
+        Ok(Self::Permute { name, bytes, shape, axes, cast })
     }
 
     fn checked(self) -> Result<Self> {
         let bytes = self.bytes();
         ensure!(matches!(bytes, 1 | 2 | 4 | 8 | 16), "`bytes` is {bytes}; use 1, 2, 4, 8 or 16");
-        let moved = self.shape_and_axes().0.into_iter().try_fold(2 * bytes, usize::checked_mul);
+        let moved = self.shape_and_axes().0.into_iter().try_fold(4 * bytes, usize::checked_mul);
         ensure!(moved.is_some(), "its size overflows; make it smaller");
         Ok(self)
     }
@@ -117,9 +151,10 @@ impl Workload {
                     in_place.map(|it| ("in_place", if it { "yes" } else { "no" }.into()));
                 [bytes].into_iter().chain(sizes).chain(in_place).collect()
             }
-            Self::Permute { name, shape, axes, .. } => {
+            Self::Permute { name, shape, axes, cast, .. } => {
                 let (shape, axes) = (joined(shape, "x"), joined(axes, " "));
-                vec![("name", name.clone()), bytes, ("shape", shape), ("axes", axes)]
+                let always = [("name", name.clone()), bytes, ("shape", shape), ("axes", axes)];
+                always.into_iter().chain(cast.map(|cast| ("cast", cast.into()))).collect()
             }
         }
     }
@@ -159,7 +194,8 @@ mod tests {
     #[test]
     fn a_permutation_may_be_written_in_many_ways() {
         let (shape, axes) = (vec![2, 3, 4], vec![2, 0, 1]);
-        let expected = [Workload::Permute { name: "a, b".into(), bytes: 2, shape, axes }];
+        let expected =
+            [Workload::Permute { name: "a, b".into(), bytes: 2, shape, axes, cast: None }];
         for text in [
             "name,bytes,shape,axes\n\"a, b\",2,2x3x4,2 0 1\n",
             "Axes;Shape;Bytes;Name\n2,0,1;2 × 3 × 4;2;a, b\n",

@@ -25,12 +25,14 @@ pub fn one_of_each_family(bytes: usize) -> Vec<Case> {
         (Family::WideFine, dense([2, 3, long | 1])),
         (Family::Small, tiny_matrices),
         (Family::Packed, tiny_matrices.on(NO_CACHE)),
-        (Family::Strided, dense([70, 3, 5]).src([0, 1, 0])),
+        (Family::PackedFine, tiny_matrices),
+        (Family::Direct, dense([70, 3, 5]).src([0, 1, 0])),
         (Family::SwapAligned, dense([2, whole, whole]).src([0, vector, 0]).in_place()),
         (Family::SwapRagged, dense([2, side, side]).src([0, 2, 0]).in_place()),
     ];
     let existing = cases.into_iter().filter(|(family, _)| family.kernel(bytes).is_some());
     let checked = existing.map(|(family, case)| {
+        let case = case.by(family);
         assert_eq!(case.plan().kernel.family, family, "{case:?}");
         case
     });

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::{check_random, gap};
 use crate::plan::Family;
-use crate::tests::call::Device;
+use crate::tests::call::{Checkable, Device};
 use crate::tests::cards::{ALL_CACHE, H100, NO_CACHE};
 use crate::tests::case::Case;
 
@@ -102,7 +102,7 @@ pub fn random_small(device: Device, cases: u32) {
 }
 
 pub fn random_strided(device: Device, cases: u32) {
-    check_random(device, cases, Family::Strided, |bytes| {
+    check_random(device, cases, Family::Direct, |bytes| {
         (1..=12usize, 1..24usize, 1..100usize, any::<bool>(), gaps(1), gaps(1)).prop_map(
             move |(batch, short, long, is_tall, src, dst)| {
                 let shape = if is_tall { [batch, long, short] } else { [batch, short, long] };
@@ -112,7 +112,7 @@ pub fn random_strided(device: Device, cases: u32) {
     });
 }
 
-/// The large tiles are for matrices too large to simulate often: see `larger_tiles_and_every_order`.
+/// The large tiles need matrices too large to simulate often: see `larger_tiles_and_every_order`.
 pub fn random_in_place(device: Device, cases: u32) {
     for family in [Family::SwapAligned, Family::SwapRagged] {
         check_random(device, cases, family, |bytes| {

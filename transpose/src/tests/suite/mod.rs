@@ -4,6 +4,7 @@
 pub mod edges;
 pub mod matrices;
 pub mod tensors;
+pub mod views;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
@@ -11,15 +12,20 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use super::call::{Checkable, Device};
 use crate::plan::Family;
 
-/// Declares every test of the suite, each with the given attributes.
+/// Declares every test of the suite, with one attribute for the random ones and one for the rest.
 macro_rules! declare {
-    ($device:expr, $cases:expr, #[$attribute:meta]) => {
-        $crate::tests::suite::declare!(@each #[$attribute], matrices($device, $cases):
+    ($device:expr, $cases:expr, #[$random:meta], #[$attribute:meta]) => {
+        $crate::tests::suite::declare!(@each #[$random], matrices($device, $cases):
             random_aligned random_ragged random_skinny random_small random_strided
             random_in_place);
-        $crate::tests::suite::declare!(@each #[$attribute], tensors($device, $cases):
+        $crate::tests::suite::declare!(@each #[$random], tensors($device, $cases):
             random_folded_aligned random_folded_ragged random_kept_innermost_axis random_images
-            random_short_axes random_views random_permutations_that_are_transposes);
+            random_short_axes random_permutations_that_are_transposes);
+        $crate::tests::suite::declare!(@each #[$random], views($device, $cases):
+            random_views random_casts);
+        $crate::tests::suite::declare!(@each #[$attribute], views($device):
+            keys_go_into_a_slice_of_a_cache a_destination_may_interleave_its_axes
+            tiles_keep_the_gaps_of_a_destination);
         $crate::tests::suite::declare!(@each #[$attribute], tensors($device):
             ranks_0_to_32_and_empty_shapes a_block_takes_boxes_that_start_differently);
         $crate::tests::suite::declare!(@each #[$attribute], edges($device):
@@ -38,7 +44,7 @@ macro_rules! declare {
 pub(super) use declare;
 
 /// Checks `cases` cases on each kernel of a family. The strategy is given the size of element.
-/// A case for which the rules pick another kernel does not count, and too many of those fail.
+/// A case that the family makes no offer for does not count, and too many of those fail.
 fn check_random<S: Strategy<Value: Checkable>>(
     device: Device,
     cases: u32,
@@ -46,21 +52,31 @@ fn check_random<S: Strategy<Value: Checkable>>(
     strategy: impl Fn(usize) -> S,
 ) {
     for kernel in family.kernels() {
-        let config = Config {
-            cases,
-            rng_seed: RngSeed::Fixed(kernel.element_bytes as u64),
-            failure_persistence: None,
-            max_shrink_iters: 100,
-            max_global_rejects: 50 * cases,
-            ..Config::default()
-        };
-        let outcome = TestRunner::new(config).run(&strategy(kernel.element_bytes), |case| {
-            prop_assume!(case.plan().kernel == kernel);
-            case.check(device);
-            Ok(())
-        });
-        outcome.unwrap_or_else(|failure| panic!("{}: {failure}", kernel.symbol()));
+        let of_kernel = strategy(kernel.element_bytes)
+            .prop_map(move |case| case.by(family))
+            .prop_filter(kernel.symbol(), move |case| case.plan().kernel == kernel);
+        check_cases(device, cases, kernel.element_bytes as u64, of_kernel);
     }
+}
+
+fn check_cases(device: Device, cases: u32, seed: u64, strategy: impl Strategy<Value: Checkable>) {
+    for_cases(cases, seed, strategy, |case| case.check(device));
+}
+
+pub fn for_cases<S: Strategy>(cases: u32, seed: u64, strategy: S, check: impl Fn(S::Value)) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 100,
+        max_local_rejects: 50 * cases,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config).run(&strategy, |case| {
+        check(case);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 /// An offset or a gap of a few `unit`s, as often absent as not.

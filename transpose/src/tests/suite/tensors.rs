@@ -21,7 +21,7 @@ fn any_order(rank: usize) -> impl Strategy<Value = Vec<usize>> {
 }
 
 /// Any permutation of a shape, at any offsets. Sides are dropped to keep it quick to simulate.
-fn shuffled(bytes: usize, mut shape: Vec<usize>) -> impl Strategy<Value = TensorCase> {
+pub fn shuffled(bytes: usize, mut shape: Vec<usize>) -> impl Strategy<Value = TensorCase> {
     while shape.iter().product::<usize>() * bytes > 150_000 {
         shape.pop();
     }
@@ -61,8 +61,18 @@ pub fn random_folded_ragged(device: Device, cases: u32) {
     });
 }
 
+fn check_boxes<S: Strategy<Value = TensorCase>>(
+    device: Device,
+    cases: u32,
+    strategy: impl Fn(usize) -> S,
+) {
+    for family in [Family::Packed, Family::PackedFine] {
+        check_random(device, cases, family, &strategy);
+    }
+}
+
 pub fn random_kept_innermost_axis(device: Device, cases: u32) {
-    check_random(device, cases, Family::Packed, |bytes| {
+    check_boxes(device, cases, |bytes| {
         let kept = prop_oneof![Just(3), 2..=40usize, 41..=3000 / bytes];
         (kept, vec(2..=40usize, 2..=3)).prop_flat_map(move |(kept, others)| {
             shuffled(bytes * kept, others).prop_map(move |mut case| {
@@ -83,7 +93,7 @@ pub fn random_images(device: Device, cases: u32) {
             move |(batch, rows, cols, row_gap, offsets)| {
                 let pitch = row_gap.map_or(0, |gap| 3 * cols + gap);
                 TensorCase::dense(bytes, &[batch, rows, cols, 3], &[0, 2, 1, 3])
-                    .strides(&[rows * pitch + 1, pitch, 3, 1])
+                    .strides(&[rows * pitch + 1, pitch, 3, 1].map(|stride| stride as isize))
                     .offsets(offsets)
                     .on(NO_CACHE)
             },
@@ -92,25 +102,9 @@ pub fn random_images(device: Device, cases: u32) {
 }
 
 pub fn random_short_axes(device: Device, cases: u32) {
-    check_random(device, cases, Family::Packed, |bytes| {
+    check_boxes(device, cases, |bytes| {
         let shape = prop_oneof![vec(1..=4usize, 4..=20), vec(2..=17usize, 3..=7)];
         shape.prop_flat_map(move |shape| shuffled(bytes, shape))
-    });
-}
-
-/// Slices with steps and gaps, axes that repeat their elements, and windows that overlap.
-pub fn random_views(device: Device, cases: u32) {
-    check_random(device, 2 * cases, Family::Packed, |bytes| {
-        let dense = vec(1..=24usize, 1..=4).prop_flat_map(move |shape| shuffled(4 * bytes, shape));
-        (dense, vec((0..6usize, 1..=9usize), 4)).prop_map(move |(case, choices)| {
-            let mut strides = vec![0; case.shape.len()];
-            let mut span = 1;
-            for (axis, (kind, number)) in (0..strides.len()).rev().zip(choices) {
-                strides[axis] = [0, number, span + number, span * 2, span, span][kind];
-                span += (case.shape[axis] - 1) * strides[axis];
-            }
-            TensorCase { bytes, ..case }.strides(&strides)
-        })
     });
 }
 
@@ -141,7 +135,9 @@ pub fn ranks_0_to_32_and_empty_shapes(device: Device) {
 pub fn a_block_takes_boxes_that_start_differently(device: Device) {
     for (bytes, threes) in [(1, 11), (2, 11), (4, 10), (8, 10)] {
         let axes = [3, 9, 7, 0, 5, 1, 10, 6, 2, 4, 8].into_iter().filter(|&axis| axis < threes);
-        let case = TensorCase::dense(bytes, &vec![3; threes], &Vec::from_iter(axes)).on(NO_CACHE);
+        let case = TensorCase::dense(bytes, &vec![3; threes], &Vec::from_iter(axes))
+            .on(NO_CACHE)
+            .by(Family::PackedFine);
         assert!(
             matches!(case.plan().job, AnyJob::Boxes(job) if job.boxes_per_block > 1),
             "{case:?}"

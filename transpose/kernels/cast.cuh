@@ -1,0 +1,134 @@
+// Changes numbers from one floating-point format to another, on their way through a kernel. Every
+// number goes by way of a float, and is rounded to the nearest, with a tie going to the even one.
+#pragma once
+
+#include "vector.cuh"
+
+// `src/cast.rs` holds the same numbers. E4M3 has 4 bits of exponent and 3 of fraction.
+enum Format : u32 { FLOAT, HALF, BFLOAT, E4M3, E5M2 };
+
+struct Cast {
+  Format from, to;
+  float scale;
+  u32 is_scaled;  // to multiply by 1 is not the same as not to: a NaN would lose its sign
+};
+
+// Whether the card has an instruction for the job. The assembler knows, and drops the other code.
+__device__ inline bool converts_to_bfloats() {
+  u32 answer = 0;
+  asm(FROM_SM_80 "mov.u32 %0, 1;" : "+r"(answer));
+  return answer;
+}
+
+__device__ inline bool converts_to_bytes() {
+  u32 answer = 0;
+  asm(FROM_SM_90 "mov.u32 %0, 1;" : "+r"(answer));
+  return answer;
+}
+
+__device__ inline float from_half(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+__device__ inline u32 to_halves(const float* two) {
+  u16 low, high;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(low) : "f"(two[0]));
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(high) : "f"(two[1]));
+  return high << 16 | low;
+}
+
+// Drops the low bits of a number. Adding just under half of the last place that stays rounds to the
+// nearest, and adding that place's own bit as well sends a tie to the even side.
+__device__ inline u32 rounded(u32 bits, int dropped) {
+  return (bits + (1 << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+}
+
+// A bfloat is the upper half of a float.
+__device__ inline u32 to_bfloats(const float* two) {
+  float low = two[0], high = two[1];
+  if (converts_to_bfloats()) {
+    u32 pair = 0;
+    asm volatile(FROM_SM_80 "cvt.rn.bf16x2.f32 %0, %1, %2;" : "+r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+  auto one = [](float it) { return isnan(it) ? 0x7fff : rounded(__float_as_uint(it), 16); };
+  return one(high) << 16 | one(low);
+}
+
+// The 8-bit floats.
+template <Format FORMAT>
+struct Byte {
+  static constexpr int FRACTION_BITS = FORMAT == E4M3 ? 3 : 2;
+  static constexpr int BIAS = FORMAT == E4M3 ? 7 : 15;
+  static constexpr float LARGEST = FORMAT == E4M3 ? 448 : 57344;
+  static constexpr u32 NOT_A_NUMBER = 0x7f;
+  // What a number becomes that is too large. E4M3 has no infinity.
+  static constexpr u32 TOO_LARGE = FORMAT == E4M3 ? NOT_A_NUMBER : 0x7c;
+
+  // For any number, on any card.
+  __device__ static u32 slowly(float value) {
+    constexpr float LEAST_NORMAL = 1.0f / (1 << (BIAS - 1));
+    constexpr float LEAST = LEAST_NORMAL / (1 << FRACTION_BITS);
+    u32 bits = __float_as_uint(value), sign = bits >> 31 << 7;
+    u32 normal = rounded(bits & 0x7fffffff, 23 - FRACTION_BITS) - ((127 - BIAS) << FRACTION_BITS);
+    u32 subnormal = __float2uint_rn(fabsf(value) * (1 / LEAST));
+    u32 size = fabsf(value) < LEAST_NORMAL ? subnormal : min(normal, TOO_LARGE);
+    return sign | (isnan(value) ? NOT_A_NUMBER : size);
+  }
+
+  // Hopper's instruction turns all that is too large into LARGEST. That is not what PyTorch does,
+  // so it serves only where no number is too large.
+  __device__ static u32 quickly(float low, float high) {
+    u16 pair = 0;
+    if constexpr (FORMAT == E4M3)
+      asm volatile(FROM_SM_90 "cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;"
+                   : "+h"(pair) : "f"(high), "f"(low));
+    else
+      asm volatile(FROM_SM_90 "cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;"
+                   : "+h"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+
+  __device__ static __noinline__ u32 word_slowly(float a, float b, float c, float d) {
+    return slowly(a) | slowly(b) << 8 | slowly(c) << 16 | slowly(d) << 24;
+  }
+
+  __device__ static u32 word(const float* four) {
+    bool fits = converts_to_bytes();
+#pragma unroll
+    for (int index = 0; index < 4; index++) fits &= fabsf(four[index]) <= LARGEST;
+    if (fits) return __byte_perm(quickly(four[0], four[1]), quickly(four[2], four[3]), 0x5410);
+    return word_slowly(four[0], four[1], four[2], four[3]);
+  }
+};
+
+// Makes one vector of the output from as many elements of the input. The sizes of the elements are
+// compiled in, and `cast` picks among the formats of those sizes.
+template <typename Out, typename In>
+__device__ Vector<Out> converted(const Word<In> (&elements)[PER_VECTOR<Out>], const Cast& cast) {
+  constexpr int V = PER_VECTOR<Out>;
+  float values[V];
+#pragma unroll
+  for (int index = 0; index < V; index++) {
+    u32 bits = elements[index];
+    values[index] = sizeof(In) == 4     ? __uint_as_float(bits)
+                    : cast.from == HALF ? from_half(bits)
+                                        : __uint_as_float(bits << 16);
+    if (sizeof(Out) == 1 && cast.is_scaled) values[index] *= cast.scale;
+  }
+
+  Vector<Out> vector;
+#pragma unroll
+  for (int word = 0; word < 4; word++) {
+    const float* next = values + word * PER_WORD<Out>;
+    if constexpr (sizeof(Out) == 4)
+      vector.words[word] = __float_as_uint(next[0]);
+    else if constexpr (sizeof(Out) == 2)
+      vector.words[word] = cast.to == HALF ? to_halves(next) : to_bfloats(next);
+    else
+      vector.words[word] = cast.to == E4M3 ? Byte<E4M3>::word(next) : Byte<E5M2>::word(next);
+  }
+  return vector;
+}

@@ -1,0 +1,92 @@
+//! The launch of the direct kernel. `kernels/direct.cu` holds the same structs, and explains them.
+
+use super::boxes::BoxShape;
+use super::cost::prices::{DIRECT_AXIS, DIRECT_ELEMENT, DIRECT_THREAD, DRAM_BYTE_AGAIN, L1_LINE};
+use super::cost::{Effort, Traffic, WARP, resident_blocks};
+use super::divisor::{Divisor, MOST};
+use super::offers::Offer;
+use super::{AnyJob, Family, Kernel, LINE_BYTES, Plan, SECTOR_BYTES};
+use crate::Operand::{Destination, Source};
+use crate::card::Card;
+use crate::tensor::{Axis, MAX_RANK, Tensor};
+
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+pub struct DirectJob {
+    cells: u32,
+    steps: [u32; 2],
+    jump_count: u32,
+    jumps: [Jump; MAX_RANK - 1],
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+struct Jump {
+    length: Divisor,
+    distances: [u32; 2],
+}
+
+/// `None` if the kernel cannot do it: its offsets have 32 bits, and start from 0.
+pub fn offer(tensor: &Tensor, card: &Card) -> Option<Offer> {
+    let extent = tensor.extent(Source).max(tensor.extent(Destination));
+    if !tensor.only_moves_forwards() || extent > MOST / 2 {
+        return None;
+    }
+    let kernel = Family::Direct.kernel(tensor.element_bytes)?;
+    let blocks = tensor.cells().div_ceil(kernel.loads_per_block());
+    let plan = Plan {
+        kernel,
+        grid: [blocks as u32, 1, 1],
+        threads: kernel.threads,
+        shared_bytes: 0,
+        most_resident: None,
+        dst_address: tensor.dst_address,
+        src_address: tensor.src_address,
+        job: AnyJob::Direct(job(tensor)),
+    };
+    Some(Offer { plan, microseconds: effort(tensor, kernel, blocks, card).microseconds(card) })
+}
+
+fn job(tensor: &Tensor) -> DirectJob {
+    let strides = |axis: &Axis| [axis.src as u32, axis.dst as u32];
+    let mut job = DirectJob {
+        cells: tensor.cells() as u32,
+        steps: strides(tensor.axes.first().unwrap_or(&Axis::ONCE)),
+        jump_count: tensor.axes.len().saturating_sub(1) as u32,
+        ..DirectJob::default()
+    };
+    // At the end of an axis, a jump undoes all the steps along it and takes one along the next.
+    for (jump, pair) in job.jumps.iter_mut().zip(tensor.axes.windows(2)) {
+        let (len, ended, next) = (pair[0].len, strides(&pair[0]), strides(&pair[1]));
+        let distances = [0, 1].map(|side| next[side].wrapping_sub(ended[side] * len as u32));
+        *jump = Jump { length: Divisor::new(len), distances };
+    }
+    job
+}
+
+/// The cells of a block, and those of a warp, lie about as they would in a box.
+fn effort(tensor: &Tensor, kernel: Kernel, blocks: usize, card: &Card) -> Effort {
+    let strips = |cells: usize, operand| {
+        let shape = BoxShape::leading(tensor, cells);
+        shape.strips(&shape.runs(operand), operand, tensor.cells() as f32 / shape.cells() as f32)
+    };
+    let [reads, writes] = [Source, Destination].map(|it| strips(kernel.loads_per_block(), it));
+    let mut traffic = Traffic::new(tensor.bytes(), reads, writes, 1);
+    // Each store is of one element, and the next block fills up the last sector at once.
+    (traffic.partial_sectors, traffic.partial_vectors) = (0.0, 0.0);
+    let unused_bytes = traffic.read_sectors * SECTOR_BYTES as f32 - tensor.bytes() as f32;
+    traffic.wasted = DRAM_BYTE_AGAIN * unused_bytes.max(0.0);
+
+    let per_element = DIRECT_ELEMENT + DIRECT_AXIS * tensor.axes.len() as f32;
+    let per_thread = DIRECT_THREAD + per_element * kernel.loads() as f32;
+    Effort {
+        blocks: blocks as f32,
+        threads: kernel.threads,
+        resident: resident_blocks(kernel, kernel.threads, 0, card),
+        tiles_per_block: 1,
+        preparation: 0.0,
+        instructions: per_thread * (kernel.threads / WARP) as f32,
+        wavefronts: L1_LINE * strips(WARP, Source).touch(LINE_BYTES) / blocks as f32,
+        traffic,
+    }
+}
