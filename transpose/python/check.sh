@@ -19,4 +19,4 @@ pip install --quiet "$scratch"/wheels/*.whl
 
 # From another folder, so that the tests import the wheel and not the sources.
 cd "$scratch"
-pytest --quiet -p no:cacheprovider -m 'not gpu' "$package/tests"
+pytest --quiet -p no:cacheprovider -m 'not gpu and not torch' "$package/tests"

@@ -1,5 +1,11 @@
 from collections.abc import Sequence
 
 def permute(
-    x: object, out: object, axes: Sequence[int], stream: int, wait: bool = False
+    x: object,
+    out: object,
+    axes: Sequence[int],
+    cast: tuple[str, str, float | None] | None,
+    stream: int,
+    wait: bool = False,
 ) -> None: ...
+def is_contiguous(x: object) -> bool: ...

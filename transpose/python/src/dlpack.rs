@@ -34,7 +34,8 @@ pub struct Array {
     pub device: usize,
     pub element_bytes: usize,
     pub shape: Vec<usize>,
-    pub strides: Vec<usize>,
+    pub strides: Vec<isize>,
+    /// Of the element whose indices are all 0.
     address: u64,
 }
 
@@ -42,7 +43,7 @@ impl Array {
     /// `name` is what errors call it.
     pub fn of(capsule: &Bound<PyCapsule>, name: &str) -> PyResult<Self> {
         let pointer = capsule.pointer_checked(Some(c"dltensor"))?;
-        // SAFETY: DLPack promises this of a capsule with that name, for as long as the capsule lives.
+        // SAFETY: DLPack promises this of a capsule with that name, as long as it lives.
         let tensor = unsafe { pointer.cast::<DlTensor>().as_ref() };
         if ![CUDA, CUDA_MANAGED].contains(&tensor.device_type) {
             return Err(PyValueError::new_err(format!(
@@ -50,7 +51,7 @@ impl Array {
             )));
         }
         let bits = usize::from(tensor.bits) * usize::from(tensor.lanes);
-        if !bits.is_multiple_of(8) {
+        if bits == 0 || !bits.is_multiple_of(8) {
             return Err(PyTypeError::new_err(format!(
                 "{name} has elements of {bits} bits; use a dtype of whole bytes"
             )));
@@ -61,13 +62,20 @@ impl Array {
             (0..tensor.ndim as usize).map(move |axis| unsafe { *numbers.add(axis) })
         };
         let shape: Vec<_> = list(tensor.shape).map(|side| side as usize).collect();
+        let size = bits as isize / 8;
         let strides = match tensor.strides.is_null() {
             true => dense_strides(&shape),
-            false => list(tensor.strides).map(usize::try_from).collect::<Result<_, _>>().map_err(
-                |_| PyValueError::new_err(format!("{name} has a negative stride; copy it first")),
-            )?,
+            // CuPy divides a stride in bytes as if it had no sign. This gets a negative one back.
+            false => list(tensor.strides)
+                .map(|stride| (stride as isize).wrapping_mul(size) / size)
+                .collect(),
         };
-        let address = tensor.data as u64 + tensor.byte_offset;
+        if tensor.data.is_null() && !shape.contains(&0) {
+            return Err(PyValueError::new_err(format!(
+                "{name} has no memory behind it; pass an array that holds its values"
+            )));
+        }
+        let address = (tensor.data as u64).wrapping_add(tensor.byte_offset);
         Ok(Self {
             device: tensor.device_id as usize,
             element_bytes: bits / 8,
@@ -84,18 +92,24 @@ impl Array {
             || axes.all(|((&side, &stride), dense)| side == 1 || stride == dense)
     }
 
-    /// Its memory, from its first element to its last.
+    /// Its memory, from its lowest element to its highest.
     pub fn buffer(&self) -> RawBuffer {
-        let axes = self.shape.iter().zip(&self.strides);
-        let spans = axes.map(|(side, stride)| side.saturating_sub(1).saturating_mul(*stride));
-        RawBuffer::new(self.address, spans.fold(1, usize::saturating_add))
+        let (mut lowest, mut len) = (self.address, 1usize);
+        for (side, &stride) in self.shape.iter().zip(&self.strides) {
+            let span = side.saturating_sub(1).saturating_mul(stride.unsigned_abs());
+            len = len.saturating_add(span);
+            if stride < 0 {
+                lowest = lowest.wrapping_sub(span.wrapping_mul(self.element_bytes) as u64);
+            }
+        }
+        RawBuffer::new(lowest, len)
     }
 }
 
-fn dense_strides(shape: &[usize]) -> Vec<usize> {
-    let mut strides = vec![1usize; shape.len()];
+fn dense_strides(shape: &[usize]) -> Vec<isize> {
+    let mut strides = vec![1isize; shape.len()];
     for axis in (1..shape.len()).rev() {
-        strides[axis - 1] = strides[axis].saturating_mul(shape[axis]);
+        strides[axis - 1] = strides[axis].saturating_mul(shape[axis] as isize);
     }
     strides
 }

@@ -70,3 +70,48 @@ def test_jax_refusals(jax):
         jax.jit(ct.transpose)(x)
     with pytest.raises(TypeError, match="int4"):
         ct.transpose(x.astype("int4"))
+
+
+def test_cupy_casts_between_views_that_go_backwards(cupy):
+    x = cupy.asarray(numbers((30, 41, 7), "float32"))[::-1, :, ::-2] / 3
+    whole = cupy.zeros((4, 60, 41), "float16")
+    ct.permute(x[:, ::-1], (2, 0, 1), out=whole[::-1, ::-2], dtype="float16")
+    assert cupy.array_equal(whole[::-1, ::-2], x[:, ::-1].transpose(2, 0, 1).astype("float16"))
+    assert not whole[:, ::2].any()
+
+
+@pytest.mark.parametrize("shape", [(), (5, 67)])
+def test_jax_casts(jax, shape):
+    x = jax.numpy.asarray(numbers(shape, "float32")) / 3
+    result = ct.permute(x, range(x.ndim)[::-1], dtype=jax.numpy.float8_e4m3fn, scale=2)
+    assert (result == (2 * x.T).astype("float8_e4m3fn")).all()
+
+
+def test_jax_contiguous_copies_a_column_major_array(cupy, jax):
+    x = jax.numpy.from_dlpack(cupy.arange(2048.0).reshape(64, 32).T)
+    result = ct.contiguous(x)
+    assert cupy.from_dlpack(result).flags.c_contiguous
+    assert (result == x).all()
+    assert ct.contiguous(result) is result
+
+
+def test_jax_keeps_a_weak_type(jax):
+    x = jax.numpy.full((2, 3), 2.0)
+    assert (ct.transpose(x) * jax.numpy.ones((3, 2), "bfloat16")).dtype == "bfloat16"
+    assert (ct.transpose(x) == 2).all()
+    assert not ct.transpose(x, dtype="float64").weak_type
+
+
+def test_jax_does_not_check_the_result_before_it_is_written(jax):
+    x = jax.numpy.ones((512, 256), "float32")
+    for junk in [np.nan, np.inf]:
+        freed = [jax.numpy.full((256, 512), junk, "float32").block_until_ready() for _ in range(8)]
+        del freed
+        with jax.debug_nans(True), jax.debug_infs(True):
+            assert (np.asarray(ct.transpose(x)) == 1).all()
+
+
+def test_jax_random_keys(jax):
+    keys = jax.random.split(jax.random.key(0), (3, 5))
+    assert (ct.transpose(keys) == keys.T).all()
+    assert ct.contiguous(keys) is keys

@@ -28,7 +28,7 @@ def test_other_kinds_of_array_are_refused(call, x):
 def test_a_capsule_of_cpu_memory_is_refused():
     capsule = np.ones((2, 3)).__dlpack__()
     with pytest.raises(ValueError, match="x is not on a CUDA device"):
-        _native.permute(capsule, capsule, [1, 0], 0)
+        _native.permute(capsule, capsule, [1, 0], None, 0)
 
 
 @pytest.mark.parametrize("axes", [(2, 0, 1), [-1, 0, -2], np.array([2, 0, 1])])
