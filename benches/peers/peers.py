@@ -1,7 +1,7 @@
-"""Run the scoreboard, then add PyTorch, torch.compile, CuPy and JAX on the same card.
+"""Run the scoreboard, then add PyTorch, torch.compile, CuPy, JAX and cuTENSOR on the same card.
 
 Each peer is validated and timed on each workload, and scored against that run's ceiling.
-PyTorch makes and checks the data, so it is needed; CuPy and JAX are left out if missing.
+PyTorch makes and checks the data, so it is needed; the others are left out if missing.
 """
 
 import argparse
@@ -12,137 +12,18 @@ import shlex
 import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from importlib import import_module, util
 from pathlib import Path
 from typing import Any
 
+from libraries import PEERS, Axes, Peer
+
 Row = dict[str, str]
-Launch = Callable[[], Any]
-Axes = tuple[int, ...]
 
 MANIFEST = Path(__file__).resolve().parents[1] / "Cargo.toml"
 CARGO_RUN = ["cargo", "run", "--release", "--manifest-path", str(MANIFEST), "--bin", "scoreboard"]
 MATRICES = ("batch", "rows", "cols")
-# JAX was still compiling a permutation of 25 axes after 90 seconds.
-MOST_AXES_TO_COMPILE = 16
 DTYPES = {"1": "uint8", "2": "float16", "4": "float32", "8": "float64", "16": "complex128"}
-
-BATCHES = 9
-BATCH_SECONDS = 0.002
-HOST_BATCHES = 3
-HOST_BATCH_SECONDS = 0.04
-# About 150 microseconds: longer than Python takes to queue a launch.
-HOLD_CYCLES_PER_LAUNCH = 300_000
-
-EVENTS = (
-    "CUDA events around batches of launches queued behind a spinning kernel; one batch of "
-    f"warm-up, then the median of {BATCHES} batches of about {BATCH_SECONDS * 1e3:.0f} ms"
-)
-HOST_CLOCK = (
-    f"host clock: a batch of about {HOST_BATCH_SECONDS * 1e3:.0f} ms less a batch of one call, "
-    f"which cancels the latency; the median of {HOST_BATCHES}"
-)
-
-
-def launches_in(seconds: float, one_launch: float) -> int:
-    return min(max(round(seconds / one_launch), 4), 200)
-
-
-def time_by_events(launch: Launch) -> float:
-    """Seconds for one launch on the default stream, which PyTorch and CuPy share."""
-    cuda = import_module("torch").cuda
-
-    def batch(launches: int) -> float:
-        start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
-        cuda._sleep(HOLD_CYCLES_PER_LAUNCH * launches)
-        start.record()
-        for _ in range(launches):
-            launch()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / 1e3 / launches
-
-    launches = launches_in(BATCH_SECONDS, batch(4))
-    return statistics.median(batch(launches) for _ in range(BATCHES))
-
-
-def time_by_host(launch: Launch) -> float:
-    """Seconds for one launch of JAX, whose stream is its own. Small sizes show its dispatch."""
-
-    def batch(launches: int) -> float:
-        start = time.perf_counter()
-        for _ in range(launches - 1):
-            launch()
-        launch().block_until_ready()
-        return time.perf_counter() - start
-
-    launches = launches_in(HOST_BATCH_SECONDS, batch(4) / 4)
-    extra = statistics.median(batch(1 + launches) - batch(1) for _ in range(HOST_BATCHES))
-    return extra / launches
-
-
-def with_torch(source: Any, axes: Axes) -> Launch:
-    # Not `contiguous`, which would move nothing where a side is 1.
-    result = source.new_empty(source.permute(axes).shape)
-    return lambda: result.copy_(source.permute(axes))
-
-
-def ensure_it_compiles(axes: Axes) -> None:
-    if len(axes) > MOST_AXES_TO_COMPILE:
-        raise ValueError(f"compilers are tried on at most {MOST_AXES_TO_COMPILE} axes")
-
-
-def with_torch_compile(source: Any, axes: Axes) -> Launch:
-    ensure_it_compiles(axes)
-    torch = import_module("torch")
-    torch.compiler.reset()
-    compiled = torch.compile(lambda tensor: tensor.permute(axes).contiguous(), dynamic=False)
-    return lambda: compiled(source)
-
-
-def with_cupy(source: Any, axes: Axes) -> Launch:
-    array = import_module("cupy").from_dlpack(source)
-    return lambda: array.transpose(axes).copy(order="C")
-
-
-def with_jax(source: Any, axes: Axes) -> Launch:
-    ensure_it_compiles(axes)
-    jax = import_module("jax")
-    jax.config.update("jax_enable_x64", True)
-    array = jax.numpy.from_dlpack(source)
-    compiled = jax.jit(lambda array: array.transpose(axes))
-    return lambda: compiled(array)
-
-
-class Peer:
-    """A column of the scoreboard."""
-
-    def __init__(self, column: str, package: str, prepare: Callable[[Any, Axes], Launch]) -> None:
-        self.column, self.package, self.prepare = column, package, prepare
-        self.timer, self.method = (
-            (time_by_host, HOST_CLOCK) if package == "jax" else (time_by_events, EVENTS)
-        )
-
-    def gbs(self, source: Any, axes: Axes) -> float:
-        torch = import_module("torch")
-        launch = self.prepare(source, axes)
-        result = torch.from_dlpack(launch())
-        if result.data_ptr() == source.data_ptr():
-            raise ValueError("it returned a view and moved nothing")
-        if not (result.is_contiguous() and torch.equal(result, source.permute(axes))):
-            raise ValueError("its result is wrong")
-        del result
-        return 2 * int(source.nbytes) / self.timer(launch) / 1e9
-
-
-PEERS = [
-    Peer("torch", "torch", with_torch),
-    Peer("torch_compile", "torch", with_torch_compile),
-    Peer("cupy", "cupy", with_cupy),
-    Peer("jax", "jax", with_jax),
-]
 
 
 def note(text: str) -> None:
@@ -156,24 +37,34 @@ def shape_and_axes(row: Row) -> tuple[list[int], Axes]:
     return [int(side) for side in row["shape"].split("x")], tuple(map(int, row["axes"].split()))
 
 
-def random_source(shape: list[int], element_bytes: str) -> Any:
+def random_source(shape: list[int], dtype_name: str) -> Any:
     torch = import_module("torch")
-    dtype = getattr(torch, DTYPES[element_bytes])
+    dtype = getattr(torch, dtype_name)
     source = torch.empty(shape, dtype=dtype, device="cuda")
     if dtype == torch.uint8:
         source.random_()
     else:
-        source.normal_()
+        # No zeros: cuTENSOR multiplies by 1, and may lose the sign of one.
+        source.uniform_(0.01, 100)
     torch.cuda.synchronize()
     return source
 
 
-def add_peers(row: Row, ceiling_gbs: float, peers: list[Peer]) -> None:
+def data_for(row: Row) -> tuple[Any, Axes, Any]:
+    """The source, the order of its axes, and the result."""
     shape, axes = shape_and_axes(row)
-    source = random_source(shape, row["bytes"])
+    names = row["cast"].split(" to ") if row.get("cast") else [DTYPES[row["bytes"]]]
+    source = random_source(shape, names[0])
+    dtype = getattr(import_module("torch"), names[-1])
+    return source, axes, source.permute(axes).contiguous().to(dtype)
+
+
+def add_peers(row: Row, ceiling_gbs: float, peers: list[Peer]) -> None:
+    data = data_for(row)
     for peer in peers:
         try:
-            row[peer.column] = f"{100 * peer.gbs(source, axes) / ceiling_gbs:.1f}"
+            if gbs := peer.gbs(*data):
+                row[peer.column] = f"{100 * gbs / ceiling_gbs:.1f}"
         except Exception as error:  # a peer can fail in any way, and must not cost the others
             note(f"{peer.column} is left out of {name_of(row)}: {error}")
         # Each peer keeps freed memory for itself.
@@ -227,6 +118,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--record", type=Path, required=True, metavar="FILE.csv", help="where the results go"
     )
+    parser.add_argument(
+        "--without",
+        action="append",
+        default=[],
+        choices=[peer.column for peer in PEERS],
+        help="leave a peer out; the two compilers take seconds for each workload",
+    )
     parser.add_argument("--scoreboard", help="a built scoreboard binary (default: cargo run)")
     return parser.parse_args()
 
@@ -260,12 +158,14 @@ def main() -> int:
 
     peers = []
     for peer in PEERS:
+        if peer.column in arguments.without:
+            continue
         if not util.find_spec(peer.package):
             note(f"{peer.package} is not installed, so its column stays empty")
             continue
         peers.append(peer)
         about["methods"][peer.column] = peer.method
-        about["versions"][peer.column] = str(import_module(peer.package).__version__)
+        about["versions"][peer.column] = peer.version()
 
     printer = csv.DictWriter(sys.stdout, list(rows[0]), lineterminator="\n")
     printer.writeheader()

@@ -4,15 +4,20 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-const COLUMNS: &str = "bytes,batch,rows,cols,copy_gbs,cublas,torch,torch_compile,cupy,jax,ours";
+const COLUMNS: &str =
+    "bytes,batch,rows,cols,copy_gbs,cublas,torch,torch_compile,cupy,jax,cutensor,ours";
 /// The project's own recordings, each with its list of workloads.
-const RECORDINGS: [(&str, &str); 6] = [
+const RECORDINGS: [(&str, &str); 10] = [
     ("h100", "workloads"),
     ("h100-permutations", "permutations"),
     ("h100-hard-cases", "hard-cases"),
     ("h100-other-permutations", "other-permutations"),
     ("h100-other-shapes", "other-shapes"),
     ("h200", "workloads"),
+    ("h200-casts", "casts"),
+    ("h200-drawn-large", "drawn-large"),
+    ("h200-drawn-small", "drawn-small"),
+    ("h200-ttc", "ttc"),
 ];
 
 fn scoreboard(workloads: &str, folder: &Path) -> Output {
@@ -44,6 +49,8 @@ fn bad_workloads_are_explained_and_nothing_is_recorded() {
         ("name,bytes,shape,axes\na,4,2x3,1,0\n", "put quotes around"),
         ("name,bytes,shape,axes\na,4,2 by 3,1 0\n", "`shape` is `2 by 3`"),
         ("name,bytes,shape,axes\na,4,2x0,1 0\n", "a side of 0"),
+        ("name,bytes,shape,axes,cast\na,4,2x3,1 0,half\n", "such as `float32 to bfloat16`"),
+        ("name,bytes,shape,axes,cast\na,4,2x3,1 0,float16 to float32\n", "make it 2 for float16"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let output = scoreboard(workloads, folder.path());
@@ -67,9 +74,9 @@ fn gpu_a_workload_that_does_not_fit_costs_only_its_own_row() {
     let recorded = fs::read_to_string(folder.path().join("record.csv")).unwrap();
     assert_eq!(recorded.as_bytes(), output.stdout);
     let lines: Vec<_> = recorded.lines().collect();
-    assert_eq!(lines[..2], [COLUMNS, "16,1000,100000,100000,,,,,,,"]);
+    assert_eq!(lines[..2], [COLUMNS, "16,1000,100000,100000,,,,,,,,"]);
     assert_eq!(fields(lines[2])[..4], ["1", "3", "301", "7"]);
-    assert!(fields(lines[2])[10].parse::<f64>().unwrap() > 0.0);
+    assert!(fields(lines[2])[11].parse::<f64>().unwrap() > 0.0);
 }
 
 #[test]
@@ -99,7 +106,6 @@ fn each_recording_follows_from_its_timings_and_covers_its_workloads() {
     for (name, list) in RECORDINGS {
         let (csv, about) = (read(format!("scoreboards/{name}.csv")), about(name));
         let workloads = read(format!("peers/{list}.csv"));
-        assert_eq!(about["format_version"], 1);
         assert_eq!(csv.lines().count(), workloads.lines().count(), "{name}");
 
         for (index, (line, workload)) in csv.lines().zip(workloads.lines()).skip(1).enumerate() {
@@ -111,13 +117,26 @@ fn each_recording_follows_from_its_timings_and_covers_its_workloads() {
 }
 
 #[test]
-#[ignore = "a reader may edit a kernel, and needs the cards to record it again; CI runs this"]
-fn the_recordings_are_of_todays_kernels() {
-    for (name, _) in RECORDINGS {
-        assert_eq!(
-            about(name)["fingerprint"],
-            benches::fingerprint::of_library(),
-            "the library's kernels changed; record {name} again, as scoreboards/README.md says"
-        );
-    }
+fn check_refuses_only_figures_of_older_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_scoreboard"));
+        let output = command.arg("--check").arg(folder.path()).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    };
+    assert_eq!(check().0, 2);
+
+    let current = serde_json::json!({
+        "format_version": 2,
+        "fingerprints": {"plain": benches::fingerprint::of_family("plain")},
+        "timings": [{"family": "plain"}, {"family": "plain"}],
+    });
+    fs::write(folder.path().join("new.json"), current.to_string()).unwrap();
+    assert_eq!(check(), (0, "new: all 2 figures are of today's kernels\n".into()));
+
+    let version_1 = r#"{"format_version": 1, "fingerprint": "85385f3404e93d8f", "timings": [{}]}"#;
+    fs::write(folder.path().join("old.json"), version_1).unwrap();
+    let (code, printed) = check();
+    assert_eq!(code, 1);
+    assert!(printed.ends_with("old: 1 of 1 figures are of older code\n"), "{printed}");
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
+use benches::fingerprint::OlderRows;
 use serde::Serialize;
 
 use crate::chart::{self, Bar};
@@ -11,12 +12,13 @@ use crate::evidence::Evidence;
 use crate::html::figure;
 
 /// Each peer's column, and its name in prose.
-const PEERS: [(&str, &str); 5] = [
+const PEERS: [(&str, &str); 6] = [
     ("cublas", "cuBLAS"),
     ("torch", "PyTorch"),
     ("torch_compile", "torch.compile"),
     ("cupy", "CuPy"),
     ("jax", "JAX"),
+    ("cutensor", "cuTENSOR"),
 ];
 
 /// One run on one card. Every score is in percent of that run's ceiling.
@@ -25,6 +27,8 @@ pub struct Board {
     card: String,
     date: String,
     rows: Vec<Workload>,
+    /// Whether any row is of older code.
+    older: bool,
     /// The library, the best peer of each row, and then each peer.
     summaries: Vec<Summary>,
 }
@@ -33,6 +37,8 @@ pub struct Board {
 struct Workload {
     label: String,
     ours: f64,
+    /// Whether the kernel that made this figure has been edited since.
+    older: bool,
     peers: BTreeMap<&'static str, f64>,
     best: Option<Score>,
     /// The points by which the library beats the best peer.
@@ -50,6 +56,8 @@ struct Summary {
     name: &'static str,
     workloads: usize,
     mean: f64,
+    /// A tenth of the workloads are below this.
+    tenth: f64,
     worst: f64,
 }
 
@@ -61,12 +69,17 @@ impl Board {
             let about: serde_json::Value =
                 serde_json::from_str(&fs::read_to_string(path.with_extension("json"))?)?;
             let text = |at| about.pointer(at).and_then(|text| text.as_str()).map(String::from);
-            let mut rows = Vec::new();
-            for cells in csv::Reader::from_path(&path)?.deserialize() {
-                rows.extend(Workload::of(&cells?)?);
+            let (mut rows, older) = (Vec::new(), OlderRows::of(&about)?);
+            for (number, cells) in csv::Reader::from_path(&path)?.deserialize().enumerate() {
+                rows.extend(Workload::of(&cells?, older.contains(number))?);
             }
             ensure!(!rows.is_empty(), "it has no results");
+            let older = rows.iter().any(|row| row.older);
+            if older {
+                evidence.older(format!("the scoreboard “{name}”"));
+            }
             Ok(Self {
+                older,
                 card: text("/card/name").context("its JSON names no card")?,
                 date: text("/date").context("its JSON has no date")?,
                 summaries: summarize(&rows),
@@ -78,8 +91,9 @@ impl Board {
 
     /// For each workload, the library's bar over the best peer's, if one ran.
     pub fn chart(&self) -> String {
-        let bar = |Workload { label, ours, best, .. }: &Workload| Bar {
-            label: label.clone(),
+        let all_are_older = self.rows.iter().all(|row| row.older);
+        let bar = |Workload { label, ours, best, older, .. }: &Workload| Bar {
+            label: if *older && !all_are_older { format!("{label} †") } else { label.clone() },
             value: best.as_ref().map_or(format!("{ours:.1}"), |Score { name, percent }| {
                 format!("{ours:.1} · {name} {percent:.1}")
             }),
@@ -97,8 +111,13 @@ impl Board {
                 .into(),
         };
         let (card, date) = (&self.card, &self.date);
+        let age = match (all_are_older, self.older) {
+            (true, _) => " These figures are of older code.",
+            (false, true) => " A † marks a figure of older code.",
+            (false, false) => "",
+        };
         let caption =
-            format!("{shown} in percent of the ceiling. Measured on the {card}, on {date}.");
+            format!("{shown} in percent of the ceiling. Measured on the {card}, on {date}.{age}");
         figure("chart", &chart::bars("the ceiling", &bars), &caption)
     }
 }
@@ -111,7 +130,7 @@ pub fn names(evidence: &Evidence) -> Result<Vec<String>> {
 
 impl Workload {
     /// `None` for a workload that did not fit on the card.
-    fn of(cells: &BTreeMap<String, String>) -> Result<Option<Self>> {
+    fn of(cells: &BTreeMap<String, String>, older: bool) -> Result<Option<Self>> {
         let text =
             |column: &str| cells.get(column).map(|text| text.trim()).filter(|it| !it.is_empty());
         let score = |column| {
@@ -135,20 +154,24 @@ impl Workload {
                 format!("{batch}{} x {}{place}", needed("rows")?, needed("cols")?)
             }
         };
-        let label = format!("{what}, {} B", needed("bytes")?);
+        let label = match text("cast") {
+            Some(cast) => format!("{what}, {cast}"),
+            None => format!("{what}, {} B", needed("bytes")?),
+        };
         let best = peers.iter().max_by(|a, b| a.1.total_cmp(b.1));
         let best = best.map(|(&name, &percent)| Score { name, percent });
         let lead = best.as_ref().map(|best| ours - best.percent);
-        Ok(Some(Self { label, ours, peers, best, lead }))
+        Ok(Some(Self { label, ours, older, peers, best, lead }))
     }
 }
 
 fn summarize(rows: &[Workload]) -> Vec<Summary> {
     let summary = |name, score: &dyn Fn(&Workload) -> Option<f64>| {
-        let scores: Vec<_> = rows.iter().filter_map(score).collect();
-        let worst = scores.iter().copied().reduce(f64::min)?;
+        let mut scores: Vec<_> = rows.iter().filter_map(score).collect();
+        scores.sort_by(f64::total_cmp);
+        let (worst, tenth) = (*scores.first()?, scores[scores.len() / 10]);
         let mean = (scores.iter().map(|score| score.ln()).sum::<f64>() / scores.len() as f64).exp();
-        Some(Summary { name, workloads: scores.len(), mean, worst })
+        Some(Summary { name, workloads: scores.len(), mean, tenth, worst })
     };
     let ours = summary("this library", &|row| Some(row.ours));
     let best = summary("the best peer on each", &|row| Some(row.best.as_ref()?.percent));

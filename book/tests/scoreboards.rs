@@ -7,9 +7,13 @@ use book::{Pages, workspace};
 const RESULTS: &str = "copy_gbs,cublas,torch,torch_compile,cupy,jax,ours";
 const EXAMPLE: &str = "transpose/examples/planes.rs";
 
-/// Expands a page in a workspace whose only scoreboard, `h100`, is `csv`. Its JSON has no
-/// fingerprint, as older ones do not.
+/// Expands a page in a workspace whose only scoreboard, `h100`, is `csv`. It is of version 1.
 fn expand(page: &str, columns: &str, rows: &str) -> String {
+    expand_with(page, columns, rows, "")
+}
+
+/// The same, with more fields in its JSON.
+fn expand_with(page: &str, columns: &str, rows: &str, fields: &str) -> String {
     let root = tempfile::tempdir().unwrap();
     let write = |path: &str, text: &str| {
         let path = root.path().join(path);
@@ -17,7 +21,8 @@ fn expand(page: &str, columns: &str, rows: &str) -> String {
         fs::write(path, text).unwrap();
     };
     write("benches/scoreboards/h100.csv", &format!("{columns},{RESULTS}\n{rows}"));
-    write("benches/scoreboards/h100.json", r#"{"card": {"name": "Card"}, "date": "today"}"#);
+    let about = format!(r#"{{{fields} "card": {{"name": "Card"}}, "date": "today"}}"#);
+    write("benches/scoreboards/h100.json", &about);
     write(EXAMPLE, &fs::read_to_string(workspace().join(EXAMPLE)).unwrap());
     Pages::new(root.path()).unwrap().expand("library.md", page).unwrap()
 }
@@ -40,4 +45,19 @@ fn a_chart_names_its_only_peer_and_each_kind_of_workload() {
 
     let tensors = chart("name,bytes,shape,axes", "heads,2,4x5,1 0,1,,,,,,9\n,2,4x5,1 0,1,,,,,,9\n");
     assert!(tensors.contains("heads, 2 B") && tensors.contains("4x5 to 1 0, 2 B"), "{tensors}");
+}
+
+#[test]
+fn a_chart_marks_just_the_figures_of_older_code() {
+    let (page, columns) = ("{{ peers('h100') }}", "bytes,batch,rows,cols");
+    let rows = "4,1,8,9,1,,,,,,95\n4,1,8,8,1,,,,,,80\n";
+    assert!(expand(page, columns, rows).contains("These figures are of older code."));
+
+    let plain = benches::fingerprint::of_family("plain").unwrap();
+    let fields = format!(
+        r#""format_version": 2, "fingerprints": {{"plain": "{plain}", "direct": "0123"}},
+        "timings": [{{"family": "plain"}}, {{"family": "direct"}}],"#
+    );
+    let chart = expand_with(page, columns, rows, &fields);
+    assert!(chart.contains("8 x 8, 4 B †") && !chart.contains("8 x 9, 4 B †"), "{chart}");
 }

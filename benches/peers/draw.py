@@ -1,0 +1,44 @@
+"""Print a list of permutations that nobody chose, for the scoreboard."""
+
+import argparse
+import math
+import random
+
+ELEMENT_BYTES = [1, 2, 2, 4, 4, 8]
+RANKS = [2, 3, 3, 4, 4, 5, 6, 8]
+
+
+def side(dice: random.Random, about: float) -> int:
+    """Half of the sides are any number, a quarter a power of two, and a quarter a multiple of 8."""
+    length = max(2, round(about))
+    power_of_two: int = 2 ** round(math.log2(length))
+    return dice.choice([length, length, power_of_two, max(2, 8 * round(length / 8))])
+
+
+def draw(dice: random.Random, least_mb: int, most_mb: int) -> str:
+    """One workload, without its name."""
+    while True:
+        size, rank = dice.choice(ELEMENT_BYTES), dice.choice(RANKS)
+        weights = [dice.random() + 0.15 for _ in range(rank)]
+        cells = math.exp(dice.uniform(math.log(least_mb), math.log(most_mb))) * 1e6 / size
+        shape = [side(dice, cells ** (weight / sum(weights))) for weight in weights]
+        axes = dice.sample(range(rank), rank)
+        if axes != sorted(axes) and least_mb <= math.prod(shape) * size / 1e6 <= most_mb:
+            return f"{size},{'x'.join(map(str, shape))},{' '.join(map(str, axes))}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ["seed", "count", "least_mb", "most_mb"]:
+        parser.add_argument(name, type=int)
+    arguments = parser.parse_args()
+    if not 0 < arguments.least_mb < arguments.most_mb:
+        parser.error("make least_mb above 0, and most_mb above that")
+    dice = random.Random(arguments.seed)
+    print("name,bytes,shape,axes")
+    for number in range(1, arguments.count + 1):
+        print(f"d{number},{draw(dice, arguments.least_mb, arguments.most_mb)}")
+
+
+if __name__ == "__main__":
+    main()
