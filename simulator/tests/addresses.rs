@@ -139,6 +139,32 @@ fn a_load_in_a_loop_is_checked_each_time() {
 }
 
 #[test]
+fn a_load_in_a_loop_gives_each_lane_its_own_bytes_in_any_pattern() {
+    // Each pattern is a lane's index into the input, whose words hold their indices.
+    type Index = fn(u32) -> u32;
+    let patterns: [(&str, Index); 4] = [
+        ("shr.u32 %r3, %thread, 4;", |lane| lane / 16),
+        ("and.b32 %r3, %thread, 15;", |lane| lane % 16),
+        ("xor.b32 %r3, %thread, 5;", |lane| lane ^ 5),
+        ("min.u32 %r3, %thread, 16;", |lane| lane.min(16)),
+    ];
+    let loads = [("u32 %r1", 1, 0), ("v2.u32 {%r2, %r1}", 2, 1), ("u16 %r1", 1, 0)];
+    for (pattern, index) in patterns {
+        for (load, words, skipped) in loads {
+            let body = format!(
+                "{pattern} ld.param.u64 %rd0, [in]; mad.wide.u32 %rd0, %r3, {}, %rd0;
+                mov.u32 %r0, 0; AGAIN: add.u64 %rd0, %rd0, 32; ld.global.{load}, [%rd0];
+                add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 5; @%p0 bra AGAIN;
+                st.global.u32 [%out], %r1;",
+                4 * words
+            );
+            let expected: Vec<_> = (0..32).map(|lane| 40 + words * index(lane) + skipped).collect();
+            assert_eq!(run(1, 32, &body).1[..32], expected, "{pattern} {load}");
+        }
+    }
+}
+
+#[test]
 fn an_index_cannot_stray_from_one_local_array_into_the_next() {
     let write_first_at = |offset: u32| {
         let body = format!(

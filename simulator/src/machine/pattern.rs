@@ -3,7 +3,31 @@
 
 use crate::Space;
 use crate::cost::{Cost, Request, SECTOR_BYTES, WORD_BYTES};
-use crate::lanes::{Lanes, Mask, contains, members};
+use crate::lanes::{Lanes, Mask, WARP, contains, members};
+
+pub(super) const HALF_WARP: usize = WARP / 2;
+
+/// How the addresses of half a warp lie. The first two can be read with no look at each lane.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Same,
+    Consecutive,
+    Scattered,
+}
+
+impl Shape {
+    fn of(distances: &[u64], bytes: usize) -> Self {
+        let all_steps_are =
+            |step| distances.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step);
+        if all_steps_are(0) {
+            Self::Same
+        } else if all_steps_are(bytes as u64) {
+            Self::Consecutive
+        } else {
+            Self::Scattered
+        }
+    }
+}
 
 pub(super) struct Pattern {
     space: Space,
@@ -14,6 +38,7 @@ pub(super) struct Pattern {
     pub lowest_lane: usize,
     pub distances: Lanes,
     pub greatest_distance: u64,
+    pub halves: [Shape; 2],
     /// Whether every distance is a multiple of the size of the access.
     pub is_aligned: bool,
     /// The cost, for each place within a sector or a word at which the pattern has started.
@@ -36,6 +61,7 @@ impl Pattern {
             lowest_lane,
             greatest_distance: distances.into_iter().max().unwrap_or(0),
             is_aligned: distances.iter().all(|distance| distance & (bytes as u64 - 1) == 0),
+            halves: [0, HALF_WARP].map(|first| Shape::of(&distances[first..][..HALF_WARP], bytes)),
             distances,
             costs: Default::default(),
         }

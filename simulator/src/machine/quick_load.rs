@@ -3,6 +3,7 @@
 //! of the pattern checks every lane. `access` has the general case, and gives the same results.
 
 use super::block::Block;
+use super::pattern::{HALF_WARP, Pattern, Shape};
 use super::transfer::Transfer;
 use super::undefined::Undefined;
 use crate::arithmetic::Type;
@@ -96,7 +97,7 @@ impl Block<'_> {
         let warp = &mut self.warps[path.warp];
         warp.note_access(lanes, path.position());
         for (index, target) in to.iter().enumerate() {
-            let values = read_elements(&source[index * ty.bytes()..], &pattern.distances, ty);
+            let values = read_elements(&source[index * ty.bytes()..], pattern, ty, to.len());
             if let Some(register) = target {
                 warp.registers.write(
                     path.frame.first_register + register,
@@ -143,22 +144,38 @@ impl Block<'_> {
     }
 }
 
-/// Each lane's element. An idle lane's distance is zero, so it reads too, and nothing branches.
+/// Each lane's first element, of the `count` that it loads. An idle lane's distance is zero, so it
+/// reads too.
 #[inline(always)]
-fn read_elements(bytes: &[u8], distances: &Lanes, ty: Type) -> Lanes {
+fn read_elements(bytes: &[u8], pattern: &Pattern, ty: Type, count: usize) -> Lanes {
     #[inline(always)]
-    fn read<const N: usize>(bytes: &[u8], distances: &Lanes) -> Lanes {
-        let mut words = [0; WARP];
-        for (word, &distance) in words.iter_mut().zip(distances) {
-            *word = gather(&bytes[distance as u32 as usize..distance as u32 as usize + N]) as u64;
+    fn read<const N: usize>(bytes: &[u8], pattern: &Pattern, count: usize) -> Lanes {
+        let (elements, mut words) = (bytes.as_chunks::<N>().0, [0; WARP]);
+        let at = |distance: u64| gather(&elements[distance as usize / N]) as u64;
+        for (half, words) in words.as_chunks_mut::<HALF_WARP>().0.iter_mut().enumerate() {
+            let distances = &pattern.distances[half * HALF_WARP..][..HALF_WARP];
+            match pattern.halves[half] {
+                Shape::Same => *words = [at(distances[0]); HALF_WARP],
+                Shape::Consecutive if count == 1 => {
+                    let run = &elements[distances[0] as usize / N..][..HALF_WARP];
+                    for lane in 0..HALF_WARP {
+                        words[lane] = gather(&run[lane]) as u64;
+                    }
+                }
+                _ => {
+                    for lane in 0..HALF_WARP {
+                        words[lane] = at(distances[lane]);
+                    }
+                }
+            }
         }
         words
     }
     let mut words = match ty.bytes() {
-        1 => read::<1>(bytes, distances),
-        2 => read::<2>(bytes, distances),
-        4 => read::<4>(bytes, distances),
-        _ => read::<8>(bytes, distances),
+        1 => read::<1>(bytes, pattern, count),
+        2 => read::<2>(bytes, pattern, count),
+        4 => read::<4>(bytes, pattern, count),
+        _ => read::<8>(bytes, pattern, count),
     };
     if ty.is_signed() {
         words.iter_mut().for_each(|word| *word = ty.extend(*word));

@@ -114,6 +114,7 @@ impl Memory {
 
     /// The buffer that `address` is in or near, and the offset from its start. The buffer may have
     /// been freed, and the offset may be outside it.
+    #[inline]
     pub fn find(&self, address: u64) -> Option<(Buffer, i64)> {
         let buffer = if address < HOST_ADDRESSES {
             let before = self.at_host_addresses.range(..=address).next_back();

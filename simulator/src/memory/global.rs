@@ -51,6 +51,7 @@ impl<'a> Global<'a> {
     /// Whether accesses to the array are checked for races. An array that nobody writes cannot
     /// race, and one that holds nothing yet is sure to be an output. A sparse one can only be read
     /// through an overlay.
+    #[inline]
     pub fn is_watched(&self, number: usize) -> bool {
         let array = self.array(number);
         self.watches_everything
