@@ -14,8 +14,6 @@ use crate::{BadReference, Plan, Simulation, Unjudged, warnings};
 /// No side is a multiple of a warp. One matrix is wide, one tall, and one smaller than any tile.
 const RAGGED_MATRICES: [Shape; 3] = [Shape::new(100, 75), Shape::new(75, 100), Shape::new(5, 3)];
 const RAGGED_LENGTHS: [usize; 2] = [1000, 7];
-/// Those matrices do not reach past a tile of this side.
-const LARGE_TILE: usize = 75;
 
 pub(super) struct Examiner<'a> {
     pub listing: &'a Listing,
@@ -232,8 +230,9 @@ fn other_sizes(
         }
         false => (vec![Shape::new(other(usual.rows), usual.cols)], RAGGED_MATRICES.to_vec()),
     };
-    if !reading.is_vector() && step > LARGE_TILE {
-        ragged.push(Shape::new(step + 3, step + 1));
+    if !reading.is_vector() {
+        // One edge is as thick as it can be, and the other as thin, whatever the tile.
+        ragged.push(Shape::new(2 * step - 1, step + 1));
     }
     for shapes in [&mut whole, &mut ragged] {
         *shapes = shapes.iter().filter_map(|&shape| reading.accepts(check, shape)).collect();
