@@ -43,8 +43,8 @@ unsafe fn transposer_for(
 ) -> Result<Arc<Transposer>, Error> {
     let gpu = result::device::get(device as i32)?;
     let context = match current {
-        // SAFETY: the stream is alive, and the call writes one handle.
         _ if stream as usize > LAST_DEFAULT_STREAM => {
+            // SAFETY: the stream is alive, and the call writes one handle.
             answer(null_mut(), |context| unsafe { sys::cuStreamGetCtx(stream, context) })?
         }
         // SAFETY: the call writes one number.
