@@ -7,6 +7,7 @@
 
 #[cfg(feature = "bench")]
 pub mod bench;
+pub mod calibrate;
 pub mod check;
 mod device;
 mod episode;

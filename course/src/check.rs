@@ -12,7 +12,6 @@ use kernel_file::KernelFile;
 use launch::{Build, Launch, Rejection, Shape};
 use simulator::Order;
 
-use crate::estimate::WithEstimate;
 use crate::student::{self, Known};
 
 /// The hidden command that compiles under limits.
@@ -50,7 +49,8 @@ pub fn run(options: &Options) -> Result<bool> {
         Some(known) => check_exercise(&known, options)?,
         None => check_file(options)?,
     };
-    let report = WithEstimate::new(&checked)?;
+    let timed_on = checked.gpu.as_ref().map(|_| common::gpu::Gpu::get()).transpose()?;
+    let report = estimate::WithEstimate::new(&checked, &common::estimate::default_card(timed_on)?);
     drop(progress);
 
     if options.json {

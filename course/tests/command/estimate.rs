@@ -1,5 +1,7 @@
 //! `episodes estimate` and `calibrate`, and the estimate's line in `check`.
 
+use serde_json::json;
+
 use crate::{Finished, episodes, finish, in_workspace};
 
 fn on_a_tile(command: &str, options: &str) -> Finished {
@@ -47,5 +49,42 @@ fn a_perfect_transpose_is_blamed_for_nothing_whether_or_not_it_fits_in_l2() {
         let file = in_workspace("episode06-vector/swizzled.ptx");
         finish(episodes(&call).arg(file).env_remove("EPISODES_CARD"))
             .assert_says(0, &["only moving fewer bytes would gain much"]);
+    }
+}
+
+#[test]
+fn an_episodes_kernel_gets_the_episodes_launch() {
+    for (file, grid, block) in [
+        ("episode01-copy/copy.ptx", [256, 1024, 1], [32, 8, 1]),
+        ("episode02-naive/read_rows.ptx", [256, 1024, 1], [32, 8, 1]),
+        ("episode07-ragged/guarded.ptx", [128, 128, 1], [64, 8, 1]),
+    ] {
+        let json = finish(episodes("estimate --json").arg(in_workspace(file))).json();
+        assert_eq!([&json["grid"], &json["block"]], [&json!(grid), &json!(block)], "{file}");
+        assert_eq!((&json["bytes"], &json["caveats"]), (&json!(536.9e6), &json!([])), "{file}");
+    }
+}
+
+#[test]
+fn two_files_are_set_side_by_side() {
+    let files = ["episode03-shared/tile.ptx", "episode03-shared/padded.ptx"].map(in_workspace);
+    let moved = "The limit moved from the SM's loads and shared memory to DRAM.";
+    finish(episodes("estimate --card h100").args(&files)).assert_says(0, &[moved]);
+    finish(episodes("estimate").arg(&files[0]).arg("missing.cu")).assert_says(2, &["missing.cu"]);
+}
+
+#[test]
+#[ignore = "needs a CUDA compiler"]
+fn a_files_own_launch_is_the_one_that_is_estimated() {
+    for (file, grid, microseconds) in [
+        ("grid_stride.cu", [4096, 1, 1], 270.0..285.0),
+        ("one_each.cu", [262_144, 1, 1], 280.0..305.0),
+        // This file launches nothing, so it gets a thread for each cell.
+        ("product.cu", [256, 1024, 1], 150e3..175e3),
+    ] {
+        let path = in_workspace("course/tests/launches").join(file);
+        let json = finish(episodes("estimate --json --card h100").arg(path)).json();
+        assert_eq!(json["grid"], json!(grid), "{file}");
+        assert!(microseconds.contains(&json["microseconds"].as_f64().unwrap()), "{file}: {json}");
     }
 }

@@ -1,13 +1,15 @@
 //! A card, and the file that describes it.
 
+use std::fmt::Display;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Measured, Sm};
+use crate::limits::WARP;
+use crate::{Measured, Sm, rounded};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 /// No real constant is outside these, and inside them no formula overflows.
 const SENSIBLE: std::ops::RangeInclusive<f64> = 1e-4..=1e12;
 const MAY_BE_ZERO: [&str; 5] = [
@@ -18,11 +20,11 @@ const MAY_BE_ZERO: [&str; 5] = [
     "dram_slowdown",
 ];
 
+const H100: &str = include_str!("../cards/nvidia-h100-80gb-hbm3.json");
+const H200: &str = include_str!("../cards/nvidia-h200.json");
+
 static BUILT_IN: LazyLock<[(&str, Card); 2]> = LazyLock::new(|| {
-    let files = [
-        ("h100", include_str!("../cards/nvidia-h100-80gb-hbm3.json")),
-        ("h200", include_str!("../cards/nvidia-h200.json")),
-    ];
+    let files = [("h100", H100), ("h200", H200)];
     files.map(|(name, text)| (name, Card::from_json(text).expect("a test reads these files")))
 });
 
@@ -81,15 +83,20 @@ impl Card {
 
     /// Reads a card's file.
     pub fn from_json(text: &str) -> Result<Self, Error> {
-        let unreadable = |error| Error(format!("this is not a card's file: {error}"));
-        let value: Value = serde_json::from_str(text).map_err(unreadable)?;
-        if let Some(newer) = value["format_version"].as_u64().filter(|&it| it > FORMAT_VERSION) {
-            return Err(Error(format!(
-                "this file has version {newer}, and this release reads up to {FORMAT_VERSION}"
-            )));
+        let unreadable = |why: &dyn Display| Error(format!("this is not a card's file: {why:#}"));
+        let mut file: Value =
+            stored::from_json(text, FORMAT_VERSION).map_err(|why| unreadable(&why))?;
+        if file["format_version"] == 1 {
+            upgrade_version_1(&mut file);
         }
-        let card: Self = serde_json::from_value(value).map_err(unreadable)?;
+        let card: Self = serde_json::from_value(file).map_err(|why| unreadable(&why))?;
         card.validate().map(|()| card)
+    }
+
+    /// Its most operations in a second, in 10^12, if a warp's multiply-add takes these cycles.
+    pub fn peak_tflops(&self, cycles: f64) -> f64 {
+        let operations = f64::from(2 * WARP) * f64::from(self.hardware.multiprocessors);
+        operations * self.measured.clock_ghz / cycles / 1e3
     }
 
     /// Fails if one of its constants makes no sense.
@@ -105,6 +112,24 @@ impl Card {
             }
         }
         Ok(())
+    }
+}
+
+/// Version 1 lacks five constants. Three count cycles inside an SM, and are taken from the H200.
+/// The other two follow the card's own speed of L2, in the proportion that they have on the H200.
+fn upgrade_version_1(file: &mut Value) {
+    let h200: Value = serde_json::from_str(H200).expect("a test reads this file");
+    let on_h200 = |name: &str| h200["measured"][name].as_f64().unwrap_or(0.0);
+    file["format_version"] = FORMAT_VERSION.into();
+    let Some(measured) = file["measured"].as_object_mut() else { return };
+    for name in ["special_cycles", "constant_cycles", "retry_cycles"] {
+        measured.insert(name.into(), on_h200(name).into());
+    }
+    for (name, like) in
+        [("integer_atomic_ns", "atomic_ns"), ("l2_atomic_sector_ps", "l2_store_sector_ps")]
+    {
+        let own = measured.get(like).and_then(Value::as_f64).unwrap_or(0.0);
+        measured.insert(name.into(), rounded(own * on_h200(name) / on_h200(like)).into());
     }
 }
 

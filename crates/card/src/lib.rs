@@ -18,6 +18,6 @@ mod occupancy;
 mod sm;
 
 pub use file::{Card, Error, Hardware};
-pub use measured::Measured;
+pub use measured::{Measured, rounded};
 pub use occupancy::{Block, Cap, Occupancy};
 pub use sm::{Capability, Sm};

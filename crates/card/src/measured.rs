@@ -17,6 +17,12 @@ pub struct Measured {
     pub fp32_cycles: f64,
     /// The same on doubles.
     pub fp64_cycles: f64,
+    /// The same for a root, an exponential or another special function.
+    pub special_cycles: f64,
+    /// The same for each address that a warp looks up in constant memory.
+    pub constant_cycles: f64,
+    /// One try of an atomic on a float in shared memory, from its load to the next try.
+    pub retry_cycles: f64,
     /// One pass through the banks of shared memory or L1.
     pub wavefront_cycles: f64,
     /// The size of the data at which a copy is halfway from L2's speed to DRAM's.
@@ -31,8 +37,12 @@ pub struct Measured {
     pub l2_store_sector_ps: f64,
     /// Its least time for each line that a store touches.
     pub l2_store_line_ps: f64,
-    /// From one atomic to the next at the same address.
+    /// From one atomic on a float to the next at the same address.
     pub atomic_ns: f64,
+    /// The same for integers.
+    pub integer_atomic_ns: f64,
+    /// L2's time for each sector that an atomic updates, if they are spread over all of it.
+    pub l2_atomic_sector_ps: f64,
     /// A large copy's bytes read plus bytes written, in 10^9 a second.
     pub dram_gbs: f64,
     /// What a line costs on top of that if it is read far from any other that is being read.
@@ -45,4 +55,9 @@ pub struct Measured {
     pub dram_spread_ns: f64,
     /// The share by which that wait grows as a copy takes DRAM from idle to busy.
     pub dram_slowdown: f64,
+}
+
+/// A number to four digits. No benchmark repeats to more, and no estimate is closer.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.3e}").parse().unwrap_or(value)
 }

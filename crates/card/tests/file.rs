@@ -8,7 +8,7 @@ fn a_card_file_reads_back_and_a_bad_one_is_named() {
         assert_eq!(&Card::from_json(&serde_json::to_string(card).unwrap()).unwrap(), card);
     }
     for (pointer, value, complaint) in [
-        ("/format_version", 2.into(), "has version 2"),
+        ("/format_version", 3.into(), "has version 3"),
         ("/measured/dram_gbs", 0.into(), "`dram_gbs` cannot be 0"),
         ("/measured/clock_ghz", (-1.5).into(), "`clock_ghz` cannot be -1.5"),
         ("/hardware/multiprocessors", 0.into(), "`multiprocessors` cannot be 0"),

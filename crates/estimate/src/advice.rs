@@ -1,13 +1,17 @@
 //! One sentence on what to change, and the line to change.
 
+use card::{Cap, Card, Occupancy};
+use diagnostic::{Diagnostic, Listing};
 use serde::Serialize;
+use simulator::Space;
+use simulator::action::Action;
 use simulator::cost::SECTOR_BYTES;
 
-use crate::code::{Code, Kind};
+use crate::Limit;
+use crate::code::Code;
 use crate::demand::{Demand, Tally, Unit};
 use crate::sample::{LINE_BYTES, Subject};
 use crate::time::Time;
-use crate::{Cap, Card, Limit, Occupancy};
 
 /// Waste is worth a sentence from this share of the whole on.
 const WORTH_MENDING: f64 = 0.2;
@@ -24,9 +28,8 @@ const LOW_OCCUPANCY: f64 = 70.0;
 
 /// What to change to lift the limit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Advice {
-    /// One sentence.
+    /// What is slow, then a colon, and what to do about it.
     pub text: String,
     /// The line in the kernel's source, if the change belongs on one and the PTX says which.
     pub line: Option<u32>,
@@ -48,6 +51,13 @@ struct Adviser<'a> {
 }
 
 impl Advice {
+    /// The advice as a warning on its line, if it is about one.
+    pub fn diagnostic(&self, listing: &Listing) -> Option<Diagnostic> {
+        let line = if listing.is_ptx { self.ptx_line } else { self.line }?;
+        let (what, fix) = self.text.split_once(": ")?;
+        Some(Diagnostic::warning("limit", what).at(Some(line)).with_help(fix))
+    }
+
     pub(crate) fn on(
         time: &Time,
         subject: Subject,
@@ -78,6 +88,7 @@ impl Advice {
             Limit::Issue => adviser.on_issue(),
             Limit::BytesInFlight => adviser.on_waiting(),
             Limit::BlockStarts => adviser.on_block_starts(),
+            Limit::TooFewBlocks if time.waits_for_one_block => adviser.on_one_long_block(),
             Limit::TooFewBlocks => adviser.on_too_few_blocks(),
             Limit::Launch => (
                 "The kernel is over almost as soon as it starts: give each launch more work."
@@ -129,14 +140,15 @@ impl Adviser<'_> {
     }
 
     fn on_l2(&self) -> Sentence {
-        let Demand { block, dram, atomics_ns, .. } = self.demand;
+        let Demand { block, dram, atomics, .. } = self.demand;
         let own_ns = block.l2_ns().total() * self.blocks as f64;
         let measured = &self.card.measured;
         let dram_ns = dram.busy_ns(measured).iter().sum::<f64>() + dram.merging_ns(measured);
-        if *atomics_ns > own_ns {
-            let text = "These atomics queue at one address: add up within each warp or block \
-                        first, and let one thread do the atomic.";
-            return (text.into(), self.largest_of_kind(&block.requests, Kind::Atomic));
+        if atomics.nanoseconds > own_ns {
+            let text = "These atomics take turns at a few addresses: add up within each warp or \
+                        block first, so that far fewer of them reach global memory.";
+            let is_atomic = |pc: usize| matches!(self.code.ops[pc].action, Action::Atomic(..));
+            return (text.into(), block.lines.only(is_atomic).largest(self.code));
         }
         if dram_ns > own_ns && dram.merged.total() > 0.0 {
             let text = "Two blocks each write a part of the same sector, which L2 must merge: \
@@ -158,6 +170,17 @@ impl Adviser<'_> {
 
     fn on_sm_memory(&self) -> Sentence {
         let block = &self.demand.block;
+        let constants = &block.constant_cycles;
+        if let Some(pc) = constants.largest(self.code)
+            && constants.total() > block.wavefronts.total()
+        {
+            let text = format!(
+                "Constant memory holds little and serves one address at a time, and each warp asks \
+                 for {:.0} here: keep this table in shared or global memory.",
+                block.constant_addresses.get(pc) / block.requests.get(pc)
+            );
+            return (text, Some(pc));
+        }
         let is_wasteful =
             block.wasted_wavefronts.total() > WORTH_MENDING * block.wavefronts.total();
         let pc = if is_wasteful { &block.wasted_wavefronts } else { &block.wavefronts }
@@ -169,10 +192,10 @@ impl Adviser<'_> {
         };
         let (passes, wasted) = (block.wavefronts.get(at), block.wasted_wavefronts.get(at));
         let degree = passes / (passes - wasted).max(f64::MIN_POSITIVE);
-        let text = match self.code.ops[at].kind {
-            Kind::Atomic => format!(
-                "The lanes of this atomic take {degree:.0} turns: add up within the warp first, or \
-                 keep several copies of the counters."
+        let text = match self.code.ops[at].action {
+            Action::Atomic(..) if block.lines.get(at) == 0.0 => format!(
+                "Threads take turns at this atomic, which makes it {degree:.0} times as slow: add \
+                 up within the warp first, or keep several copies of the counters."
             ),
             _ if block.lines.get(at) == 0.0 => format!(
                 "This access has {degree:.0}-way bank conflicts: pad the rows of the shared array \
@@ -186,7 +209,7 @@ impl Adviser<'_> {
     /// What is wrong with one access to global or local memory, if anything is.
     fn on_bad_access(&self, pc: usize) -> Option<String> {
         let block = &self.demand.block;
-        if self.code.ops[pc].opcode().has("local") {
+        if self.code.ops[pc].is_in(Space::Local) {
             let text = "This array is in local memory, not in registers: index it only with \
                         numbers that the compiler knows, or move it to shared memory.";
             return Some(text.into());
@@ -204,7 +227,7 @@ impl Adviser<'_> {
         format!(
             "Each warp's {} here touches {:.0} sectors in {:.0} lines, for {:.0} bytes: give \
              neighbouring lanes neighbouring addresses, through a shared tile if need be.",
-            if self.code.ops[pc].kind.is_load() { "load" } else { "store" },
+            if self.code.ops[pc].action.is_load() { "load" } else { "store" },
             each(&block.sectors),
             each(&block.lines),
             each(&block.bytes),
@@ -214,14 +237,24 @@ impl Adviser<'_> {
     fn on_issue(&self) -> Sentence {
         let (block, measured) = (&self.demand.block, &self.card.measured);
         let unit = block.busiest_unit(measured).0;
+        let cycles = block.cycles_on(unit, measured);
+        let on_doubles = cycles.only(|pc| self.code.ops[pc].uses_doubles());
+        if let Some(pc) = on_doubles.largest(self.code)
+            && on_doubles.total() > WORTH_MENDING * cycles.total()
+            && self.code.widens_floats_beside(pc)
+        {
+            let text = "This line turns floats into doubles, which are slower: a number such as \
+                        1.5 is a double, so write 1.5f.";
+            return (text.into(), Some(pc));
+        }
         let text = match unit {
             Unit::Barriers => {
-                let first = self.code.ops.iter().position(|op| op.kind == Kind::Barrier);
+                let first = self.code.ops.iter().position(|op| op.action == Action::Barrier);
                 let text = "The SMs spend their time on barriers: do more between two of them, or \
                             use shuffles within a warp.";
                 return (text.into(), first);
             }
-            Unit::Fp64 => "Doubles are slow: use floats if they will do, and write 0.5f, not 0.5.",
+            Unit::Fp64 => "The units for doubles are full: use floats if they will do.",
             Unit::Special => "The unit for roots, exponentials and conversions is full: use fewer.",
             Unit::Logic | Unit::Multiply => {
                 "The integer units are full, mostly from this line: work out an index once and \
@@ -232,7 +265,7 @@ impl Adviser<'_> {
                  between results or moving it out of the loop."
             }
         };
-        (text.into(), block.cycles_on(unit, measured).largest(self.code))
+        (text.into(), cycles.largest(self.code))
     }
 
     fn on_waiting(&self) -> Sentence {
@@ -275,15 +308,21 @@ impl Adviser<'_> {
     fn on_too_few_blocks(&self) -> Sentence {
         let sms = self.card.hardware.multiprocessors;
         let text = format!(
-            "The card's {sms} SMs have room for {} such blocks, and the grid has {}: split the work \
-             among more blocks.",
+            "The card's {sms} SMs have room for {} such blocks, and the grid has {}: split the \
+             work among more blocks.",
             u64::from(sms) * u64::from(self.occupancy.blocks_per_sm),
             self.blocks
         );
-        (text, self.code.loops.iter().filter_map(|it| it.body.last().copied()).max())
+        (text, self.end_of_the_last_loop())
     }
 
-    fn largest_of_kind(&self, tally: &Tally, kind: Kind) -> Option<usize> {
-        tally.only(|pc| self.code.ops[pc].kind == kind).largest(self.code)
+    fn on_one_long_block(&self) -> Sentence {
+        let text = "The launch waits for one block that has far more to do than the others: share \
+                    that work out among them.";
+        (text.into(), self.end_of_the_last_loop())
+    }
+
+    fn end_of_the_last_loop(&self) -> Option<usize> {
+        self.code.loops.iter().filter_map(|it| it.body.last().copied()).max()
     }
 }

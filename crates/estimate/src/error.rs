@@ -2,7 +2,6 @@ use simulator::Location;
 
 /// Why there is no estimate.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// The simulator refused the kernel or the launch.
     #[error(transparent)]
@@ -10,15 +9,29 @@ pub enum Error {
     /// The text is not that of a card's file, or a constant in it makes no sense.
     #[error(transparent)]
     BadCard(#[from] card::Error),
+    /// This machine cannot hold a buffer.
+    #[error("there is no room for the {mib} MiB of `{buffer}`; choose a smaller --size")]
+    NoRoom {
+        /// Its name.
+        buffer: String,
+        /// Its size.
+        mib: usize,
+    },
     /// Not even one block fits on an SM of the card.
     #[error("{0}")]
     DoesNotFit(String),
     /// A block was still in this loop when the work allowed for a sample ran out.
-    #[error("the loop on {} is endless, or very long with no counter that shows when it ends", line(.0))]
+    #[error(
+        "the loop on {} is endless, or very long with no counter that shows when it ends",
+        line(.0)
+    )]
     TooLong(Location),
     /// The simulator does not know this instruction.
     #[error("the simulator cannot run `{0}`, on {at}", at = line(.1))]
     Unsupported(String, Location),
+    /// It calls `__nanosleep` here.
+    #[error("the kernel sleeps on {}, and only a card can tell for how long", line(.0))]
+    Sleeps(Location),
     /// A block could not go on from here.
     #[error("the kernel stops on {}; `episodes check` says why", line(.0))]
     Stops(Location),

@@ -2,7 +2,8 @@
 //! gives the same answer on every machine.
 //!
 //! ```
-//! use estimate::{Card, Limit};
+//! use card::Card;
+//! use estimate::Limit;
 //! use simulator::{Launch, Memory, Module};
 //!
 //! let ptx = ".version 8.0 .target sm_75 .address_size 64 .entry idle() { ret; }";
@@ -18,30 +19,51 @@
 //!
 //! `code` predicts what the assembler makes of the PTX. `sample` runs a few blocks on the
 //! simulator. `demand` turns those into what the launch asks of each part of the card, `time`
-//! turns that into a time, and `advice` into a sentence.
+//! turns that into a time, and `advice` into a sentence. `report` shows it all.
 
 #![forbid(unsafe_code)]
+// The order of a hash table differs between machines, and the last digit of a sum follows it.
+#![warn(clippy::iter_over_hash_type)]
 
+pub mod accuracy;
 mod advice;
+mod arithmetic;
 mod caveat;
 mod code;
 mod demand;
 mod error;
+mod inputs;
 mod limit;
 mod occupancy;
 mod report;
+mod result;
 mod sample;
 mod time;
 
+use card::{Card, rounded};
+use checker::{Loaded, Plan};
 use simulator::{Kernel, Launch, Memory};
 
+pub use accuracy::{KNOWN_ERROR, KnownError};
 pub use advice::Advice;
-pub use card::{Cap, Card, Hardware, Measured, Occupancy};
+pub use arithmetic::{Arithmetic, Precision};
 pub use caveat::{Cause, Caveat};
+use code::Code;
 pub use error::Error;
 pub use limit::{Limit, Limits};
 pub use occupancy::Parallelism;
-pub use report::{Estimate, KNOWN_ERROR, KnownError, Microseconds};
+pub use report::{AtSize, Comparison, Report, WithEstimate};
+pub use result::{Estimate, Microseconds};
+use sample::Subject;
+
+/// Estimates a planned launch, without the earlier ones of its plan. Its inputs hold zeros, or
+/// random values if the work depends on them.
+pub fn of(plan: &Plan, card: &Card) -> Result<Estimate, Error> {
+    let kernel = plan.program.kernel();
+    let code = Code::of(kernel);
+    let Loaded { memory, launch, .. } = inputs::load(plan, code.looks_at_data())?;
+    of_subject(Subject { kernel, code: &code, launch: &launch, memory: &memory }, card)
+}
 
 /// Estimates one launch, as if the same launch had just run and left the caches warm.
 ///
@@ -53,26 +75,28 @@ pub fn estimate(
     memory: &Memory,
     card: &Card,
 ) -> Result<Estimate, Error> {
+    of_subject(Subject { kernel, code: &Code::of(kernel), launch, memory }, card)
+}
+
+fn of_subject(subject: Subject, card: &Card) -> Result<Estimate, Error> {
     card.validate()?;
-    let code = code::Code::of(kernel);
-    let subject = sample::Subject { kernel, code: &code, launch, memory };
     let sample = sample::Sample::of(subject)?;
     let occupancy = occupancy::of(subject, card)?;
     let demand = demand::Demand::of(subject, &sample, card, &occupancy);
     let time = time::Time::of(subject, card, &occupancy, &demand);
-
-    let limit = time.limits.largest();
+    let caveats = caveat::all(subject, card, &sample, &demand, &time);
     Ok(Estimate {
         card: card.name.clone(),
-        microseconds: report::rounded(time.microseconds),
-        percent_of_ceiling: report::rounded(100.0 * time.ceiling_microseconds / time.microseconds),
-        bytes: report::rounded(demand.dram.needed),
-        limit,
+        microseconds: rounded(time.microseconds),
+        percent_of_ceiling: rounded(100.0 * time.ceiling_microseconds / time.microseconds),
+        bytes: rounded(demand.dram.needed),
+        arithmetic: Arithmetic::of(subject, card, &demand, &time),
+        limit: time.limits.largest(),
         advice: Advice::on(&time, subject, card, &occupancy, &demand),
-        caveats: caveat::all(&code, &sample, &demand, &time),
         limits: time.limits,
         parallelism: Parallelism::of(subject, card, &occupancy),
         occupancy,
-        known_error: KNOWN_ERROR,
+        known_error: caveats.is_empty().then_some(KNOWN_ERROR),
+        caveats,
     })
 }

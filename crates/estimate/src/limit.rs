@@ -7,7 +7,6 @@ use serde::{Serialize, Serializer};
 /// Something that can set a kernel's time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Limit {
     /// The bytes that DRAM moves in a second.
     Dram,

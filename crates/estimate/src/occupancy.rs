@@ -1,15 +1,13 @@
 //! How full a launch makes the card.
 
-use card::{Block, Card, Occupancy};
+use card::{Block, Card, Occupancy, rounded};
 use serde::Serialize;
 
 use crate::Error;
-use crate::report::rounded;
 use crate::sample::Subject;
 
 /// How well a grid fills the card.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Parallelism {
     /// The blocks in the grid.
     pub blocks: u64,
@@ -31,8 +29,7 @@ impl Parallelism {
 pub(crate) fn of(subject: Subject, card: &Card) -> Result<Occupancy, Error> {
     let (sm, threads) = (card.hardware.sm, subject.threads());
     let shared_bytes = subject.kernel.static_shared_bytes() + subject.launch.dynamic_shared_bytes();
-    // A prediction must not stop a launch, so it gives way if not even one block would fit.
-    let registers = subject.code.registers.min(sm.most_registers_for(1, threads));
+    let registers = subject.code.registers.given(subject.kernel, threads, &sm);
     let occupancy = sm.occupancy(Block { threads, registers, shared_bytes });
     if occupancy.blocks_per_sm == 0 {
         let (card, cap) = (&card.name, occupancy.capped_by);

@@ -3,18 +3,24 @@
 //! Blocks run in waves: as many as fit on the SMs, and then as many again. A wave takes at least
 //! as long as one block lives, and at least as long as each part of the card needs for its work.
 
+use card::{Block, Card, Occupancy, rounded};
 use simulator::cost::SECTOR_BYTES;
 
 use crate::demand::{Demand, share_missing_l2};
-use crate::report::rounded;
 use crate::sample::{LANES, LINE_BYTES, Subject};
-use crate::{Card, Limit, Limits, Occupancy};
+use crate::{Limit, Limits};
 
-/// Limits that are close to each other get in each other's way, so the time is a little above
-/// the largest: it is this root of the sum of their powers. Two equal limits give 1.19 times one.
-const POWER: i32 = 4;
+/// Limits that are close to each other get in each other's way, so the time is a little above the
+/// largest: it is this root of the sum of their powers. Two equal limits give 1.19 times one.
+const POWER: f64 = 4.0;
+/// Instructions and the banks are in the same SM, and get in each other's way more: 1.32 times.
+const POWER_IN_AN_SM: f64 = 2.5;
+/// The share of a block's short waits, for its own results, that its other warps can fill.
+const FILLED: f64 = 0.3;
 /// A grid counts as filling the card, or as spread evenly over the SMs, from this share on.
 const NEARLY: f64 = 0.75;
+/// A block that lives this many times as long as an average one is left to finish alone.
+const STRAGGLER: f64 = 4.0;
 /// Each warp of a block adds this to its turnaround.
 const WARP_START_CYCLES: f64 = 4.0;
 /// Merging sectors is blamed on L2 once it adds this share to DRAM's time.
@@ -26,20 +32,24 @@ pub(crate) struct Time {
     pub microseconds: f64,
     pub ceiling_microseconds: f64,
     pub limits: Limits,
-    /// If each SM has one block: the share of the time that it would save, if its warps could work
-    /// and wait at once in spite of their barriers.
-    pub gain_from_overlap: f64,
+    /// Whether the launch waits for a block that has far more to do than the others.
+    pub waits_for_one_block: bool,
+    /// If each SM has one block with barriers: the share of its life in which its warps may or may
+    /// not work while others wait.
+    pub may_overlap: f64,
 }
 
-/// In nanoseconds: the first four for one block, and the rest for the whole launch.
-#[derive(Clone, Copy)]
+/// In nanoseconds: the first five for one block, and the rest for the whole launch.
 struct Needs {
     issue: f64,
     sm_memory: f64,
     lifetime: f64,
-    /// The part of the lifetime that is spent waiting for loads.
+    /// The part of the lifetime that is spent waiting for loads, and the part for short waits.
     waiting: f64,
+    short_waits: f64,
     l2: f64,
+    /// The atomics at the end of the last wave, beside which nothing else is left to do.
+    last_atomics: f64,
     /// Reads and writes, and the time for which merging sectors holds them up.
     dram: [f64; 3],
     has_barriers: bool,
@@ -51,70 +61,91 @@ impl Time {
     pub fn of(subject: Subject, card: &Card, occupancy: &Occupancy, demand: &Demand) -> Self {
         let measured = &card.measured;
         let (blocks, sms) = (subject.blocks() as f64, f64::from(card.hardware.multiprocessors));
-        let needs = Needs::of(subject, card, demand);
+        let needs = Needs::of(subject, card, occupancy, demand);
         let (on_busiest_sm, fit) = (needs.blocks_per_sm, f64::from(occupancy.blocks_per_sm));
 
         let (full_wave, lifetime) = needs.wave(fit.min(on_busiest_sm));
         let full_waves = (on_busiest_sm / fit).floor().max(1.0);
         let left_over = (on_busiest_sm - full_waves * fit).max(0.0);
-        let waves = full_waves * full_wave + needs.wave(left_over).0;
+        let waves = full_waves * full_wave + needs.wave(left_over).0 + needs.last_atomics;
         let starts = blocks * measured.block_start_ns;
         let launch = measured.launch_us * 1e3;
         // The time of an empty launch has one turnaround in it already.
         let running = waves.max(starts + needs.lifetime) - measured.block_turnaround_ns;
+        let total = launch + running.max(demand.longest_ns);
 
         // What a grid loses by leaving SMs empty, or partly empty, is a limit of its own.
         let fills = blocks >= NEARLY * sms * fit;
         let is_even = blocks >= NEARLY * sms * on_busiest_sm;
+        let has_a_straggler = demand.longest_ns > STRAGGLER * demand.lifetime_ns;
+        let too_few = [
+            if fills { 0.0 } else { lifetime },
+            if is_even { 0.0 } else { needs.issue.max(needs.sm_memory) * on_busiest_sm },
+            if has_a_straggler { demand.longest_ns } else { 0.0 },
+        ];
         let per_sm = if is_even { on_busiest_sm } else { blocks / sms };
-        let busiest_sm = needs.issue.max(needs.sm_memory) * on_busiest_sm;
-        let too_few =
-            f64::max(if fills { 0.0 } else { lifetime }, if is_even { 0.0 } else { busiest_sm });
         let lives = if fills { (on_busiest_sm / fit).max(1.0) } else { blocks / sms / fit };
         let [reads, writes, merging] = needs.dram;
         let dram = reads + writes;
         let held_up = if merging > NOTICEABLE * dram { dram + merging } else { 0.0 };
+        // If most of the data stays in L2, then L2 is to blame for the rest that it lets go.
+        let is_in_l2 = demand.dram.share_missed < 0.5;
+        let l2 = if is_in_l2 { together(POWER, [needs.l2, dram]) } else { needs.l2 };
         let limits = [
             (Limit::Dram, dram),
-            (Limit::L2, needs.l2.max(held_up)),
+            (Limit::L2, l2.max(held_up).max(demand.atomics.nanoseconds)),
             (Limit::SmMemory, needs.sm_memory * per_sm),
             (Limit::Issue, needs.issue * per_sm),
             (Limit::BytesInFlight, lifetime * lives),
             (Limit::BlockStarts, starts),
-            (Limit::TooFewBlocks, too_few),
+            (Limit::TooFewBlocks, too_few.into_iter().fold(0.0, f64::max)),
             (Limit::Launch, launch),
         ];
-        let total = launch + running.max(demand.longest_ns);
-        let is_alone = fit.min(on_busiest_sm) == 1.0;
-        let overlapped = Needs { has_barriers: false, ..needs }.wave(1.0).0;
-        let saved = if is_alone { full_waves * (full_wave - overlapped) } else { 0.0 };
+        let is_alone = needs.has_barriers && fit.min(on_busiest_sm) == 1.0;
+        let own_work = needs.issue.max(needs.sm_memory);
+        let may_overlap = own_work.min(needs.short_waits) / (own_work + needs.lifetime);
+        let ceiling = (launch + perfect_copy(card, demand.dram.needed)).min(total);
         Self {
-            gain_from_overlap: saved / total,
             microseconds: total / 1e3,
-            ceiling_microseconds: (launch + perfect_copy(card, demand.dram.needed)).min(total)
-                / 1e3,
+            ceiling_microseconds: ceiling / 1e3,
             limits: Limits(limits.map(|(limit, time)| (limit, rounded(time / 1e3))).into()),
+            waits_for_one_block: has_a_straggler && demand.longest_ns > running,
+            may_overlap: if is_alone { may_overlap } else { 0.0 },
         }
     }
 }
 
 impl Needs {
-    fn of(subject: Subject, card: &Card, demand: &Demand) -> Self {
-        let (Demand { block, dram, .. }, measured) = (demand, &card.measured);
+    fn of(subject: Subject, card: &Card, occupancy: &Occupancy, demand: &Demand) -> Self {
+        let (Demand { block, dram, atomics, .. }, measured) = (demand, &card.measured);
         let (blocks, cycle) = (subject.blocks() as f64, measured.clock_ghz.recip());
+        let blocks_per_sm = (blocks / f64::from(card.hardware.multiprocessors)).ceil();
+        let fit = f64::from(occupancy.blocks_per_sm);
+
+        // A warp that ends early leaves its place and its registers to the next block, as long as
+        // there is shared memory for that block too.
+        let least = Block { threads: 1, registers: 1, ..occupancy.block };
+        let most = f64::from(card.hardware.sm.occupancy(least).blocks_per_sm);
+        let handed_over = demand.warp_lifetime_ns.max(demand.lifetime_ns * fit / most);
+        let lifetime = if blocks_per_sm > fit { handed_over } else { demand.lifetime_ns };
         let warps = f64::from(subject.threads().div_ceil(LANES as u32));
         let turnaround = measured.block_turnaround_ns + warps * WARP_START_CYCLES * cycle;
+
+        let last_wave = (fit / blocks_per_sm).min(1.0);
+        let last_atomics = atomics.nanoseconds * atomics.share_at_the_end * last_wave;
         let [reads, writes] = dram.busy_ns(measured);
         Self {
             issue: block.busiest_unit(measured).1 * cycle,
             sm_memory: block.sm_memory_cycles(measured) * cycle,
-            lifetime: demand.lifetime_ns + turnaround,
+            lifetime: lifetime + turnaround,
             waiting: demand.waits_ns.total(),
-            l2: (block.l2_ns().total() * blocks).max(demand.atomics_ns),
+            short_waits: (demand.lifetime_ns - demand.waits_ns.total()).max(0.0),
+            l2: (block.l2_ns().total() * blocks).max(atomics.nanoseconds - last_atomics),
+            last_atomics,
             dram: [reads, writes, dram.merging_ns(measured)],
             has_barriers: block.barriers > 0.0,
             slowdown: measured.dram_slowdown,
-            blocks_per_sm: (blocks / f64::from(card.hardware.multiprocessors)).ceil(),
+            blocks_per_sm,
         }
     }
 
@@ -125,28 +156,31 @@ impl Needs {
         }
         let share = blocks / self.blocks_per_sm;
         let [reads, writes, merging] = self.dram.map(|time| time * share);
-        // Warps that meet at barriers all work at once and all wait at once, so a block cannot
-        // hide its own work behind its own waiting. Only other blocks can.
-        let own_work = if self.has_barriers { self.issue.max(self.sm_memory) } else { 0.0 };
+        let in_an_sm = together(POWER_IN_AN_SM, [self.issue, self.sm_memory]);
+        // Warps that meet at barriers all work at once and all wait for memory at once, so a block
+        // cannot hide its own work behind that wait. Only other blocks can.
+        let hidden = FILLED * (self.short_waits / self.issue.max(self.sm_memory)).min(1.0);
+        let own_work = if self.has_barriers { in_an_sm * (1.0 - hidden) } else { 0.0 };
         let on_sm = if self.has_barriers && blocks == 1.0 { 0.0 } else { blocks };
-        let work =
-            [self.issue * on_sm, self.sm_memory * on_sm, self.l2 * share, reads + writes + merging];
+        let with_the_work = |lifetime| {
+            together(POWER, [lifetime, in_an_sm * on_sm, self.l2 * share, reads + writes + merging])
+        };
 
         let unloaded = self.lifetime + own_work;
-        let (mut wave, mut lifetime) = (together(unloaded, work), unloaded);
+        let (mut wave, mut lifetime) = (with_the_work(unloaded), unloaded);
         for _ in 0..ROUNDS {
             // DRAM is slow to turn from reading to writing, so it is the mix that delays loads.
             let mixed = 2.0 * reads.min(writes) / wave;
             lifetime = unloaded + self.waiting * self.slowdown * mixed;
-            wave = together(lifetime, work);
+            wave = with_the_work(lifetime);
         }
         (wave, lifetime - own_work)
     }
 }
 
-fn together(lifetime: f64, work: [f64; 4]) -> f64 {
-    let powers = work.iter().chain([&lifetime]).map(|time| time.powi(POWER));
-    powers.sum::<f64>().powf(f64::from(POWER).recip())
+/// `libm` gives the same digits on every machine, which the standard library does not.
+fn together<const N: usize>(power: f64, times: [f64; N]) -> f64 {
+    libm::pow(times.map(|time| libm::pow(time, power)).iter().sum(), power.recip())
 }
 
 /// The nanoseconds of a copy that reads half of `bytes` and writes the other half.

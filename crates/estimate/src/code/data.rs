@@ -1,82 +1,116 @@
 //! Follows values through a kernel: which come from memory, and which differ between threads.
 
+use simulator::Space;
+use simulator::action::{Action, Operator};
 use simulator::trace::Input;
 
-use super::{Code, Kind, Op};
+use super::{Code, Op};
+
+/// A library function compares its argument with a float at least this large, or with one at
+/// most this small, to set aside the rare values that its usual formula cannot take.
+const RARELY_ABOVE: f64 = 1e5;
+const RARELY_BELOW: f64 = 1e-30;
 
 pub(super) fn mark(code: &mut Code) {
     let is_data = values_from_memory(code);
-    let reaches_out = |op: &Op| op.kind.uses_memory() && !is_on_the_sm(op);
+    let reaches_out = |op: &Op| op.action.uses_memory() && !is_on_the_sm(op);
     for pc in 0..code.ops.len() {
         let op = &code.ops[pc];
         // Guarded instructions are issued whether they run or not, so only their traffic varies.
-        let guard_matters = match op.kind {
-            Kind::Jump if op.becomes_guards => {
+        let guard_matters = match op.action {
+            Action::Jump if op.becomes_guards => {
                 code.ops[code.jumped_over(pc)].iter().any(reaches_out)
             }
-            Kind::Jump => true,
+            Action::Jump => true,
             _ => reaches_out(op),
         };
-        let case = op.reads.first().copied().filter(|_| op.opcode().name() == "brx");
+        let is_switch = op.action == Action::Jump && !op.instruction.inputs.is_empty();
+        let case = op.reads.first().copied().filter(|_| is_switch);
         let steering = [op.address(), case, op.guard().filter(|_| guard_matters)];
         // A tile's coordinates are its address.
-        let coordinates = op.reads.iter().copied().filter(|_| op.kind.is_bulk_copy());
+        let coordinates = op.reads.iter().copied().filter(|_| op.action.is_bulk_copy());
         code.ops[pc].follows_data =
             steering.into_iter().flatten().chain(coordinates).any(|value| is_data[value]);
     }
 }
 
 fn is_on_the_sm(op: &Op) -> bool {
-    ["shared", "local", "const"].iter().any(|space| op.opcode().has(space))
+    [Space::Shared, Space::Local, Space::Constant].into_iter().any(|space| op.is_in(space))
 }
 
-/// For each PTX register, whether a value from global memory can reach it. Shared memory, local
-/// memory and the arguments of calls are each treated as one more register.
+/// For each PTX register, whether a value from global memory or the clock can reach it. Shared
+/// memory, local memory and the arguments of calls are each treated as one more register.
 fn values_from_memory(code: &Code) -> Vec<bool> {
-    let space = |op: &Op| {
-        let is_argument = op.instruction.function > 0 || op.writes.is_empty() || is_result(op);
-        let spaces = [("shared", true), ("local", true), ("param", is_argument)];
-        let position = spaces.iter().position(|&(name, used)| used && op.opcode().has(name));
-        let moves_data = !matches!(op.opcode().name(), "cvta" | "mbarrier");
-        position.filter(|_| moves_data).map(|index| code.values + index)
+    let store_of = |op: &Op| {
+        let stores = [op.is_in(Space::Shared), op.is_in(Space::Local), is_argument(op)];
+        stores.into_iter().position(|is_used| is_used).map(|index| code.values() + index)
     };
-    let mut flows_to = vec![Vec::<usize>::new(); code.values + 3];
+    let mut flows_to = vec![Vec::<usize>::new(); code.values() + 3];
     let mut sources = Vec::<usize>::new();
-    for op in &code.ops {
+    for op in code.ops.iter().filter(|op| !looks_for_rare_floats(op)) {
         let mut results = op.writes.clone();
-        match space(op) {
-            Some(space) if op.writes.is_empty() => results.push(space),
-            Some(space) => flows_to[space].extend(&results),
+        match store_of(op) {
+            Some(store) if op.writes.is_empty() => results.push(store),
+            Some(store) => flows_to[store].extend(&results),
             None => {}
         }
-        let is_source = match op.kind {
-            Kind::Load => !is_on_the_sm(op),
-            kind => matches!(kind, Kind::Atomic | Kind::AsyncCopy | Kind::BulkLoad),
-        };
-        if is_source {
-            sources.extend(&results);
+        match op.action {
+            Action::Load(_) if is_on_the_sm(op) => {}
+            Action::Load(_) | Action::Atomic(..) => sources.extend(&results),
+            Action::AsyncCopy(_) | Action::BulkLoad => sources.push(code.values()),
+            _ if op.instruction.inputs.contains(&Input::Clock) => sources.extend(&results),
+            _ => {}
         }
         op.reads.iter().for_each(|&read| flows_to[read].extend(&results));
     }
     reached_from(sources, &flows_to)
 }
 
-/// Whether an `ld.param` in the kernel reads what a call returned. The kernel's own parameters
-/// have fixed addresses.
-fn is_result(op: &Op) -> bool {
-    matches!(op.instruction.inputs[..], [Input::OfLaunch])
+/// Whether it passes a value to a call or back. The kernel's own parameters have fixed addresses.
+fn is_argument(op: &Op) -> bool {
+    let is_result = matches!(op.instruction.inputs[..], [Input::OfLaunch]);
+    matches!(op.instruction.action, Action::Parameter(_))
+        && (op.instruction.function > 0 || op.writes.is_empty() || is_result)
+}
+
+/// Such a comparison gives the same answer for all ordinary data.
+pub(super) fn looks_for_rare_floats(op: &Op) -> bool {
+    let (Some(computation), Some(bits)) = (op.computation(), op.constant()) else { return false };
+    let size = match computation.operand.bits {
+        32 => f64::from(f32::from_bits(bits as u32)).abs(),
+        64 => f64::from_bits(bits).abs(),
+        _ => return false,
+    };
+    matches!(computation.operator, Operator::Compare(_))
+        && computation.operand.is_float()
+        && (size >= RARELY_ABOVE || size > 0.0 && size <= RARELY_BELOW)
 }
 
 /// For each PTX register, whether the assembler must expect a different value in each lane.
 pub(super) fn differs_between_threads(code: &Code) -> Vec<bool> {
-    let results = |pc: &usize| code.ops[*pc].writes.clone();
-    let flows_to: Vec<Vec<usize>> =
-        code.readers().iter().map(|readers| readers.iter().flat_map(results).collect()).collect();
-    let sources = code.ops.iter().filter(|op| {
-        op.kind != Kind::Compute
-            || op.opcode().is_float() && !op.reads.is_empty()
-            || op.instruction.inputs.contains(&Input::OfThread)
-    });
+    let is_source = |op: &Op| match op.action {
+        Action::Compute(_) | Action::Parameter(_) => {
+            op.uses_floats() && !op.reads.is_empty()
+                || op.instruction.inputs.iter().any(|it| matches!(it, Input::OfThread))
+        }
+        _ => !op.is_in(Space::Constant),
+    };
+    follow(code, is_source, |_| true)
+}
+
+/// For each PTX register, whether a result of a source can reach it through instructions that
+/// pass it on.
+pub(super) fn follow(
+    code: &Code,
+    is_source: impl Fn(&Op) -> bool,
+    passes_on: impl Fn(&Op) -> bool,
+) -> Vec<bool> {
+    let results = |readers: &Vec<usize>| {
+        let ops = readers.iter().map(|&pc| &code.ops[pc]).filter(|op| passes_on(op));
+        ops.flat_map(|op| op.writes.clone()).collect()
+    };
+    let flows_to: Vec<Vec<usize>> = code.readers.iter().map(results).collect();
+    let sources = code.ops.iter().filter(|op| is_source(op));
     reached_from(sources.flat_map(|op| op.writes.clone()).collect(), &flows_to)
 }
 

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use simulator::trace::Input;
+use simulator::action::{Action, NumberKind, Operator};
 
-use super::{Code, Kind, Op};
+use super::{Code, Op};
 
 /// The assembler unrolls a loop only if its body has at most this many instructions.
 const LONGEST_UNROLLED_BODY: usize = 100;
@@ -12,6 +12,8 @@ const LONGEST_UNROLLED_BODY: usize = 100;
 const UNROLLED_TRIPS: u32 = 4;
 
 pub(crate) struct Loop {
+    /// The instruction at which each trip starts.
+    pub head: usize,
     /// Its instructions, those of inner loops included.
     pub body: BTreeSet<usize>,
     /// The registers that it writes or compares, in its function's numbers, with their bits.
@@ -27,7 +29,7 @@ pub(crate) struct Loop {
     pub unrolled: u32,
 }
 
-/// A `setp` on integers.
+/// A comparison of integers.
 pub(crate) struct Comparison {
     pub pc: usize,
     /// Whether it decides when the loop ends.
@@ -41,11 +43,7 @@ impl Loop {
 }
 
 pub(super) fn find(code: &mut Code) {
-    let mut predecessors = vec![Vec::new(); code.ops.len()];
-    for pc in 0..code.ops.len() {
-        successors(code, pc).for_each(|next| predecessors[next].push(pc));
-    }
-    let writers = code.writers();
+    let predecessors = code.predecessors();
     for (head, ends) in jumps_back(code) {
         // The body is all that can reach a jump back without passing the head.
         let (mut body, mut pending) = (BTreeSet::from([head]), ends);
@@ -55,18 +53,12 @@ pub(super) fn find(code: &mut Code) {
             }
         }
         code.ops[head].opens = Some(code.loops.len());
-        let found = describe(code, head, body, &writers);
+        let found = describe(code, head, body);
         for &pc in found.body.iter().filter(|_| found.unrolled > 1) {
             code.ops[pc].unrolled = found.unrolled;
         }
         code.loops.push(found);
     }
-}
-
-fn successors(code: &Code, pc: usize) -> impl Iterator<Item = usize> {
-    let Op { instruction, kind, .. } = &code.ops[pc];
-    let goes_on = (*kind != Kind::Jump || instruction.guard.is_some()) && pc + 1 < code.ops.len();
-    instruction.jumps.iter().copied().chain(goes_on.then_some(pc + 1))
 }
 
 /// Each loop's head, with the instructions that lead back to it. A depth-first search finds them:
@@ -78,12 +70,12 @@ fn jumps_back(code: &Code) -> BTreeMap<usize, Vec<usize>> {
         if std::mem::replace(&mut entered[start], true) {
             continue;
         }
-        let mut path = vec![(start, successors(code, start))];
+        let mut path = vec![(start, code.successors(start))];
         while let Some((pc, onward)) = path.last_mut() {
             match onward.next() {
                 Some(next) if !entered[next] => {
                     entered[next] = true;
-                    path.push((next, successors(code, next)));
+                    path.push((next, code.successors(next)));
                 }
                 Some(next) if !left[next] => heads.entry(next).or_default().push(*pc),
                 Some(_) => {}
@@ -97,45 +89,54 @@ fn jumps_back(code: &Code) -> BTreeMap<usize, Vec<usize>> {
     heads
 }
 
-fn describe(code: &Code, head: usize, body: BTreeSet<usize>, writers: &[Vec<usize>]) -> Loop {
+fn describe(code: &Code, head: usize, body: BTreeSet<usize>) -> Loop {
     let ops = || body.iter().map(|&pc| &code.ops[pc]);
-    let deciders = deciders(code, &body, writers);
-    let compares_integers = |op: &Op| op.opcode().name() == "setp" && !op.opcode().is_float();
-    let comparisons: Vec<_> = (body.iter().filter(|&&pc| compares_integers(&code.ops[pc])))
+    let deciders = deciders(code, &body);
+    let comparisons: Vec<_> = (body.iter().filter(|&&pc| code.ops[pc].compares_integers()))
         .map(|&pc| Comparison { pc, is_exit: deciders.contains(&pc) })
         .collect();
 
     let mut registers = BTreeMap::new();
     for op in comparisons.iter().map(|comparison| &code.ops[comparison.pc]) {
+        let bits = op.computation().map_or(u64::BITS, |it| it.operand.bits);
         let operands = op.instruction.inputs.iter().take(2).filter_map(super::register_of);
-        registers.extend(operands.map(|register| (register, op.opcode().bits())));
+        registers.extend(operands.map(|register| (register, bits)));
     }
-    for op in ops().filter(|op| !op.opcode().is_float() && op.opcode().result_words() > 0) {
-        let bits = op.opcode().bits() * if op.opcode().has("wide") { 2 } else { 1 };
-        registers.extend(op.instruction.outputs.iter().map(|&register| (register, bits.min(64))));
+    for op in ops() {
+        let result = match op.action {
+            Action::Compute(computation) if !op.uses_floats() => computation.result,
+            Action::Load(transfer) => transfer.element,
+            Action::Parameter(number) => number,
+            _ => continue,
+        };
+        if !result.is_float() && result.words() > 0 {
+            let bits = result.bits * result.parts;
+            registers.extend(op.instruction.outputs.iter().map(|&register| (register, bits)));
+        }
     }
 
     // The assembler can count the trips if what is compared grows by a constant.
     let counts = |&pc: &usize| {
-        let mut steps = code.ops[pc].reads.iter().flat_map(|&read| &writers[read]);
+        let mut steps = code.ops[pc].reads.iter().flat_map(|&read| &code.writers[read]);
         steps.any(|step| {
             let op = &code.ops[*step];
-            body.contains(step)
-                && op.opcode().name() == "add"
-                && matches!(op.instruction.inputs[1], Input::Constant(_))
+            body.contains(step) && op.is_integer(Operator::Add) && op.constant().is_some()
         })
     };
     let is_only_layout =
-        |op: &Op| op.becomes_guards || op.kind == Kind::Jump && op.guard().is_none();
+        |op: &Op| op.becomes_guards || op.action == Action::Jump && op.guard().is_none();
     let is_unrolled = !code.ops[head].instruction.no_unroll
         && body.len() <= LONGEST_UNROLLED_BODY
-        && ops().filter(|op| op.kind.orders_the_code() && !is_only_layout(op)).count() == 1
+        && ops().filter(|op| op.orders_the_code() && !is_only_layout(op)).count() == 1
         && deciders.iter().all(counts);
     Loop {
-        has_other_exit: deciders.iter().any(|&pc| !compares_integers(&code.ops[pc])),
-        has_barrier: ops().any(|op| matches!(op.kind, Kind::Barrier | Kind::Call)),
-        has_mbarrier: ops()
-            .any(|op| op.opcode().name() == "mbarrier" || op.opcode().has("mbarrier")),
+        head,
+        has_other_exit: deciders.iter().any(|&pc| !code.ops[pc].compares_integers()),
+        has_barrier: ops().any(|op| matches!(op.action, Action::Barrier | Action::Call)),
+        has_mbarrier: ops().any(|op| {
+            use Action::{BulkLoad, TestMbarrier, TrackCopies, UpdateMbarrier};
+            matches!(op.action, BulkLoad | TestMbarrier | TrackCopies | UpdateMbarrier)
+        }),
         unrolled: if is_unrolled { UNROLLED_TRIPS } else { 1 },
         registers,
         comparisons,
@@ -144,18 +145,21 @@ fn describe(code: &Code, head: usize, body: BTreeSet<usize>, writers: &[Vec<usiz
 }
 
 /// The instructions in a loop whose results decide when it ends.
-fn deciders(code: &Code, body: &BTreeSet<usize>, writers: &[Vec<usize>]) -> BTreeSet<usize> {
+fn deciders(code: &Code, body: &BTreeSet<usize>) -> BTreeSet<usize> {
     let leaves = |&&pc: &&usize| {
         let op = &code.ops[pc];
-        let returns = op.kind == Kind::Jump && op.instruction.jumps.is_empty();
-        returns || successors(code, pc).any(|next| !body.contains(&next))
+        let returns = op.action == Action::Jump && op.instruction.jumps.is_empty();
+        returns || code.successors(pc).any(|next| !body.contains(&next))
     };
     let mut pending: Vec<_> =
         body.iter().filter(leaves).filter_map(|&pc| code.ops[pc].guard()).collect();
     let (mut seen, mut deciders) = (BTreeSet::new(), BTreeSet::new());
     while let Some(predicate) = pending.pop() {
-        for &pc in writers[predicate].iter().filter(|&pc| body.contains(pc) && seen.insert(*pc)) {
-            if code.ops[pc].opcode().has("pred") && code.ops[pc].opcode().name() != "vote" {
+        for &pc in
+            code.writers[predicate].iter().filter(|&pc| body.contains(pc) && seen.insert(*pc))
+        {
+            let computation = code.ops[pc].computation();
+            if computation.is_some_and(|it| it.operand.kind == NumberKind::Predicate) {
                 pending.extend(&code.ops[pc].reads);
             } else {
                 deciders.insert(pc);

@@ -1,4 +1,4 @@
-//! What can be told from a kernel's text, before it runs.
+//! What can be told from a kernel's instructions, before it runs.
 //!
 //! A card does not run PTX. NVIDIA's assembler, ptxas, first turns it into machine code: it fuses
 //! instructions, moves loads up, and chooses registers. These modules predict its main decisions,
@@ -6,20 +6,26 @@
 
 mod data;
 mod loops;
-mod opcode;
+mod op;
 mod price;
+mod rare;
 mod registers;
 
 use std::ops::Range;
 
-use simulator::trace::{Input, Instruction};
+use simulator::Space;
+use simulator::action::{Action, Operator};
 
 pub(crate) use loops::{Comparison, Loop};
-pub(crate) use opcode::{Kind, Opcode};
+pub(crate) use op::{Op, register_of};
 pub(crate) use price::Price;
+pub(crate) use rare::Doubts;
+pub(crate) use registers::Registers;
 
 /// The assembler replaces a jump over this many instructions, or fewer, by a guard on each.
 const LONGEST_GUARDED_RUN: usize = 14;
+/// It never guards an instruction that becomes a routine of more than this many.
+const LONGEST_GUARDED_ROUTINE: f64 = 8.0;
 /// It keeps arrays this small in registers, even if their index is not known.
 const LOCAL_BYTES_IN_REGISTERS: usize = 64;
 
@@ -27,31 +33,10 @@ const LOCAL_BYTES_IN_REGISTERS: usize = 64;
 pub(crate) struct Code {
     pub ops: Vec<Op>,
     pub loops: Vec<Loop>,
-    /// The number of PTX registers in all functions together.
-    pub values: usize,
-    /// The registers that a thread is expected to get.
-    pub registers: u32,
-}
-
-pub(crate) struct Op {
-    pub instruction: Instruction,
-    pub kind: Kind,
-    /// The PTX registers that it reads and writes, numbered across all functions.
-    pub reads: Vec<usize>,
-    pub writes: Vec<usize>,
-    pub price: Price,
-    /// Cycles until its result can be used, unless it waits for memory.
-    pub latency: f64,
-    /// Whether it is a short jump, which the assembler replaces by guards.
-    pub becomes_guards: bool,
-    /// The loop that starts here, as an index into `loops`.
-    pub opens: Option<usize>,
-    /// How many trips of the loop around it the assembler puts together.
-    pub unrolled: u32,
-    /// Whether values from memory choose its address, or decide if it runs.
-    pub follows_data: bool,
-    /// Whether the assembler can tell that all lanes have the same address.
-    pub has_one_address: bool,
+    /// For each PTX register of each function, the instructions that write it and that read it.
+    pub writers: Vec<Vec<usize>>,
+    pub readers: Vec<Vec<usize>>,
+    pub registers: Registers,
 }
 
 impl Code {
@@ -67,20 +52,36 @@ impl Code {
             }
         }
         if kernel.local_bytes() <= LOCAL_BYTES_IN_REGISTERS {
-            let in_arrays = ops.iter_mut().filter(|op| op.opcode().has("local"));
-            in_arrays.for_each(|op| op.kind = Kind::Compute);
+            ops.iter_mut().filter(|op| op.is_in(Space::Local)).for_each(Op::keep_in_registers);
         }
-        let mut code = Self { ops, loops: Vec::new(), values, registers: 0 };
+        let (mut writers, mut readers) = (vec![Vec::new(); values], vec![Vec::new(); values]);
+        for (pc, op) in ops.iter().enumerate() {
+            op.writes.iter().for_each(|&value| writers[value].push(pc));
+            op.reads.iter().for_each(|&value| readers[value].push(pc));
+        }
+        let registers = Registers::default();
+        let mut code = Self { ops, loops: Vec::new(), writers, readers, registers };
         code.mark_short_jumps();
         loops::find(&mut code);
-        price::assign(&mut code);
         data::mark(&mut code);
         let differs = data::differs_between_threads(&code);
         for op in &mut code.ops {
             op.has_one_address = op.address().is_none_or(|address| !differs[address]);
+            op.is_result_used = op.writes.iter().any(|&value| !code.readers[value].is_empty());
         }
-        code.registers = registers::needed(&code, &differs);
+        price::assign(&mut code);
+        code.registers = Registers::of(&code, &differs);
         code
+    }
+
+    /// Whether the values in memory can change what it does.
+    pub fn looks_at_data(&self) -> bool {
+        self.ops.iter().any(|op| op.follows_data || data::looks_for_rare_floats(op))
+    }
+
+    /// The number of PTX registers in all functions together.
+    pub fn values(&self) -> usize {
+        self.writers.len()
     }
 
     /// The instructions that a forward jump leaves out.
@@ -88,22 +89,31 @@ impl Code {
         pc + 1..self.ops[pc].instruction.jumps.first().map_or(pc + 1, |&to| to.max(pc + 1))
     }
 
-    /// For each PTX register, the instructions that write it.
-    pub fn writers(&self) -> Vec<Vec<usize>> {
-        self.index(|op| &op.writes)
+    /// The instructions that can come next, within the same function.
+    pub fn successors(&self, pc: usize) -> impl Iterator<Item = usize> {
+        let op = &self.ops[pc];
+        let goes_on = op.action != Action::Jump || op.guard().is_some();
+        let next = Some(pc + 1).filter(|&next| goes_on && next < self.ops.len());
+        op.instruction.jumps.iter().copied().chain(next)
     }
 
-    /// For each PTX register, the instructions that read it.
-    pub fn readers(&self) -> Vec<Vec<usize>> {
-        self.index(|op| &op.reads)
-    }
-
-    fn index(&self, registers: impl Fn(&Op) -> &Vec<usize>) -> Vec<Vec<usize>> {
-        let mut users = vec![Vec::new(); self.values];
-        for (pc, op) in self.ops.iter().enumerate() {
-            registers(op).iter().for_each(|&register| users[register].push(pc));
+    /// For each instruction, those that can come just before it.
+    pub fn predecessors(&self) -> Vec<Vec<usize>> {
+        let mut predecessors = vec![Vec::new(); self.ops.len()];
+        for pc in 0..self.ops.len() {
+            self.successors(pc).for_each(|next| predecessors[next].push(pc));
         }
-        users
+        predecessors
+    }
+
+    /// Whether the line of source that an instruction came from turns a float into a double.
+    pub fn widens_floats_beside(&self, pc: usize) -> bool {
+        let line = |op: &Op| op.instruction.location.source_line;
+        let on_the_line = self.ops.iter().filter(|op| line(op) == line(&self.ops[pc]));
+        on_the_line.filter_map(Op::computation).any(|it| {
+            let types = [it.operand, it.result].map(|number| (number.is_float(), number.bits));
+            it.operator == Operator::Convert && types == [(true, 32), (true, 64)]
+        })
     }
 
     /// Goes backwards, so that a short jump inside another is known first.
@@ -111,50 +121,11 @@ impl Code {
         for pc in (0..self.ops.len()).rev() {
             let run = self.jumped_over(pc);
             let is_forward = matches!(self.ops[pc].instruction.jumps[..], [to] if to > pc);
-            let is_plain = |op: &Op| op.becomes_guards || !op.kind.orders_the_code();
+            let is_plain = |op: &Op| op.becomes_guards || !op.orders_the_code();
             self.ops[pc].becomes_guards = is_forward
                 && run.len() <= LONGEST_GUARDED_RUN
+                && self.ops[run.clone()].iter().all(|op| op.length() <= LONGEST_GUARDED_ROUTINE)
                 && self.ops[run].iter().all(is_plain);
         }
-    }
-}
-
-impl Op {
-    fn new(instruction: Instruction, first_register: usize) -> Self {
-        let inputs = instruction.inputs.iter().filter_map(register_of);
-        Self {
-            kind: Opcode(&instruction.opcode).kind(),
-            reads: inputs.chain(instruction.guard).map(|read| first_register + read).collect(),
-            writes: instruction.outputs.iter().map(|written| first_register + written).collect(),
-            instruction,
-            price: Price::default(),
-            latency: 0.0,
-            becomes_guards: false,
-            opens: None,
-            unrolled: 1,
-            follows_data: false,
-            has_one_address: false,
-        }
-    }
-
-    pub fn opcode(&self) -> Opcode<'_> {
-        Opcode(&self.instruction.opcode)
-    }
-
-    /// The register that holds its address, if it has one.
-    pub fn address(&self) -> Option<usize> {
-        let in_register = matches!(self.instruction.inputs.first(), Some(Input::Register(_)));
-        (self.kind.uses_memory() && in_register).then(|| self.reads[0])
-    }
-
-    pub fn guard(&self) -> Option<usize> {
-        self.instruction.guard.and(self.reads.last().copied())
-    }
-}
-
-pub(crate) fn register_of(input: &Input) -> Option<usize> {
-    match *input {
-        Input::Register(register) => Some(register),
-        _ => None,
     }
 }

@@ -1,18 +1,20 @@
 //! Adds up the work that one block gives each part of the card.
 
-use simulator::cost::SECTOR_BYTES;
+use std::collections::BTreeSet;
+
+use card::Measured;
+use simulator::action::{Action, Operator};
+use simulator::cost::{Cost, SECTOR_BYTES};
 
 use super::Tally;
 use super::caches::{Beyond, Traffic};
-use crate::Measured;
-use crate::code::{Code, Kind, Price};
-use crate::sample::{Access, Event, Trace};
+use crate::code::{Code, Op, Price};
+use crate::sample::{Access, CONSTANT_LINE_BYTES, Event, Trace, Turns};
 
 // The cycles for which one warp's instruction occupies an SM, on every card since Turing.
 /// Four schedulers issue one each in a cycle, and real code leaves a few of those slots empty.
 const ISSUE_CYCLES: f64 = 0.27;
 const INTEGER_CYCLES: f64 = 0.5;
-const SPECIAL_CYCLES: f64 = 2.0;
 const BARRIER_CYCLES: f64 = 2.0;
 
 // Sectors on their way from and to L2 go through the banks as well.
@@ -20,6 +22,13 @@ const WAVEFRONTS_PER_LOADED_SECTOR: f64 = 0.25;
 const WAVEFRONTS_PER_STORED_SECTOR: f64 = 0.5;
 /// An SM sends L2 one sector in a cycle, and needs at least this many cycles for a line.
 const LEAST_CYCLES_PER_STORED_LINE: f64 = 2.0;
+
+/// An atomic that must be repeated wastes this share of its passes again, for each other warp that
+/// is at the same address.
+const RETRIES_FOR_A_RIVAL: f64 = 0.4;
+/// The constants that an SM keeps close by, and the cycles that it takes to fetch another line.
+const CONSTANT_CACHE_BYTES: f64 = 3300.0;
+const CONSTANT_MISS_CYCLES: f64 = 32.0;
 
 /// A part of an SM that runs instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +49,13 @@ pub(crate) struct Block {
     /// The same, for each instruction.
     prices: Vec<Price>,
     pub barriers: f64,
+    /// Operations on floats and on doubles, counted for each lane. A multiply-add is two.
+    pub operations: [f64; 2],
+    /// The cycles for which lookups keep constant memory busy, and the addresses that they use.
+    pub constant_cycles: Tally,
+    pub constant_addresses: Tally,
+    /// The part of those cycles that is due to constants that are not in the cache.
+    pub constant_misses: Tally,
     /// Accesses, their passes through the banks, and the passes that better addresses would save.
     pub requests: Tally,
     pub wavefronts: Tally,
@@ -69,18 +85,23 @@ impl Block {
         share: f64,
     ) {
         self.prices.resize(code.ops.len(), Price::default());
+        let constants_missed = share_of_constants_missed(trace);
         for (events, beyond) in trace.warps.iter().zip(&traffic.beyond) {
             for (index, event) in events.iter().enumerate().filter(|(_, event)| !event.is_joined) {
                 let (pc, times) = (event.pc, event.weight * share);
                 let price = issued(code, event, events.get(index + 1)) * times;
                 self.price += price;
                 self.prices[pc] += price;
-                match (code.ops[pc].kind, &event.access) {
-                    (Kind::Barrier, _) => self.barriers += times,
-                    (Kind::Shuffle, _) => self.wavefronts.add(pc, times),
-                    (kind, Some(access)) => {
+                match (code.ops[pc].action, &event.access) {
+                    (Action::Compute(_), _) => {
+                        self.add_operations(&code.ops[pc], f64::from(event.lanes) * times);
+                    }
+                    (Action::Barrier, _) => self.barriers += times,
+                    (Action::Shuffle, _) => self.wavefronts.add(pc, times),
+                    (action, Some(access)) => {
                         self.add_access(pc, access, times);
-                        self.add_traffic(pc, kind, beyond[index], measured, times);
+                        self.add_constants(pc, access, constants_missed, measured, times);
+                        self.add_traffic(pc, action, beyond[index], measured, times);
                     }
                     _ => {}
                 }
@@ -88,10 +109,40 @@ impl Block {
         }
     }
 
+    fn add_operations(&mut self, op: &Op, lanes: f64) {
+        use Operator::*;
+        let Some(it) = op.computation().filter(|it| it.result.is_float()) else { return };
+        let each = match it.operator {
+            MultiplyAdd => 2.0,
+            Add | Multiply | Divide | Reciprocal | Root | Function => 1.0,
+            _ => 0.0,
+        };
+        match it.result.bits {
+            32 => self.operations[0] += each * lanes,
+            64 => self.operations[1] += each * lanes,
+            _ => {}
+        }
+    }
+
+    fn add_constants(&mut self, pc: usize, it: &Access, missed: f64, card: &Measured, times: f64) {
+        if let Some(Turns::Constants { addresses, lines }) = &it.turns {
+            let fetching = missed * lines.len() as f64 * CONSTANT_MISS_CYCLES;
+            let serving = *addresses as f64 * card.constant_cycles;
+            self.constant_cycles.add(pc, serving.max(fetching) * times);
+            self.constant_misses.add(pc, (fetching - serving).max(0.0) * times);
+            self.constant_addresses.add(pc, *addresses as f64 * times);
+        }
+    }
+
     fn add_access(&mut self, pc: usize, access: &Access, times: f64) {
+        let Cost { actual, ideal } = access.wavefronts;
+        let mut passes = actual as f64;
+        if let Some(Turns::Retries(retries)) = &access.turns {
+            passes += RETRIES_FOR_A_RIVAL * retries.rivals * retries.passes_at_stake as f64;
+        }
         self.requests.add(pc, times);
-        self.wavefronts.add(pc, access.wavefronts.actual as f64 * times);
-        self.wasted_wavefronts.add(pc, access.wavefronts.waste() as f64 * times);
+        self.wavefronts.add(pc, passes * times);
+        self.wasted_wavefronts.add(pc, (passes - ideal as f64).max(0.0) * times);
         for line in &access.lines {
             self.lines.add(pc, times);
             self.lines_with_gaps.add(pc, if line.has_a_gap() { times } else { 0.0 });
@@ -100,17 +151,24 @@ impl Block {
         }
     }
 
-    fn add_traffic(&mut self, pc: usize, kind: Kind, beyond: Beyond, card: &Measured, times: f64) {
+    fn add_traffic(
+        &mut self,
+        pc: usize,
+        action: Action,
+        beyond: Beyond,
+        card: &Measured,
+        times: f64,
+    ) {
         for (sectors, lines) in (1..).zip(beyond.lines).filter(|&(_, lines)| lines > 0) {
             let (sectors, lines) = (f64::from(sectors), f64::from(lines) * times);
             let nanoseconds =
                 |per_sector: f64, least: f64| lines * (sectors * per_sector).max(least) / 1e3;
-            if kind.is_load() {
+            if action.is_load() {
                 self.loaded_sectors += lines * sectors;
                 self.l2_out.add(pc, nanoseconds(card.l2_load_sector_ps, card.l2_load_line_ps));
                 // The request for a line is about as large as a sector.
                 self.l2_in.add(pc, nanoseconds(0.0, card.l2_load_sector_ps));
-            } else {
+            } else if !matches!(action, Action::Atomic(..)) {
                 self.stored_sectors += lines * sectors;
                 self.sending_cycles += lines * sectors.max(LEAST_CYCLES_PER_STORED_LINE);
                 self.l2_in.add(pc, nanoseconds(card.l2_store_sector_ps, card.l2_store_line_ps));
@@ -135,7 +193,8 @@ impl Block {
         let wavefronts = self.wavefronts.total()
             + self.loaded_sectors * WAVEFRONTS_PER_LOADED_SECTOR
             + self.stored_sectors * WAVEFRONTS_PER_STORED_SECTOR;
-        (wavefronts * measured.wavefront_cycles).max(self.sending_cycles)
+        let banks = (wavefronts * measured.wavefront_cycles).max(self.sending_cycles);
+        banks.max(self.constant_cycles.total())
     }
 
     /// The unit that has the most to do, and its cycles.
@@ -161,10 +220,21 @@ impl Unit {
             Self::Multiply => price.multiply * INTEGER_CYCLES,
             Self::Fp32 => price.fp32 * measured.fp32_cycles,
             Self::Fp64 => price.fp64 * measured.fp64_cycles,
-            Self::Special => price.special * SPECIAL_CYCLES,
+            Self::Special => price.special * measured.special_cycles,
             Self::Barriers => 0.0,
         }
     }
+}
+
+/// The share of a block's lookups that do not find their line in the cache for constants.
+fn share_of_constants_missed(trace: &Trace) -> f64 {
+    let mut used = BTreeSet::<u64>::new();
+    for access in trace.warps.iter().flatten().filter_map(|event| event.access.as_ref()) {
+        if let Some(Turns::Constants { lines, .. }) = &access.turns {
+            used.extend(lines);
+        }
+    }
+    (1.0 - CONSTANT_CACHE_BYTES / (used.len() as u64 * CONSTANT_LINE_BYTES) as f64).max(0.0)
 }
 
 /// The machine instructions that an event stands for. Where guards take the place of a jump, the

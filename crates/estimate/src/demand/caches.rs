@@ -3,9 +3,12 @@
 //! A cache keeps data until other data has filled it. So an access hits if the bytes that all
 //! blocks have used since the same data was last used would fit in the cache.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-use crate::code::{Code, Kind};
+use rustc_hash::FxHashMap;
+use simulator::action::Action;
+
+use crate::code::Code;
 use crate::sample::{Access, Event, LINE_BYTES, Line, Trace};
 
 /// DRAM moves two sectors at a time.
@@ -45,7 +48,7 @@ pub(crate) struct Piece {
 }
 
 /// The bursts that a block reads, and those that it writes, by their numbers.
-pub(crate) type Footprint = [FxHashMap<u64, Piece>; 2];
+pub(crate) type Footprint = [BTreeMap<u64, Piece>; 2];
 pub(crate) const READ: usize = 0;
 pub(crate) const WRITTEN: usize = 1;
 
@@ -82,9 +85,8 @@ impl Traffic {
             trace.warps.iter().map(|events| vec![Beyond::default(); events.len()]).collect();
         for placed in &accesses {
             let op = &code.ops[placed.event.pc];
-            let is_load = op.kind.is_load();
-            let skips_l1 =
-                ["bulk", "cg", "cv", "volatile", "gpu", "sys"].iter().any(|m| op.opcode().has(m));
+            let is_load = op.action.is_load();
+            let skips_l1 = op.action.transfer().is_none_or(|transfer| transfer.skips_l1);
             let beyond = &mut beyond[placed.warp][placed.index];
             for &line in &placed.access.lines {
                 let (sectors, is_awaited) = match is_load {
@@ -116,7 +118,7 @@ fn bytes_per_instruction(code: &Code, trace: &Trace, accesses: &[Placed]) -> f64
 
 /// The bytes of all the bursts in a footprint.
 pub(crate) fn bytes_touched(footprint: &Footprint) -> f64 {
-    footprint.iter().flat_map(FxHashMap::values).map(Piece::burst_bytes).sum()
+    footprint.iter().flat_map(BTreeMap::values).map(Piece::burst_bytes).sum()
 }
 
 impl Piece {
@@ -132,7 +134,7 @@ fn in_order<'a>(code: &Code, trace: &'a Trace) -> Vec<Placed<'a>> {
     for (warp, events) in trace.warps.iter().enumerate() {
         let mut phase = 0;
         for (index, event) in events.iter().enumerate() {
-            phase += u32::from(code.ops[event.pc].kind == Kind::Barrier);
+            phase += u32::from(code.ops[event.pc].action == Action::Barrier);
             if let Some(access) = event.access.as_deref().filter(|it| !it.lines.is_empty()) {
                 accesses.push(Placed { warp, index, phase, event, access });
             }
@@ -165,9 +167,9 @@ fn look_up(l1: &mut FxHashMap<u64, Cached>, line: Line, at: &Placed, lasts: f64)
 fn footprint(code: &Code, accesses: &[Placed], lasts: f64) -> Footprint {
     let mut footprint = Footprint::default();
     for &Placed { event, access, phase, .. } in accesses.iter().filter(|it| !it.access.is_local) {
-        let directions: &[usize] = match code.ops[event.pc].kind {
-            Kind::Store | Kind::BulkStore => &[WRITTEN],
-            Kind::Atomic => &[READ, WRITTEN],
+        let directions: &[usize] = match code.ops[event.pc].action {
+            Action::Store(_) | Action::BulkStore => &[WRITTEN],
+            Action::Atomic(..) => &[READ, WRITTEN],
             _ => &[READ],
         };
         for (burst, mask) in access.lines.iter().flat_map(|&line| bursts(line)) {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use card::{Card, Measured};
+
 use super::Tally;
 use super::caches::{BURST_BYTES, Footprint, Piece, READ, WRITTEN};
 use crate::sample::{LINE_BYTES, Subject};
-use crate::{Card, Measured};
 
 /// A buffer counts as written whole if this share of the bytes in its bursts are.
 const NEARLY_ALL: f64 = 0.9;
@@ -32,6 +33,8 @@ pub(super) struct Beside {
 pub(crate) struct Dram {
     /// The bytes that the kernel reads or writes, each counted once.
     pub needed: f64,
+    /// The share of them that L2 has lost since the launch before.
+    pub share_missed: f64,
     /// The bytes that come from DRAM, and those that go to it.
     pub moved: [f64; 2],
     /// The lines among those that follow no other line that is being read, or written.
@@ -116,6 +119,7 @@ impl Dram {
         }
         let missed = share_missing_l2(card, in_use.values().sum());
         Self {
+            share_missed: missed,
             moved: dram.moved.map(|bytes| bytes * missed),
             jumps: dram.jumps.map(|jumps| jumps.times(missed)),
             merged: dram.merged.times(missed),
@@ -197,7 +201,7 @@ fn partial_sectors(piece: &Piece) -> f64 {
 }
 
 /// The address and size of the buffer that holds an address.
-fn buffer_at(subject: Subject, address: u64) -> (u64, u64) {
+pub(super) fn buffer_at(subject: Subject, address: u64) -> (u64, u64) {
     let found = subject.memory.find(address);
     let buffer = found.map(|(buffer, _)| (buffer.address(), subject.memory.len(buffer) as u64));
     // A `__device__` variable may be in no buffer.

@@ -6,22 +6,29 @@
 
 use std::collections::VecDeque;
 
+use card::Card;
 use rustc_hash::FxHashMap;
+use simulator::Space;
+use simulator::action::Action;
 use simulator::trace::{Input, Phase};
 
 use super::Tally;
 use super::caches::{Beyond, Traffic};
-use crate::Card;
-use crate::code::{Code, Kind, Op};
-use crate::sample::{Event, Trace};
+use super::latency::Latency;
+use crate::code::{Code, Op};
+use crate::sample::{Event, Trace, Turns};
 
 // In cycles. These differ little from one card to the next.
 const SHARED_LATENCY: f64 = 22.0;
 const L1_LATENCY: f64 = 30.0;
 const CYCLES_PER_WAVEFRONT: f64 = 2.0;
 const JUMP_LATENCY: f64 = 12.0;
+/// The branch at the end of a routine waits for the instructions before it.
+const ROUTINE_LATENCY: f64 = 30.0;
 const BARRIER_LATENCY: f64 = 12.0;
 const BARRIER_LATENCY_PER_WARP: f64 = 2.0;
+/// A lane waits for this share of the tries of another warp at its address. The rest overlap.
+const WAIT_FOR_A_RIVAL: f64 = 0.75;
 /// The registers that a thread cannot spare for loads in flight.
 const BUSY_REGISTERS: u32 = 12;
 
@@ -29,28 +36,10 @@ const BUSY_REGISTERS: u32 = 12;
 #[derive(Default)]
 pub(crate) struct Lifetime {
     pub cycles: f64,
+    /// The cycles until an average warp ends.
+    pub of_a_warp: f64,
     /// The cycles that an average warp spends waiting for each load.
     pub waits: Tally,
-}
-
-/// The cycles until memory answers.
-#[derive(Clone, Copy)]
-struct Latency {
-    l2: f64,
-    dram: f64,
-    /// DRAM's latency varies, so the slowest of twice as many lines takes this much longer.
-    per_doubling: f64,
-    /// The share of the lines asked of L2 that it has to fetch.
-    from_dram: f64,
-}
-
-impl Latency {
-    /// The wait for the last of this many lines.
-    fn of(self, lines: f64) -> f64 {
-        let any_from_dram = 1.0 - (1.0 - self.from_dram).powf(lines);
-        let slowest = self.dram + self.per_doubling * (lines * self.from_dram).max(1.0).log2();
-        self.l2 + any_from_dram * (slowest - self.l2)
-    }
 }
 
 /// When a value is ready, and the load from global memory that it waited for, if any.
@@ -79,6 +68,7 @@ struct Delivery {
 /// The schedule of one warp.
 struct Warp<'a> {
     code: &'a Code,
+    registers: u32,
     latency: Latency,
     values: Vec<Ready>,
     /// When the latest instruction was issued.
@@ -105,34 +95,33 @@ struct Warp<'a> {
 impl Lifetime {
     pub(super) fn of(
         code: &Code,
+        registers: u32,
         card: &Card,
         (trace, traffic): (&Trace, &Traffic),
         from_dram: f64,
     ) -> Self {
-        let cycles = |nanoseconds: f64| nanoseconds * card.measured.clock_ghz;
-        let latency = Latency {
-            l2: cycles(card.measured.l2_latency_ns),
-            dram: cycles(card.measured.dram_latency_ns),
-            per_doubling: cycles(card.measured.dram_spread_ns),
-            from_dram,
-        };
+        let latency = Latency::new(card, from_dram);
         let warps = trace.warps.len() as f64;
         let (mut phases, mut waits) = (Vec::<f64>::new(), Tally::default());
+        // For each warp, its last phase and the time that it spent in it.
+        let mut last_phases = Vec::new();
         let mut deliveries = FxHashMap::default();
         // The warps that ask TMA for tiles go first, so that the others know how long to wait.
         let mut in_order: Vec<_> = trace.warps.iter().zip(&traffic.beyond).collect();
         in_order.sort_by_cached_key(|(events, _)| {
-            !events.iter().any(|it| code.ops[it.pc].kind == Kind::BulkLoad && it.phase.is_some())
+            !events
+                .iter()
+                .any(|it| code.ops[it.pc].action == Action::BulkLoad && it.phase.is_some())
         });
         for (events, beyond) in in_order {
-            let mut warp = Warp::new(code, latency, &mut deliveries);
+            let mut warp = Warp::new(code, registers, latency, &mut deliveries);
             let (mut phase, mut spent) = (0, 0.0);
             for (index, (event, &beyond)) in events.iter().zip(beyond).enumerate() {
                 let before = warp.clock;
                 if let Some((load, wait)) = warp.issue(event, beyond, events.get(index + 1)) {
                     waits.add(load, wait * event.weight / warps);
                 }
-                let is_barrier = code.ops[event.pc].kind == Kind::Barrier;
+                let is_barrier = code.ops[event.pc].action == Action::Barrier;
                 if is_barrier {
                     warp.wait_for(BARRIER_LATENCY + BARRIER_LATENCY_PER_WARP * warps);
                 }
@@ -143,6 +132,7 @@ impl Lifetime {
                 }
                 spent += (warp.clock - before) * event.weight;
                 if ends_phase {
+                    last_phases.extend((index + 1 == events.len()).then_some((phase, spent)));
                     phases.resize(phases.len().max(phase + 1), 0.0);
                     phases[phase] = phases[phase].max(std::mem::take(&mut spent));
                     phase += 1;
@@ -150,20 +140,24 @@ impl Lifetime {
                 }
             }
         }
-        Self { cycles: phases.iter().sum(), waits }
+        let life = |&(phase, last): &(usize, f64)| phases[..phase].iter().sum::<f64>() + last;
+        let of_a_warp = last_phases.iter().map(life).sum::<f64>() / warps;
+        Self { cycles: phases.iter().sum(), of_a_warp, waits }
     }
 }
 
 impl<'a> Warp<'a> {
     fn new(
         code: &'a Code,
+        registers: u32,
         latency: Latency,
         deliveries: &'a mut FxHashMap<Phase, Delivery>,
     ) -> Self {
         Self {
             code,
+            registers,
             latency,
-            values: vec![Ready::default(); code.values],
+            values: vec![Ready::default(); code.values()],
             clock: 0.0,
             floor: 0.0,
             stores: Default::default(),
@@ -188,26 +182,26 @@ impl<'a> Warp<'a> {
         let operands = op.reads.iter().map(|&read| self.values[read]);
         let mut start = operands.fold(Ready { at: self.floor, load: None }, Ready::or_later);
         let mut done = Ready { at: start.at + op.latency, ..start };
-        match op.kind {
-            Kind::Load | Kind::Atomic | Kind::AsyncCopy => {
+        match op.action {
+            Action::Load(_) | Action::Atomic(..) | Action::AsyncCopy(_) => {
                 (start, done) = self.load(op, event, beyond, start);
             }
-            Kind::Shuffle => done.at = start.at + SHARED_LATENCY,
-            Kind::AsyncCommit => self.copies.push(Ready::default()),
-            Kind::AsyncWait => start = start.or_later(self.finished_copies(op)),
-            Kind::BulkLoad | Kind::AsyncArrive => self.deliver(op, event, beyond, start),
-            Kind::BulkStore if event.access.is_some() => {
+            Action::Shuffle => done.at = start.at + SHARED_LATENCY,
+            Action::CommitCopies => self.copies.push(Ready::default()),
+            Action::WaitForCopies => start = start.or_later(self.finished_copies(op)),
+            Action::BulkLoad | Action::TrackCopies => self.deliver(op, event, beyond, start),
+            Action::BulkStore if event.access.is_some() => {
                 let at = start.at.max(self.clock) + self.latency.l2;
                 self.add_to_open_group(Ready { at, load: None });
             }
-            Kind::MbarrierWait => {
+            Action::TestMbarrier => {
                 start = start.or_later(self.delivered(event));
                 done = Ready { at: start.at + SHARED_LATENCY, load: None };
             }
             _ => {}
         }
-        if matches!(op.kind, Kind::Store | Kind::Atomic) {
-            let (latest, base) = &mut self.stores[usize::from(op.opcode().has("shared"))];
+        if matches!(op.action, Action::Store(_) | Action::Atomic(..)) {
+            let (latest, base) = &mut self.stores[usize::from(op.is_in(Space::Shared))];
             let same_base = base.is_none_or(|base| base == op.instruction.inputs[0]);
             *base = Some(if same_base { op.instruction.inputs[0] } else { Input::OfThread });
             *latest = latest.or_later(start);
@@ -218,15 +212,15 @@ impl<'a> Warp<'a> {
         let issued = op.price.instructions > 0.0 && !event.is_joined;
         let wait = if issued { (start.at - self.clock).max(0.0) } else { 0.0 };
         self.clock += wait + if issued { op.price.cycles_in_a_warp() } else { 0.0 };
-        match op.kind {
-            Kind::Fence => self.wait_for(self.latency.l2),
-            Kind::Jump if op.becomes_guards && !op.follows_data => {}
-            Kind::Jump if self.is_unrolled_away(op) => {}
-            kind if kind.orders_the_code() => {
+        match op.action {
+            Action::DeviceFence => self.wait_for(self.latency.l2),
+            Action::Jump if op.becomes_guards && !op.follows_data => {}
+            Action::Jump if self.is_unrolled_away(op) => {}
+            _ if op.orders_the_code() => {
                 let is_taken = next.is_some_and(|next| next.pc != event.pc + 1);
                 self.wait_for(if is_taken { JUMP_LATENCY } else { 0.0 });
             }
-            _ if op.price.has_a_branch() => self.wait_for(0.0),
+            _ if op.price.has_a_branch() => self.wait_for(ROUTINE_LATENCY),
             _ => {}
         }
         start.load.map(|load| (load, wait))
@@ -237,22 +231,39 @@ impl<'a> Warp<'a> {
         let Some(access) = &event.access else {
             return (start, Ready { at: start.at + op.latency, ..start });
         };
+        match &access.turns {
+            Some(Turns::Constants { addresses, .. }) => {
+                let cycles = L1_LATENCY + CYCLES_PER_WAVEFRONT * *addresses as f64;
+                return (start, Ready { at: start.at + cycles, ..start });
+            }
+            // The warp cannot go on until its last lane has got through.
+            Some(Turns::Retries(retries)) => {
+                let turns = retries.tries as f64 * (1.0 + WAIT_FOR_A_RIVAL * retries.rivals);
+                start.at = start.at.max(self.clock) + turns * self.latency.retry;
+                return (start, start);
+            }
+            _ => {}
+        }
         let is_shared = access.lines.is_empty();
         // The assembler cannot tell two pointers apart, unless the code says `__restrict__`.
         let (store, base) = self.stores[usize::from(is_shared)];
-        if !op.opcode().has("nc") && base != Some(op.instruction.inputs[0]) {
+        let is_read_only = op.action.transfer().is_some_and(|it| it.is_read_only);
+        if !is_read_only && base != Some(op.instruction.inputs[0]) {
             start = start.or_later(store);
         }
         // The banks serve a warp's loads in turn.
         let wavefronts = access.wavefronts.actual as f64;
         let passes = (self.banks_free - start.at).max(0.0) + CYCLES_PER_WAVEFRONT * wavefronts;
-        self.banks_free = start.at + passes;
+        // The assembler starts later loads before an atomic that waits for its operand.
+        if !matches!(op.action, Action::Atomic(..)) {
+            self.banks_free = start.at + passes;
+        }
         if is_shared {
             return (start, Ready { at: start.at + SHARED_LATENCY + passes, ..start });
         }
 
-        let words = op.writes.len() * op.opcode().result_words() as usize;
-        let room = self.code.registers.max(32) - BUSY_REGISTERS;
+        let words = op.writes.len() * op.result_words() as usize;
+        let room = self.registers.max(32) - BUSY_REGISTERS;
         while self.in_flight.len() + words > room as usize {
             start = start.or_later(self.in_flight.pop_front().unwrap_or_default());
         }
@@ -266,7 +277,7 @@ impl<'a> Warp<'a> {
         }
         let done = Ready { at: start.at + latency + passes, load: Some(event.pc) };
         self.in_flight.extend(std::iter::repeat_n(done, words));
-        if op.kind == Kind::AsyncCopy {
+        if matches!(op.action, Action::AsyncCopy(_)) {
             self.add_to_open_group(done);
         }
         (start, done)
@@ -283,7 +294,7 @@ impl<'a> Warp<'a> {
         let Some(phase) = event.phase else { return };
         let delivery = self.deliveries.entry(phase).or_default();
         delivery.lines += f64::from(beyond.awaited);
-        let done = if op.kind == Kind::BulkLoad {
+        let done = if op.action == Action::BulkLoad {
             let at = start.at.max(self.clock) + self.latency.of(delivery.lines);
             Ready { at, load: Some(event.pc) }
         } else {

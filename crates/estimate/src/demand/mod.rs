@@ -1,13 +1,16 @@
 //! From a sample to what a launch asks of each part of the card.
 
+mod atomics;
 mod block;
 mod caches;
 mod dram;
+mod latency;
 mod lifetime;
 mod tally;
 
-use std::collections::BTreeMap;
+use card::{Card, Occupancy};
 
+use atomics::Atomics;
 pub(crate) use block::{Block, Unit};
 use caches::{READ, Room, Traffic, bytes_touched, footprint_of};
 pub(crate) use dram::share_missing_l2;
@@ -16,7 +19,6 @@ use lifetime::Lifetime;
 pub(crate) use tally::Tally;
 
 use crate::sample::{Sample, Subject};
-use crate::{Card, Occupancy};
 
 /// L1 and shared memory are one array. This much of it can only be L1.
 const LEAST_L1_BYTES: f64 = 28.0 * 1024.0;
@@ -28,10 +30,11 @@ pub(crate) struct Demand {
     /// How long an average block lives if nothing else runs, and the longest one, in nanoseconds.
     pub lifetime_ns: f64,
     pub longest_ns: f64,
+    /// How long an average warp of it lives.
+    pub warp_lifetime_ns: f64,
     /// The part of the average for which a warp waits on each load.
     pub waits_ns: Tally,
-    /// The time for which atomics take turns at the line that gets the most.
-    pub atomics_ns: f64,
+    pub atomics: Atomics,
 }
 
 impl Demand {
@@ -71,32 +74,22 @@ impl Demand {
         let from_dram = (dram.moved[READ] / (block.bytes_from_l2() * blocks).max(1.0)).min(1.0);
         let cycle_ns = 1.0 / card.measured.clock_ghz;
         let (mut lifetime_ns, mut longest_ns, mut waits_ns) = (0.0, 0.0f64, Tally::default());
+        let mut warp_lifetime_ns = 0.0;
+        let registers = occupancy.block.registers;
         for sampled in sample.spread.iter().zip(&traffic) {
-            let Lifetime { cycles, waits } = Lifetime::of(code, card, sampled, from_dram);
+            let Lifetime { cycles, of_a_warp, waits } =
+                Lifetime::of(code, registers, card, sampled, from_dram);
+            warp_lifetime_ns += of_a_warp * cycle_ns * share;
             lifetime_ns += cycles * cycle_ns * share;
             longest_ns = longest_ns.max(cycles * cycle_ns);
             waits_ns.add_all(&waits, cycle_ns * share);
         }
-        let atomics_ns = atomic_turns(sample, blocks) * card.measured.atomic_ns;
-        Self { block, dram, lifetime_ns, longest_ns, waits_ns, atomics_ns }
-    }
-}
-
-/// A line that two of the sampled blocks update is taken to be one that all blocks do.
-fn atomic_turns(sample: &Sample, blocks: f64) -> f64 {
-    let mut lines = BTreeMap::<u64, BTreeMap<usize, f64>>::new();
-    for (block, trace) in sample.spread.iter().enumerate() {
-        for event in trace.warps.iter().flatten() {
-            let Some(access) = event.access.as_ref().filter(|it| it.turns > 0) else { continue };
-            for line in &access.lines {
-                let turns = lines.entry(line.number).or_default().entry(block).or_default();
-                *turns += access.turns as f64 * event.weight;
-            }
+        for end in &sample.ends {
+            let sampled = (end, &Traffic::of(code, end, room));
+            let cycles = Lifetime::of(code, registers, card, sampled, from_dram).cycles;
+            longest_ns = longest_ns.max(cycles * cycle_ns);
         }
+        let atomics = Atomics::of(subject, sample, &card.measured);
+        Self { block, dram, lifetime_ns, warp_lifetime_ns, longest_ns, waits_ns, atomics }
     }
-    let in_launch = |by_block: &BTreeMap<usize, f64>| {
-        let times = if by_block.len() > 1 { blocks / sample.spread.len() as f64 } else { 1.0 };
-        by_block.values().sum::<f64>() * times
-    };
-    lines.values().map(in_launch).fold(0.0, f64::max)
 }

@@ -3,6 +3,7 @@
 mod access;
 mod record;
 mod skip;
+mod turns;
 mod widen;
 
 use simulator::{Kernel, Launch, Memory};
@@ -10,9 +11,10 @@ use simulator::{Kernel, Launch, Memory};
 pub(crate) use access::{Access, LINE_BYTES, Line};
 pub(crate) use record::{Event, Trace};
 use record::{Recorded, record};
+pub(crate) use turns::{CONSTANT_LINE_BYTES, Turns};
 
 use crate::Error;
-use crate::code::Code;
+use crate::code::{Code, Doubts};
 
 /// The threads in a warp.
 pub(crate) const LANES: usize = 32;
@@ -34,6 +36,12 @@ pub(crate) struct Sample {
     pub busiest: usize,
     /// The blocks next to that one, which show what data blocks share.
     pub neighbours: Vec<Neighbour>,
+    /// The first block and the last, if they may run a loop that the others do not.
+    pub ends: Vec<Trace>,
+    /// For each instruction, whether one of those blocks ran it.
+    pub has_run: Vec<bool>,
+    /// The first instruction of a long loop that some other block may run.
+    pub missed_loop: Option<usize>,
 }
 
 pub(crate) struct Neighbour {
@@ -89,7 +97,35 @@ impl Sample {
                 neighbours.push(Neighbour { axis, is_earlier, trace });
             }
         }
-        Ok(Self { spread, busiest, neighbours })
+
+        let has_run = vec![false; subject.code.ops.len()];
+        let (ends, missed_loop) = Default::default();
+        let mut sample = Self { spread, busiest, neighbours, ends, has_run, missed_loop };
+        sample.note_what_ran();
+        if (places.len() as u64) < subject.blocks() {
+            sample.look_for_rare_loops(subject, trips)?;
+        }
+        Ok(sample)
+    }
+
+    fn look_for_rare_loops(&mut self, subject: Subject, mut trips: &[u32]) -> Result<(), Error> {
+        if Doubts::of(subject.code, &self.has_run).at_an_edge.is_empty() {
+            return Ok(());
+        }
+        for place in [[0; 3], subject.launch.grid().map(|blocks| blocks - 1)] {
+            self.ends.push(shortened(subject, place, &mut trips)?);
+        }
+        self.note_what_ran();
+        // A loop that ran is explained if an end of the grid ran it for another number of trips.
+        let an_end_differs = self.ends.iter().any(|it| it.length != self.spread[0].length);
+        let mut doubts = Doubts::of(subject.code, &self.has_run).anywhere.into_iter();
+        self.missed_loop = doubts.find(|&head| !(self.has_run[head] && an_end_differs));
+        Ok(())
+    }
+
+    fn note_what_ran(&mut self) {
+        let warps = self.spread.iter().chain(&self.ends).flat_map(|trace| &trace.warps);
+        warps.flatten().for_each(|event| self.has_run[event.pc] = true);
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::ops::ControlFlow;
 
+use simulator::action::Action;
 use simulator::trace::{Executed, Phase};
 use simulator::{Location, Problem};
 
 use super::skip::{Skip, Visit};
-use super::{Access, Subject, widen};
-use crate::code::{Code, Kind};
+use super::{Access, Subject, turns, widen};
+use crate::code::Code;
 use crate::{Cause, Caveat, Error};
 
 /// Simulating an access is about this many times the work of simulating arithmetic.
@@ -26,6 +27,8 @@ pub(crate) struct Trace {
 /// An instruction that a warp ran.
 pub(crate) struct Event {
     pub pc: usize,
+    /// How many lanes reached it.
+    pub lanes: u32,
     /// How many runs of the instruction this one stands for.
     pub weight: f64,
     pub access: Option<Box<Access>>,
@@ -65,26 +68,36 @@ pub(super) fn record(
     let index = z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x);
     let (mut warps, mut caveats) = (Vec::<Warp>::new(), Vec::new());
     let (mut work, mut latest_loop) = (0, 0);
+    let mut sleep = None;
 
     let faults = kernel.trace(launch, memory, index, &mut |mut executed| {
         warps.resize_with(warps.len().max(executed.warp + 1), Warp::default);
         let (warp, op) = (&mut warps[executed.warp], &code.ops[executed.pc]);
+        if op.action == Action::Sleep {
+            sleep = Some(op.instruction.location);
+            return ControlFlow::Break(());
+        }
         if let Some(opened) = op.opens {
             latest_loop = executed.pc;
             let cause = warp.start_trip(code, opened, trips, &mut executed);
             caveats.extend(cause.map(|cause| Caveat::at(cause, op.instruction.location)));
         }
-        let access = op.kind.uses_memory().then(|| Access::of(op, &executed, warp.time)).flatten();
-        let requests = if op.kind.is_bulk_copy() { executed.requests.len() as u64 } else { 1 };
+        let uses_memory = op.action.uses_memory();
+        let access = uses_memory.then(|| Access::of(op, &executed, warp.time)).flatten();
+        let requests = if op.action.is_bulk_copy() { executed.requests.len() as u64 } else { 1 };
         work += if access.is_some() { ACCESS_WORK * requests } else { 1 };
-        if op.kind == Kind::MbarrierWait {
+        if op.action == Action::TestMbarrier {
             warp.forget_failed_wait(&executed);
         }
+        let lanes = executed.lanes.count_ones();
         let (Executed { pc, phase, .. }, access) = (executed, access.map(Box::new));
-        warp.events.push(Event { pc, weight: 1.0, access, is_joined: false, phase });
+        warp.events.push(Event { pc, lanes, weight: 1.0, access, is_joined: false, phase });
         warp.time += 1.0;
         if work > most_work { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
+    if let Some(location) = sleep {
+        return Err(Error::Sleeps(location));
+    }
     if work > most_work {
         return Ok(Recorded::TooLong(code.ops[latest_loop].instruction.location));
     }
@@ -106,6 +119,7 @@ pub(super) fn record(
     let length = warps.iter().map(|warp| warp.time).fold(0.0, f64::max);
     let mut warps: Vec<_> = warps.into_iter().map(|warp| warp.events).collect();
     widen::join_shared_accesses(code, &mut warps);
+    turns::count_rivals(&mut warps);
     Ok(Recorded::Whole(Trace { warps, length, work, caveats }))
 }
 

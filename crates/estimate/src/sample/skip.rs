@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 
+use simulator::action::{NumberKind, Operator, Test};
 use simulator::trace::{Executed, Input};
 
 use super::LANES;
@@ -150,15 +151,16 @@ impl Visit {
             Input::Constant(value) => Some(Counter { now: [value; LANES], step: [0; LANES] }),
             _ => None,
         };
-        let (left, right, opcode) = (operand(0)?, operand(1)?, setp.opcode());
-        let (letters, bits) = opcode.types().next()?;
-        let holds = |gap: i128| match opcode.0.split('.').nth(1) {
-            Some("lt" | "lo" | "ge" | "hs") => gap < 0,
-            Some("le" | "ls" | "gt" | "hi") => gap <= 0,
+        let (left, right, comparison) = (operand(0)?, operand(1)?, setp.computation()?);
+        let (kind, bits) = (comparison.operand.kind, comparison.operand.bits);
+        let holds = |gap: i128| match comparison.operator {
+            Operator::Compare(Test::Less) => gap < 0,
+            Operator::Compare(Test::Greater) => gap > 0,
             _ => gap == 0,
         };
         let in_lane = |lane: usize| {
-            let value = |counter: &Counter| number(counter.now[lane], bits, letters != "u");
+            let value =
+                |counter: &Counter| number(counter.now[lane], bits, kind != NumberKind::Unsigned);
             let gap = value(&left) - value(&right);
             let slope = number(left.step[lane].wrapping_sub(right.step[lane]), bits, true);
             let meet = (-gap).checked_div(slope)?;

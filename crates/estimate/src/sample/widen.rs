@@ -1,16 +1,18 @@
-//! Joins neighbouring accesses to shared memory into wide ones, as the assembler does.
+//! Joins neighbouring accesses to shared or constant memory, as the assembler does.
 //!
-//! The assembler lays out shared memory itself, so it knows which addresses are aligned. It does
+//! The assembler lays out these two itself, so it knows which addresses are aligned. It does
 //! not know that of global memory.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use simulator::Space;
+use simulator::action::Action;
 use simulator::cost::Request;
 use simulator::trace::Input;
 
 use super::{Event, LANES};
-use crate::code::{Code, Kind};
+use crate::code::Code;
 
 /// What an instruction's addresses were like.
 #[derive(Clone, Copy)]
@@ -35,8 +37,9 @@ pub(super) fn join_shared_accesses(code: &Code, warps: &mut [Vec<Event>]) {
         let Some(request) = access.shared.take() else { continue };
         match widths.get(&event.pc) {
             Some(0) => (event.is_joined, access.wavefronts) = (true, Default::default()),
+            Some(_) if code.ops[event.pc].is_in(Space::Constant) => {}
             Some(&bytes) => {
-                let is_load = code.ops[event.pc].kind == Kind::Load;
+                let is_load = code.ops[event.pc].action.is_load();
                 let kind = if is_load { simulator::Access::Read } else { simulator::Access::Write };
                 let wide = Request::new(kind, bytes, |lane| request.address(lane));
                 access.wavefronts = wide.wavefronts();
@@ -50,17 +53,19 @@ pub(super) fn join_shared_accesses(code: &Code, warps: &mut [Vec<Event>]) {
 fn widths(code: &Code, seen: &BTreeMap<usize, Seen>) -> FxHashMap<usize, usize> {
     // Accesses can be joined within a stretch that has no jump, and no access of the other kind.
     let mut by_address = FxHashMap::<(usize, Input, i64), usize>::default();
-    let (mut stretch, mut latest_kind) = (0, Kind::Load);
+    let (mut stretch, mut was_load) = (0, true);
     let mut candidates = Vec::new();
     for (pc, op) in code.ops.iter().enumerate() {
         let is_shared = seen.contains_key(&pc);
-        if op.kind.orders_the_code() || is_shared && op.kind != latest_kind {
+        if op.orders_the_code() || is_shared && op.action.is_load() != was_load {
             stretch += 1;
         }
         if is_shared {
-            latest_kind = op.kind;
+            was_load = op.action.is_load();
         }
-        if is_shared && matches!(op.opcode().name(), "ld" | "st") && !op.opcode().has("volatile") {
+        if is_shared
+            && matches!(op.action, Action::Load(it) | Action::Store(it) if it.can_be_joined)
+        {
             let key = (stretch, op.instruction.inputs[0], op.instruction.offset);
             by_address.insert(key, pc);
             candidates.push((pc, key));
@@ -71,7 +76,8 @@ fn widths(code: &Code, seen: &BTreeMap<usize, Seen>) -> FxHashMap<usize, usize> 
     for wide in [16, 8] {
         for &(pc, (stretch, base, offset)) in &candidates {
             let Seen { bytes, address_bits } = seen[&pc];
-            if bytes < 4 || bytes >= wide || address_bits % wide as u64 != 0 {
+            let widest = if code.ops[pc].is_in(Space::Constant) { 8 } else { 16 };
+            if wide > widest || bytes < 4 || bytes >= wide || address_bits % wide as u64 != 0 {
                 continue;
             }
             let part = |from: usize| {

@@ -1,0 +1,121 @@
+// Kernels for the tests of the model. All take the same parameters.
+#define KERNEL(name) extern "C" __global__ void name(float* out, const float* in, int n)
+
+__device__ int thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+KERNEL(strided_copy) {
+    for (int at = thread(); at < n * n; at += gridDim.x * blockDim.x) out[at] = in[at];
+}
+
+// One loop counts down to and including its end, the other up, and both hold a barrier.
+KERNEL(nested_copy) {
+    for (int row = n - 1; row >= 0; row--) {
+        for (unsigned left = 0; left != n; left += blockDim.x) {
+            out[row * n + left + threadIdx.x] = in[row * n + left + threadIdx.x];
+            __syncthreads();
+        }
+    }
+}
+
+KERNEL(gather) { out[thread()] = in[(int)in[thread()]]; }
+
+KERNEL(triangle) {
+    float sum = 0;
+    for (int row = 0; row <= blockIdx.x; row++) sum += in[row * n + threadIdx.x];
+    out[thread()] = sum;
+}
+
+KERNEL(escape) {
+    float value = thread();
+    for (int trip = 0; trip < n && value < 1e30f; trip++) value *= 1.001f;
+    out[thread()] = value;
+}
+
+KERNEL(one_total) { atomicAdd(out, in[thread()]); }
+
+KERNEL(past_the_end) { out[n * n + thread()] = 0; }
+
+KERNEL(endless) {
+    for (float value = 0; value < n; value *= 2) ((volatile float*)out)[0] = value;
+}
+
+KERNEL(sleeps) {
+    __nanosleep(1000000);
+    out[thread()] = in[thread()];
+}
+
+// One thread of one block adds up the whole input.
+__device__ void copy_and_add_up(float* out, const float* in, int n, bool is_chosen) {
+    float value = in[thread()];
+    if (is_chosen && threadIdx.x == 0) {
+        for (int at = 0; at < n * n; at++) value += in[at];
+    }
+    out[thread()] = value;
+}
+
+KERNEL(long_middle_block) { copy_and_add_up(out, in, n, blockIdx.x == n / 8 + 3); }
+KERNEL(long_range_of_blocks) { copy_and_add_up(out, in, n, blockIdx.x > 70 && blockIdx.x < 73); }
+KERNEL(long_first_block) { copy_and_add_up(out, in, n, blockIdx.x == 0); }
+
+KERNEL(long_count_in_one_block) {
+    float value = 0;
+    for (int at = 0; at < (blockIdx.x == 77 ? n * n : n / 1024); at++) value += in[at];
+    out[thread()] = value;
+}
+
+// No block takes the second way, since the grid ends with the input.
+KERNEL(with_a_way_for_the_edge) {
+    if ((blockIdx.x + 1) * blockDim.x <= n * n) {
+        out[thread()] = in[thread()];
+    } else {
+        for (int at = thread(); at < n * n; at += blockDim.x) out[at] = in[at] + 1;
+    }
+}
+
+__constant__ float table[8192] = {1, 2, 3};
+
+template <int APART>
+__device__ void look_up(float* out, const float* in) {
+    float value = in[thread()];
+    for (int k = 0; k < 16; k++) value += table[threadIdx.x % 32 * APART + 32 * k];
+    out[thread()] = value;
+}
+
+KERNEL(one_constant) { look_up<0>(out, in); }
+KERNEL(a_constant_for_each_lane) { look_up<1>(out, in); }
+KERNEL(constants_far_apart) { look_up<200>(out, in); }
+
+KERNEL(double_literal) {
+    float value = in[thread()];
+#pragma unroll 4
+    for (int k = 0; k < 16; k++) value = 2.0 * value / (value * value + 1.5);
+    out[thread()] = value;
+}
+
+KERNEL(sine) { out[thread()] = sinf(in[thread()]); }
+
+KERNEL(prints) { printf("%f\n", in[thread()]); }
+
+KERNEL(shared_total) {
+    __shared__ float total;
+    if (threadIdx.x == 0) total = 0;
+    __syncthreads();
+    atomicAdd(&total, in[thread()]);
+    __syncthreads();
+    if (threadIdx.x == 0) out[blockIdx.x] = total;
+}
+
+// Each thread keeps 60 values from one trip to the next.
+__device__ void keep_many(float* out, const float* in, int n) {
+    float sums[60] = {};
+#pragma unroll 1
+    for (int trip = 0; trip < n; trip++) {
+        float value = in[trip * blockDim.x + threadIdx.x];
+        for (int i = 0; i < 60; i++) sums[i] = sums[i] * value + i;
+    }
+    for (int i = 0; i < 60; i++) out[i * n + thread()] = sums[i];
+}
+
+KERNEL(many_values) { keep_many(out, in, n); }
+KERNEL(__launch_bounds__(256, 4) many_values_in_four_blocks) { keep_many(out, in, n); }
+KERNEL(__launch_bounds__(256, 8) many_values_in_eight_blocks) { keep_many(out, in, n); }

@@ -1,0 +1,6 @@
+//! The model, its reports, and its error beside real cards.
+
+mod copies;
+mod model;
+mod reports;
+mod timings;
