@@ -12,7 +12,8 @@ import { fileURLToPath } from "node:url";
 const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 const EPISODES = process.env.EPISODES ?? join(ROOT, "target/debug/episodes");
 // The least and the most that the estimated time is multiplied by.
-const EFFECTS = { "much faster": [0, 0.5], faster: [0.5, 0.95], level: [0.95, 1.05], slower: [1.05, 2], "much slower": [2, Infinity] };
+// "How fast could it be?" says to trust only a change of a fifth or more.
+const EFFECTS = { "much faster": [0, 0.5], faster: [0.5, 1 / 1.2], level: [0.95, 1.05], slower: [1.2, 2], "much slower": [2, Infinity] };
 
 const scratch = mkdtempSync(join(tmpdir(), "book-"));
 const mine = join(scratch, "mine.cu");
@@ -64,7 +65,7 @@ for (const name of readdirSync(join(ROOT, "book/src"), { recursive: true }).filt
     const [before, now] = estimates.map(({ microseconds }) => microseconds);
     const [least, most] = EFFECTS[effect];
     assert.ok(least < now / before && now / before < most, `${before} µs became ${now}, which is not "${effect}"`);
-    const check = run(edited.replace("estimate", "check").replace(/ --size \S+/, "") + " --size 128");
+    const check = run(edited.replace("estimate", "check").replace(/ --(size|card) \S+/g, "") + " --size 128");
     assert.equal(check.status, 0, check.all);
   });
 }

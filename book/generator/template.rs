@@ -186,7 +186,7 @@ impl Pages {
             method => record.method,
         };
         self.environment.add_global("card", card);
-        self.environment.add_global("calibration", Value::from_serialize(::estimate::Card::h100()));
+        self.environment.add_global("calibration", Value::from_serialize(card::Card::h100()));
         self.environment.add_global("geam", series::CUBLAS);
         function!(self, "claim", |evidence, claim: &str, holds: bool| {
             if !holds {
