@@ -42,7 +42,7 @@ fn a_wrong_kernel_gets_no_time() {
     assert_eq!(failure("ret;"), Some(("index", 1024, 1024, 0, 0)));
     assert_eq!(failure("st.global.u32 [%in], -1;"), Some(("index", 0, 0, 1024, 0)));
     let astray = "st.global.u32 [%out+4096], 0; st.global.u32 [%in+-4096], 0;";
-    assert_eq!(failure(astray), Some(("index", 0, 0, 0, 2048)));
+    assert_eq!(failure(astray), Some(("any", 0, 0, 0, 2048)));
     assert_eq!(failure("cvt.rn.f32.u32 %value, %index;"), Some(("scrambled", 1024, 0, 0, 0)));
 }
 
