@@ -4,13 +4,14 @@ use std::ffi::{c_int, c_void};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use common::Shape;
 use common::gpu::Gpu;
-use common::{Shape, toolkit};
+use compiler::toolkit;
 use cudarc::driver::{CudaView, CudaViewMut, DevicePtr, DevicePtrMut};
 use libloading::Library;
 
 /// What recordings call it.
-pub const NAME: &str = series::CUBLAS;
+pub const NAME: &str = "cuBLAS geam";
 
 type Handle = *mut c_void;
 type Status = c_int;

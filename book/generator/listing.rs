@@ -136,6 +136,7 @@ fn block(attributes: &str, title: &str, language: &str, code: &str) -> String {
     let longest = code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     format!(
-        "<div class=\"listing\"{attributes}>\n\n{title}\n\n{fence}{language}\n{code}{fence}\n\n</div>\n"
+        "<div class=\"listing\"{attributes}>\n\n{title}\n\n\
+         {fence}{language}\n{code}{fence}\n\n</div>\n"
     )
 }

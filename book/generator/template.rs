@@ -187,7 +187,7 @@ impl Pages {
         };
         self.environment.add_global("card", card);
         self.environment.add_global("calibration", Value::from_serialize(card::Card::h100()));
-        self.environment.add_global("geam", series::CUBLAS);
+        self.environment.add_global("geam", benches::cublas::NAME);
         function!(self, "claim", |evidence, claim: &str, holds: bool| {
             if !holds {
                 evidence.refute(claim);

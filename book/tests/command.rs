@@ -192,7 +192,8 @@ fn a_chapter_that_was_written_among_the_generated_ones_is_not_lost() {
 
 #[test]
 fn a_broken_link_is_named_by_its_line() {
-    let links = "[a](mailto:a@example.org) [b](../../kernel.cu) [readme](../../README.md)\n[c](page.md#gone)\n[d](../../gone.cu)";
+    let links = "[a](mailto:a@example.org) [b](../../kernel.cu) [readme](../../README.md)\n\
+                 [c](page.md#gone)\n[d](../../gone.cu)";
     let (status, text) = Workspace::with_page(&format!("# Page\n\n{links}")).run("build");
     let broken: Vec<_> = text.lines().filter(|line| line.contains("links to")).collect();
     assert_eq!((status, broken.len()), (1, 2), "{text}");

@@ -100,7 +100,8 @@ fn part_of_a_file_keeps_its_line_numbers_and_its_backticks() {
     fs::write(root.path().join("a.cu"), "one\r\n  two ```\r\n    three\r\nfour\r\n").unwrap();
     let page = "{{ listing('a.cu', start='two', end='three') }}";
     let part = Pages::new(root.path()).unwrap().expand("episodes/page.md", page).unwrap();
-    let shown = "data-first-line=\"2\">\n\n[`a.cu`](../../../a.cu), lines 2 to 3\n\n````cpp\ntwo ```\n  three\n````";
+    let shown = "data-first-line=\"2\">\n\n[`a.cu`](../../../a.cu), lines 2 to 3\n\n\
+                 ````cpp\ntwo ```\n  three\n````";
     assert!(part.contains(shown), "{part}");
 }
 
@@ -129,7 +130,10 @@ fn a_figure_of_older_code_is_marked_and_fails_nothing() {
     let root = recorded(RESULTS, |record| {
         for list in ["results", "experiments"] {
             for entry in record[list].as_array_mut().unwrap() {
-                entry["fingerprint"] = "of other code".into();
+                // A peer has none.
+                if entry["fingerprint"].is_string() {
+                    entry["fingerprint"] = "of other code".into();
+                }
             }
         }
     });

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use card::Card;
 use compiler::source::read_text;
-pub use estimate::{AtSize, of};
 
 use crate::gpu::Gpu;
 

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use compiler::Compiler;
 use compiler::source::{self, Includes, Source};
 use compiler::stamp;
-pub use compiler::stamp::is_current;
 use once_cell::sync::OnceCell;
 
 /// Embeds `NAME.cu` and `NAME.ptx` from the calling crate's folder as a [`Kernel`].

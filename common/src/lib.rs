@@ -8,13 +8,12 @@
 #[cfg(feature = "bench")]
 pub mod bench;
 pub mod calibrate;
-pub mod check;
 mod device;
 mod episode;
 pub mod estimate;
 pub mod fingerprint;
 pub mod gpu;
-pub mod kernel;
+mod kernel;
 pub mod profile;
 pub mod record;
 mod report;
@@ -35,10 +34,3 @@ pub use variant::Variant;
 
 // An experiment is given one, and an episode should need no other crate to say so.
 pub use launch::Shape;
-
-// Other crates still know these by this path.
-pub use checker::{Plan, Program, Simulation, validate};
-pub use compiler::{self, Source, source, toolkit};
-pub use launch::{ELEMENT_BYTES, Launch};
-pub use simulator::Counters;
-pub use terminal::{self, Table};

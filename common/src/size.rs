@@ -195,7 +195,8 @@ mod tests {
             step in prop::option::of(1..100usize),
             most in 10_000..INDEX_RANGE,
         ) {
-            let (sizes, asked) = (sizes(step, most), Shape::new(rows >> shifts.0, cols >> shifts.1));
+            let asked = Shape::new(rows >> shifts.0, cols >> shifts.1);
+            let sizes = sizes(step, most);
             prop_assert!(sizes.check(sizes.nearest(asked)).is_ok());
         }
     }

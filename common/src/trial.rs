@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use diagnostic::Verdict;
+use estimate::AtSize;
 
-use crate::estimate::{AtSize, default_card};
+use crate::estimate::default_card;
 use crate::gpu::Gpu;
 use crate::record::{Found, HEADLINE_SIDE, Record};
 use crate::report::{Recorded, Row, Traffic};

@@ -67,7 +67,7 @@ fn check_file(options: &Options) -> Result<Checked> {
     let mut check = file.check(&*workload, options.size)?;
     check.budget.order = options.order;
     if let Some(shape) = options.size.filter(|_| workload.moves().is_some()) {
-        common::check::ensure_it_can_be_simulated(&file.launch, shape)?;
+        common::ensure_it_can_be_simulated(&file.launch, shape)?;
     }
     let mut checked = file.compile()?.check(&check)?;
     if checked.verdict == Verdict::Ok {

@@ -1,10 +1,9 @@
 //! `episodes doctor`: what was found, and how to get what was not.
 
 use anyhow::{Context, Result};
-use common::Table;
 use common::gpu::{self, Gpu};
-use common::terminal::{self, GOOD, SLOW, paint};
 use compiler::{Compiler, PINNED_NVRTC};
+use terminal::{GOOD, SLOW, Table, paint};
 
 use common::profile::Ncu;
 

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
-use common::{RunOptions, terminal};
+use common::RunOptions;
 
 /// The hidden command that Nsight Compute is pointed at.
 const PROFILE_WORKER: &str = "profile-worker";
@@ -132,7 +132,7 @@ fn execute(command: Command) -> Result<bool> {
         }
         Command::Doctor => doctor::run().map(|()| true),
         Command::Ptx { check } => compiler::checked_in::renew(&workspace::root()?, check),
-        Command::CompileWorker => common::compiler::serve().map(|()| true),
+        Command::CompileWorker => compiler::serve().map(|()| true),
         Command::JudgeWorker => grade::sandbox::serve().map(|()| true),
         Command::ProfileWorker { side, episode } => {
             common::profile::launch(&series::choose(episode.as_deref())?, side).map(|()| true)

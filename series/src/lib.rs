@@ -4,11 +4,6 @@
 pub mod new;
 
 use common::Episode;
-// Other crates still know these by this path.
-pub use common::record::{profile, store};
-
-/// What recordings and the book call cuBLAS's transpose.
-pub const CUBLAS: &str = "cuBLAS geam";
 
 /// Every episode, in reading order.
 pub static SERIES: &[&Episode] = &[

@@ -1,6 +1,8 @@
-//! An edited kernel runs as edited. Its recorded speed is of older code only if other instructions run.
+//! An edited kernel runs as edited. Its fingerprint changes only if other instructions run.
 
 use common::fingerprint::Fingerprint;
+use common::record::profile::{COUNTERS, Profile};
+use common::record::{HEADLINE_SIDE, Record};
 use common::{Kernel, Shape, Variant};
 use episode01_copy::COPY;
 
@@ -33,4 +35,13 @@ fn the_edit_runs_and_not_the_stale_ptx() {
     assert_eq!(simulation.mismatch.unwrap().wrong, 32 * 31);
     let error = copy_with("int row", "itn row").simulate(Shape::square(32)).unwrap_err();
     assert!(format!("{error:#}").starts_with("copy.cu does not compile: line "), "{error:#}");
+}
+
+#[test]
+fn after_an_edit_the_recordings_are_still_found_and_say_that_they_are_older() {
+    let edited = COPY.clone().shared_bytes(4);
+    let speed = Record::h100().unwrap().speed(&edited, Shape::square(HEADLINE_SIDE)).unwrap();
+    assert!(speed.is_some_and(|found| found.is_of_older_code && found.value.variant == "copy"));
+    let profile = Profile::h100().unwrap();
+    assert!(profile.launch_with(&edited, COUNTERS[0]).unwrap().unwrap().is_of_older_code);
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use checker::{Checked, Remark, Workload};
 use serde::Serialize;
 
-use super::{Card, Ceiling, Gpu, Timing};
+use super::{Ceiling, Gpu, GpuLabel, Timing};
 use crate::record::Yardstick;
 
 /// A larger launch was only sampled on the simulator, so it is not known to be safe.
@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 1100 << 20;
 #[derive(Debug, Clone, Serialize)]
 pub struct Timed {
     /// The card.
-    pub card: Card,
+    pub card: GpuLabel,
     /// The kernel's time.
     pub timing: Timing,
     /// The copies' times in the same run.

@@ -36,16 +36,16 @@ const OLDEST_CARD: (i32, i32) = (7, 5);
 /// The first CUDA device, and the stream that everything runs on.
 pub struct Gpu {
     stream: Arc<CudaStream>,
-    card: Card,
+    card: GpuLabel,
     /// 90 for compute capability 9.0.
     capability: u32,
     hold: CudaFunction,
     copy16: CudaFunction,
 }
 
-/// What a result was measured on.
+/// What a result was measured on, as recordings store it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Card {
+pub struct GpuLabel {
     /// The name that the driver gives it.
     pub name: String,
     /// The driver's release, where the system tells it, and the CUDA version that it supports.
@@ -93,7 +93,7 @@ impl Gpu {
         unsafe { context.disable_event_tracking() };
 
         let attribute = |attribute| context.attribute(attribute).map(|value| value as usize);
-        let card = Card {
+        let card = GpuLabel {
             name,
             driver,
             l2_bytes: attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
@@ -109,7 +109,7 @@ impl Gpu {
     }
 
     /// The card and its driver.
-    pub fn card(&self) -> &Card {
+    pub fn card(&self) -> &GpuLabel {
         &self.card
     }
 
@@ -186,7 +186,8 @@ pub fn explain(DriverError(code): DriverError) -> anyhow::Error {
         CUDA_ERROR_STUB_LIBRARY
         | CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
         | CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE => {
-            "the driver's library does not match its kernel module; restart, or reinstall the driver"
+            "the driver's library does not match its kernel module; \
+             restart, or reinstall the driver"
         }
         CUDA_ERROR_UNSUPPORTED_PTX_VERSION => {
             "the driver is too old for this PTX; update the driver"

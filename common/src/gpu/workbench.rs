@@ -83,7 +83,7 @@ impl Gpu {
                 buffer_bytes: plan.bytes(),
             }));
         }
-        let mut mismatch = mismatch.unwrap_or_else(|| Mismatch::none("out", "first", plan.shape));
+        let mut mismatch = mismatch.unwrap_or_else(|| Mismatch::none("out", "any", plan.shape));
         mismatch.outside = outside;
         Ok(Err(mismatch))
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Found, find, store};
 use crate::Variant;
 use crate::fingerprint::Fingerprint;
-use crate::gpu::Card;
+use crate::gpu::GpuLabel;
 
 const FORMAT_VERSION: u64 = 1;
 const H100: &str = include_str!("../../recordings/profiles/nvidia-h100-80gb-hbm3.json");
@@ -74,7 +74,7 @@ pub struct Profile {
     /// The version of this format.
     pub format_version: u64,
     /// The card and its driver.
-    pub card: Card,
+    pub card: GpuLabel,
     /// The day, in UTC.
     pub date: String,
     /// Nsight Compute's version.
@@ -101,7 +101,7 @@ pub struct ProfiledLaunch {
 
 impl Profile {
     /// A profile with no launches yet.
-    pub fn new(card: Card, profiler: String) -> Self {
+    pub fn new(card: GpuLabel, profiler: String) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             card,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Found, Yardstick, find, store};
 use crate::fingerprint::Fingerprint;
-use crate::gpu::{Card, Ceiling, METHOD, Timing};
+use crate::gpu::{Ceiling, GpuLabel, METHOD, Timing};
 use crate::{Episode, Experiment, Sheet, Variant};
 
 const FORMAT_VERSION: u64 = 1;
@@ -20,7 +20,7 @@ pub struct Record {
     /// The version of this format.
     pub format_version: u64,
     /// The card and its driver.
-    pub card: Card,
+    pub card: GpuLabel,
     /// The day, in UTC.
     pub date: String,
     /// How the times were taken.
@@ -82,7 +82,7 @@ impl Speed {
 
 impl Record {
     /// A record of today, with no results yet.
-    pub fn new(card: Card) -> Self {
+    pub fn new(card: GpuLabel) -> Self {
         Self {
             format_version: FORMAT_VERSION,
             card,

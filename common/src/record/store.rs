@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::gpu::Card;
+use crate::gpu::GpuLabel;
 
 /// Where a recording will be saved. Opening it first shows a bad path before the measuring.
 pub struct Destination(PathBuf);
 
 impl Destination {
     /// `path`, or if that is a folder, a file in it named after the card.
-    pub fn open(path: &Path, card: &Card) -> Result<Self> {
+    pub fn open(path: &Path, card: &GpuLabel) -> Result<Self> {
         let path = if path.is_dir() { path.join(file_name(&card.name)) } else { path.into() };
         let folder = std::path::absolute(&path)?.with_file_name("");
         tempfile::tempfile_in(&folder).with_context(|| {

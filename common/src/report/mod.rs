@@ -12,7 +12,7 @@ pub use traffic::Traffic;
 
 use crate::Shape;
 use crate::estimate::AtSize;
-use crate::gpu::{Card, Ceiling, Timing};
+use crate::gpu::{Ceiling, GpuLabel, Timing};
 use crate::record::{Record, Speed, Yardstick};
 
 #[derive(Serialize)]
@@ -21,7 +21,7 @@ pub(crate) struct Report {
     /// `gpu` or `sim`.
     pub device: &'static str,
     pub reason: String,
-    pub card: Option<Card>,
+    pub card: Option<GpuLabel>,
     pub method: Option<&'static str>,
     pub ceilings: Vec<Ceiling>,
     pub results: Vec<Row>,

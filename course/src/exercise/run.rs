@@ -98,9 +98,7 @@ impl Launched<'_> {
                 requests as f64 * LANES / plan.shape.cells() as f64
             }
             Quantity::LongestWarp => blocks::longest_warp(plan) as f64,
-            Quantity::Occupancy => {
-                common::estimate::of(plan, Card::h100())?.occupancy.percent / 100.0
-            }
+            Quantity::Occupancy => estimate::of(plan, Card::h100())?.occupancy.percent / 100.0,
             Quantity::EstimatedSpeed | Quantity::Time => bail!("a time is no count"),
         })
     }

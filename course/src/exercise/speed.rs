@@ -157,7 +157,7 @@ fn estimates(plan: &Plan) -> Result<Vec<Estimate>> {
         plan.shape,
         MOST_BYTES >> 20
     );
-    in_turn(plan).map(|launch| Ok(common::estimate::of(launch, Card::h100())?)).collect()
+    in_turn(plan).map(|launch| Ok(estimate::of(launch, Card::h100())?)).collect()
 }
 
 fn pace(estimates: &[Estimate], plan: &Plan) -> Result<Pace> {

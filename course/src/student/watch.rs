@@ -132,7 +132,7 @@ fn speed(folder: &Folder, exercise: &Exercise) -> Result<String> {
     let attempt = known.attempt()?;
     let plan = attempt.plan_for_speed(None)?;
     let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.too_old_for(&plan.program).is_none()) else {
-        let estimate = common::estimate::of(&plan, &common::estimate::default_card(None)?)?;
+        let estimate = estimate::of(&plan, &common::estimate::default_card(None)?)?;
         return Ok(format!("At {}, {estimate}.", plan.shape));
     };
     let mut checked = attempt.check(plan.shape, false)?;

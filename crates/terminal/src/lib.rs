@@ -84,7 +84,7 @@ fn show(bar: ProgressBar, template: &str) -> ProgressBar {
     bar
 }
 
-/// Ends a command: 0 if all passed, 1 if a kernel did not, and 2 with the error if it could not run.
+/// Ends a command: 0 if all passed, 1 if a kernel did not, and 2 with the error if it cannot run.
 pub fn exit(passed: Result<bool>) -> ExitCode {
     match passed {
         Ok(passed) => ExitCode::from(u8::from(!passed)),

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use benches::fingerprint::{self, FORMAT_VERSION};
-use common::gpu::{Card, METHOD, Timing};
+use common::gpu::{GpuLabel, METHOD, Timing};
 use common::record::store::{self, Destination};
 use serde::Serialize;
 
@@ -68,7 +68,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn open(csv: PathBuf, card: &Card) -> Result<Self> {
+    pub fn open(csv: PathBuf, card: &GpuLabel) -> Result<Self> {
         ensure!(
             csv.extension().is_some_and(|extension| extension == "csv") && !csv.is_dir(),
             "cannot record in {}; name a file that ends in .csv",
@@ -77,7 +77,7 @@ impl Recorder {
         Ok(Self { json: Destination::open(&csv.with_extension("json"), card)?, csv })
     }
 
-    pub fn save(self, card: &Card, cublas_version: Option<&str>, rows: &[Row]) -> Result<()> {
+    pub fn save(self, card: &GpuLabel, cublas_version: Option<&str>, rows: &[Row]) -> Result<()> {
         let lines: String = rows.iter().map(|row| format!("{row}\n")).collect();
         std::fs::write(&self.csv, format!("{}\n{lines}", header(&rows[0].workload)))
             .with_context(|| format!("cannot write {}", self.csv.display()))?;
