@@ -90,7 +90,8 @@ fn latest_places(code: &Code, joins: bool) -> Vec<usize> {
             let op = &code.ops[pc];
             let uses = op.writes.iter().flat_map(|&value| &code.readers[value]);
             places[pc] = uses.filter(|&&it| it > pc).fold(end, |first, &it| first.min(it - 1));
-            if joins && op.is_in(Space::Shared) {
+            let can_be_joined = op.action.transfer().is_some_and(|it| it.can_be_joined);
+            if joins && can_be_joined && op.is_in(Space::Shared) {
                 let piece = op.instruction.offset.div_euclid(WIDEST);
                 wide_loads.entry((op.address(), piece)).or_default().push(pc);
             }
