@@ -5,13 +5,13 @@ mod text;
 mod traffic;
 
 use checker::Checked;
+use estimate::AtSize;
 use serde::Serialize;
 
 pub use sheet::Sheet;
 pub use traffic::Traffic;
 
 use crate::Shape;
-use crate::estimate::AtSize;
 use crate::gpu::{Ceiling, GpuLabel, Timing};
 use crate::record::{Record, Speed, Yardstick};
 
