@@ -132,7 +132,7 @@ fn execute(command: Command) -> Result<bool> {
         }
         Command::Doctor => doctor::run().map(|()| true),
         Command::Ptx { check } => compiler::checked_in::renew(&workspace::root()?, check),
-        Command::CompileWorker => compiler::serve().map(|()| true),
+        Command::CompileWorker => compiler::serve(kernel_file::READ_VARIABLES).map(|()| true),
         Command::JudgeWorker => grade::sandbox::serve().map(|()| true),
         Command::ProfileWorker { side, episode } => {
             common::profile::launch(&series::choose(episode.as_deref())?, side).map(|()| true)

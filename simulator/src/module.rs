@@ -72,6 +72,17 @@ impl Module {
         self.declared_variables().map(describe).collect()
     }
 
+    /// The bytes that a variable starts with, and the symbol whose address is among them, if one is.
+    pub fn initial_value(&self, symbol: &str) -> Option<(Vec<u8>, Option<String>)> {
+        let variable = self.declared_variables().find(|variable| variable.name == symbol)?;
+        let mut addressed = None;
+        let bytes = initial_bytes(variable, &mut |name| {
+            addressed = Some(name.to_string());
+            Ok(0)
+        });
+        Some((bytes.ok()?, addressed))
+    }
+
     /// Gives each variable a buffer in `memory`, where it keeps its value from launch to launch.
     /// Kernels that are decoded afterwards use those buffers, and must be run on this `memory`.
     ///

@@ -15,8 +15,9 @@ use launch::{Expect, Launch, Shape};
 use serde::Deserialize;
 use snapbox::{Assert, Data};
 
-const NVRTC: Builder = |source, kernel| nvrtc()?.build(source, kernel);
-const CLANG: Builder = |source, kernel| Compiler::clang()?.build(source, kernel);
+const NVRTC: Builder = |source, kernel| nvrtc()?.build(source, kernel, kernel_file::READ_VARIABLES);
+const CLANG: Builder =
+    |source, kernel| Compiler::clang()?.build(source, kernel, kernel_file::READ_VARIABLES);
 
 /// A row of `cases.csv`. Its README says what each column means.
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use launch::{Architecture, Build, Call, Parameter, Rejection};
 
 use crate::source::{Includes, Kernel, Outline, base_name};
-use crate::{Compiler, Job, Source, diagnostics, probe};
+use crate::{Compiler, Job, ReadVariables, Source, diagnostics, probe};
 
 /// A source that compiled.
 pub(crate) struct Success {
@@ -24,7 +24,12 @@ struct Described {
 impl Compiler {
     /// Compiles trusted source, and describes its kernels and its launches. `kernel` is the one that
     /// is wanted, if any is. Each template is instantiated as that says, or as the file launches it.
-    pub fn build(&self, source: &Source, kernel: Option<&str>) -> Result<Result<Build, Rejection>> {
+    pub fn build(
+        &self,
+        source: &Source,
+        kernel: Option<&str>,
+        reader: ReadVariables,
+    ) -> Result<Result<Build, Rejection>> {
         let outline = source.outline(&self.macros());
         let only = kernel.and_then(|kernel| base_name_meant(&outline, kernel));
         let asked = kernel.and_then(|kernel| instance_asked_for(&outline, kernel));
@@ -49,7 +54,8 @@ impl Compiler {
         let is_left_out =
             |kernel: &Kernel| success.source.is_alone && Some(kernel.base_name()) != only;
         let written = outline.kernels.iter().filter(|it| it.address.is_some() && !is_left_out(it));
-        let described = self.describe(job, &instances.iter().chain(written).collect::<Vec<_>>())?;
+        let described =
+            self.describe(job, &instances.iter().chain(written).collect::<Vec<_>>(), reader)?;
         let is_described =
             |kernel: &Kernel| described.iter().any(|it| it.kernel.name == kernel.name);
         let is_wanted =
@@ -74,7 +80,7 @@ impl Compiler {
             left_out: base_names(
                 outline.kernels.iter().filter(|it| it.address.is_some() && is_left_out(it)),
             ),
-            depends_on_architecture: !others.is_empty() || !out_of_reach.is_empty(),
+
             other_architectures: others,
             architectures_out_of_reach: out_of_reach,
             calls: calls(&outline, &described),
@@ -131,7 +137,12 @@ impl Compiler {
     }
 
     /// A kernel that cannot be described is left out.
-    fn describe(&self, job: Job, kernels: &[&Kernel]) -> Result<Vec<Described>> {
+    fn describe(
+        &self,
+        job: Job,
+        kernels: &[&Kernel],
+        reader: ReadVariables,
+    ) -> Result<Vec<Described>> {
         if kernels.is_empty() {
             return Ok(Vec::new());
         }
@@ -142,11 +153,12 @@ impl Compiler {
             let (first, second) = kernels.split_at(kernels.len() / 2);
             let halves = if first.is_empty() { Vec::new() } else { vec![first, second] };
             let halves: Result<Vec<_>> =
-                halves.into_iter().map(|it| self.describe(job, it)).collect();
+                halves.into_iter().map(|it| self.describe(job, it, reader)).collect();
             return Ok(halves?.into_iter().flatten().collect());
         };
-        let described = kernels.iter().enumerate().filter_map(|(number, &kernel)| {
-            let (symbol, mut parameters) = probe::read(&ptx, number)?;
+        let described = kernels.iter().zip(probe::read(&ptx, kernels.len(), reader));
+        let described = described.filter_map(|(&kernel, found)| {
+            let (symbol, mut parameters) = found?;
             if parameters.len() == kernel.parameter_names.len() {
                 let names = parameters.iter_mut().zip(&kernel.parameter_names);
                 names.for_each(|(parameter, name)| parameter.name.clone_from(name));

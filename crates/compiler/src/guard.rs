@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::worker::{answer_as_worker, ask_worker, ensure_no_tighter_limit};
-use crate::{Build, Compiled, Compiler, Rejection, Source, diagnostics};
+use crate::{Build, Compiled, Compiler, ReadVariables, Rejection, Source, diagnostics};
 
 /// The processor time that one compilation may take.
 pub const COMPILE_SECONDS: u64 = 8;
@@ -55,12 +55,12 @@ impl Compiler {
 }
 
 /// The child's side of [`Compiler::compile_guarded`].
-pub fn serve() -> Result<()> {
+pub fn serve(reader: ReadVariables) -> Result<()> {
     answer_as_worker(COMPILE_SECONDS, |(compiler, source, task): (Compiler, Source, Task)| {
         Ok(match task {
             Task::Compile => serde_json::to_value(compiler.compile(&source)?)?,
             Task::Build { kernel } => {
-                serde_json::to_value(compiler.build(&source, kernel.as_deref())?)?
+                serde_json::to_value(compiler.build(&source, kernel.as_deref(), reader)?)?
             }
         })
     })

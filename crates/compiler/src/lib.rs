@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use diagnostics::read_log;
 pub use guard::{COMPILE_BYTES, COMPILE_SECONDS, serve};
 pub use launch::{Architecture, Build, Element, Kind, Parameter, Rejection};
+pub use probe::ReadVariables;
 pub use source::Source;
 pub use wheels::Wheels;
 pub use worker::{answer_as_worker, ask_worker, limit_this_process};

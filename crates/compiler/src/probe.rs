@@ -2,15 +2,14 @@
 //! compilation stores both in variables.
 
 use launch::{Element, Kind, Parameter};
-use once_cell::sync::Lazy;
-use regex_lite::Regex;
 
-use crate::source::{pattern, tokens};
+use crate::source::tokens;
 
 const PROBE: &str = include_str!("probe.cuh");
 
-static VARIABLE: Lazy<Regex> =
-    Lazy::new(|| pattern(r"(episodes_\w+)(?:\[\d+\])? = \{?([\w$, ]*)\}?;"));
+/// Parses some PTX, and gives what the variables with these names start as: their bytes, and the
+/// symbol whose address they hold. The caller brings it, since only the simulator parses PTX.
+pub type ReadVariables = fn(&str, &[String]) -> Vec<Option<(Vec<u8>, Option<String>)>>;
 
 /// The code that describes the kernels at these addresses.
 pub(crate) fn code<'a>(addresses: impl Iterator<Item = &'a str>) -> String {
@@ -26,16 +25,19 @@ pub(crate) fn code<'a>(addresses: impl Iterator<Item = &'a str>) -> String {
     code
 }
 
-/// The symbol and the parameters of the kernel with this number, from the PTX of that code.
-pub(crate) fn read(ptx: &str, number: usize) -> Option<(String, Vec<Parameter>)> {
-    let value_of = |name: String| {
-        let found = VARIABLE.captures_iter(ptx).find(|found| found[1] == name)?;
-        Some(found[2].to_string())
-    };
-    let types = value_of(format!("episodes_types_{number}"))?;
-    let bytes: Vec<u8> = types.split(',').flat_map(|byte| byte.trim().parse::<u8>()).collect();
-    let parameters = bytes.as_chunks().0.iter().map_while(parameter).collect();
-    Some((value_of(format!("episodes_kernel_{number}"))?, parameters))
+/// The symbol and the parameters of each of `count` kernels, from the PTX of that code.
+pub(crate) fn read(
+    ptx: &str,
+    count: usize,
+    reader: ReadVariables,
+) -> Vec<Option<(String, Vec<Parameter>)>> {
+    let names = |number| ["kernel", "types"].map(|what| format!("episodes_{what}_{number}"));
+    let values = reader(ptx, &(0..count).flat_map(names).collect::<Vec<_>>());
+    let described = values.as_chunks().0.iter().map(|[address, types]| {
+        let ((_, symbol), (types, _)) = (address.clone()?, types.as_ref()?);
+        Some((symbol?, types.as_chunks().0.iter().map_while(parameter).collect()))
+    });
+    described.collect()
 }
 
 fn parameter(&[pointer, kind, bytes, lane_bytes]: &[u8; 4]) -> Option<Parameter> {

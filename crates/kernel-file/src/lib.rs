@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use checker::validate::Operation;
 use checker::{Array, Arrays, Check, Reference, Subject, Unjudged, Workload};
-use compiler::Source;
 use compiler::source::{Includes, SOURCE_BYTES, Settings, read_text};
+use compiler::{ReadVariables, Source};
 use diagnostic::Listing;
 use launch::{Build, Expect, Item, Launch, Rejection, Shape};
 
@@ -15,6 +15,12 @@ const ARRAY_BYTES: u64 = 256 << 20;
 
 /// Compiles a source for the kernel with this name, or else for all of them.
 pub type Builder = fn(&Source, Option<&str>) -> Result<Result<Build, Rejection>>;
+
+/// Reads variables out of PTX for a compiler, which has no parser of its own.
+pub const READ_VARIABLES: ReadVariables = |ptx, names| {
+    let module = simulator::Module::parse_up_to(ptx, usize::MAX).ok();
+    names.iter().map(|name| module.as_ref()?.initial_value(name)).collect()
+};
 
 /// A file that has been read, with the options that apply to it.
 pub struct KernelFile {

@@ -19,9 +19,9 @@ impl Source {
     pub(crate) fn with_checks(&self, macros: &str) -> Option<Self> {
         let macros = macros.to_string() + &architectures::macros_of(&self.settings.architecture);
         let mut insertions = self.preprocessed(&macros, |code| {
-            let runs_on_the_device = |it: &&Item| it.is_kernel() || it.head.contains(&"__device__");
             let items = items(code);
-            let checks = items.iter().filter(runs_on_the_device).flat_map(|it| checks(code, it));
+            let checks =
+                items.iter().filter(|it| it.runs_on_the_device()).flat_map(|it| checks(code, it));
             checks.collect::<Vec<_>>()
         });
         insertions.sort();

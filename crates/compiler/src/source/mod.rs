@@ -218,3 +218,41 @@ impl Source {
 pub(crate) fn pattern(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is a constant, and tested")
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Reads a program in every way that does not take a compiler.
+    fn read(text: &str) -> Source {
+        let source = Source::new(text.into(), Includes::None);
+        source.outline("");
+        source.other_architectures("");
+        let device_code = source.device_code("", None, &[]);
+        device_code.with_checks("").unwrap_or(device_code)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 40,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_garbled_program_keeps_its_lines(swaps in prop::collection::vec(any::<[Index; 2]>(), 0..9)) {
+            let mut words: Vec<_> = include_str!("../../tests/whole_program.cu").split(' ').collect();
+            for [from, to] in swaps {
+                let count = words.len();
+                words.swap(from.index(count), to.index(count));
+            }
+            let text = words.join(" ");
+            prop_assert_eq!(read(&text).code.lines().count(), text.lines().count());
+        }
+    }
+}

@@ -33,8 +33,7 @@ pub struct Build {
     pub unread_templates: Vec<String>,
     /// Kernels that were taken out, because they may need a header that is missing.
     pub left_out: Vec<String>,
-    /// Whether some code is compiled only for some architectures.
-    pub depends_on_architecture: bool,
+
     /// One architecture for each other version of the code that `__CUDA_ARCH__` selects.
     pub other_architectures: Vec<Architecture>,
     /// The same, for the versions that this compiler cannot make.

@@ -75,6 +75,9 @@ impl<'a> Walk<'a> {
             None if declaration.has_word("extern") => {
                 Value::unknown(format!("`{name}` is set in another file"))
             }
+            _ if declaration.has_word("static") && !kind.is_const && self.globals != usize::MAX => {
+                Value::unknown(format!("`{name}` keeps its value from an earlier call"))
+            }
             None => Value::Unset,
             Some(given) if is_reference(declarator) => self.bind(given),
             Some(list) if list.text.starts_with(['(', '{']) && list.kind.ends_with("_list") => {

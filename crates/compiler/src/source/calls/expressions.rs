@@ -93,7 +93,12 @@ impl<'a> Walk<'a> {
 
     fn name(&mut self, node: &'a Node<'a>) -> Value<'a> {
         let spelled = node.spelled();
-        match self.place(node).and_then(|place| self.state.get(&place)) {
+        let place = self.place(node);
+        // The name of an array is a pointer to it.
+        if let Some(array) = place.clone().filter(|_| self.type_of(node).elements.is_some()) {
+            return Value::Address(array);
+        }
+        match place.and_then(|place| self.state.get(&place)) {
             Some(Value::Unset) if self.type_of(node).bytes().is_some() => {
                 Value::unknown(format!("the file gives `{spelled}` no value"))
             }
@@ -113,11 +118,13 @@ impl<'a> Walk<'a> {
     fn binary(&mut self, node: &'a Node<'a>, operator: &str) -> Option<Value<'a>> {
         let (left, right) = (node.field("left")?, node.field("right")?);
         let operands = [self.evaluate(left), self.evaluate(right)];
-        if operator == ">>" && operands[0].number().is_err() && !left.text.contains(['(', '[']) {
-            // `stream >> n`
-            if let Some(place) = self.place(right).filter(|_| self.type_of(left).bytes().is_none())
-            {
-                self.read_into(&place, right);
+        let is_stream = |walk: &mut Self| {
+            !left.text.contains(['(', '[', '.']) && walk.type_of(left).bytes().is_none()
+        };
+        if operator == ">>" && operands[0].number().is_err() && is_stream(self) {
+            match self.place(right) {
+                Some(place) => self.read_into(&place, right),
+                None => drop(self.store(right, "", Value::unread(right))),
             }
         }
         Some(combine(operator, operands))
@@ -200,12 +207,20 @@ impl<'a> Walk<'a> {
 
     fn place_inside(&mut self, node: &'a Node<'a>) -> Option<Place> {
         let mut place = self.place(node.field("argument")?)?;
-        match (self.state.get(&place), node.kind) {
-            (Some(Value::Address(pointee)), "pointer_expression") => return Some(pointee),
-            (Some(Value::Address(pointee)), "field_expression") => place = pointee,
-            (Some(Value::Memory { .. } | Value::Address(_)), _) | (_, "pointer_expression") => {
-                return None;
+        let is_pointer = match self.state.get(&place) {
+            Some(Value::Memory { .. }) => return None,
+            Some(Value::Address(pointee)) => {
+                place = pointee;
+                true
             }
+            _ => false,
+        };
+        match (node.kind, self.state.is_array(&place)) {
+            ("pointer_expression", true) => {
+                return Some(Place { members: vec!["0".into()], ..place });
+            }
+            ("pointer_expression", false) => return is_pointer.then_some(place),
+            ("subscript_expression", false) if is_pointer => return None,
             _ => {}
         }
         place.members.push(match node.list("indices")[..] {

@@ -181,7 +181,7 @@ impl<'a> Walk<'a> {
         values
     }
 
-    /// A function whose code is not here may change whatever it is pointed to.
+    /// A function that cannot be followed may change whatever it is pointed to.
     pub fn unknown_call(
         &mut self,
         node: &'a Node<'a>,
@@ -190,8 +190,15 @@ impl<'a> Walk<'a> {
         let callee = node.field("function")?;
         let name = base_name(callee.field("field").unwrap_or(callee).text);
         self.unfollowed.insert(name.into());
-        for Argument { value, .. } in arguments {
+        let namesakes = self.program.functions.iter().filter(|it| base_name(&it.name) == name);
+        for (index, Argument { value, bound, .. }) in arguments.iter().enumerate() {
             self.lose_track_of(value, &format!("`{name}`"));
+            let mut parameters = namesakes.clone().flat_map(|it| it.parameters.get(index));
+            if let Value::Reference(place) = bound
+                && parameters.any(|it| is_reference(it) && !it.has_word("const"))
+            {
+                self.lose_track_of(&Value::Address(place.clone()), &format!("`{name}`"));
+            }
         }
         None
     }

@@ -22,7 +22,6 @@ pub struct Found {
 }
 
 /// The numbers of a launch, by what they are for.
-#[derive(Default)]
 struct Numbers {
     grid: Vec<Number>,
     block: Vec<Number>,
@@ -35,30 +34,54 @@ struct Numbers {
 }
 
 impl<'a> Walk<'a> {
+    /// `settings` is the `<<<...>>>`.
     pub fn launch(
         &mut self,
         settings: &'a Node<'a>,
         kernel: &Value<'a>,
         arguments: &[Argument<'a>],
     ) {
-        let mut values =
-            settings.parts().map(|it| self.evaluate(it)).collect::<Vec<_>>().into_iter();
-        let [grid, block] = [(); 2].map(|()| sides(values.next().unwrap_or(Value::Unset)));
-        let shared_bytes = values.next().map_or(Ok(0.into()), |bytes| bytes.number());
+        let values: Vec<_> = settings.parts().map(|part| self.evaluate(part)).collect();
         let (function, written) = match kernel {
             Value::Function(name, written) => (self.overload(name, arguments), &written[..]),
             _ => (None, &[][..]),
         };
-        let (template, passed) = self.pass(function, written, arguments);
+        let (mut template, passed) = self.pass(function, written, arguments);
+        // A template may take any number of arguments for its last parameter.
+        template.extend(written.iter().skip(template.len()).cloned());
 
+        let given: Vec<_> = passed.iter().map(|(value, _)| value).collect();
+        let call = Call {
+            line: self.program.code.line_at(settings.start),
+            ..self.describe(&values, &template, &given)
+        };
+        if call.is_never_made() {
+            self.skip(settings);
+        } else if self.is_recording && !self.is_exhausted() {
+            let all = self.program.functions;
+            let kernel = function.and_then(|it| all.iter().position(|own| own.node == it.node));
+            let is_template = |function: &&Function| !function.template_parameters.is_empty();
+            let instance =
+                function.filter(is_template).and_then(|it| instance(&it.name, &template));
+            self.reached.insert(settings.start);
+            self.record(Found { kernel, instance, call });
+        }
+        for (value, _) in passed.iter().filter(|(_, kind)| !kind.is_const) {
+            self.lose_track_of(value, "a kernel");
+        }
+    }
+
+    fn describe(&self, settings: &[Value], template: &[Value], arguments: &[&Value]) -> Call {
+        let [grid, block] = [0, 1].map(|index| sides(settings.get(index).unwrap_or(&Value::Unset)));
+        let shared_bytes = settings.get(2).map_or(Ok(0.into()), Value::number);
         let mut numbers = Numbers {
             grid: grid.iter().flatten().cloned().collect(),
             block: block.iter().flatten().cloned().collect(),
             fixed: template.iter().flat_map(Value::number).collect(),
             bytes: shared_bytes.iter().cloned().collect(),
-            ..Numbers::default()
+            given: Vec::new(),
         };
-        for (value, _) in &passed {
+        for value in arguments {
             match value {
                 Value::Number(number) if number.is_fraction() => numbers.fixed.push(number.clone()),
                 Value::Number(number) => numbers.given.push(number.clone()),
@@ -68,39 +91,22 @@ impl<'a> Walk<'a> {
                 _ => {}
             }
         }
-        let conditions: Vec<_> = self.state.conditions.iter().flat_map(Condition::number).collect();
+        let conditions = self.state.conditions.iter().flat_map(Condition::number);
+        let conditions: Vec<_> = conditions.filter(|test| numbers.decide(test)).collect();
         let sizes = Sizes::new(&numbers.sizes(&conditions));
         let formulas = |sides: Known<[Number; 3]>| {
             let [x, y, z] = sides?.map(|side| sizes.formula(&side));
             Ok([x?, y?, z?])
         };
-        let is_dead = |test: &Number| test.only_value().is_some_and(|it| !it.is_true());
-        let call = Call {
+        Call {
             symbol: None,
-            line: self.program.code.line_at(settings.start),
+            line: None,
             grid: formulas(grid),
             block: formulas(block),
             shared_bytes: shared_bytes.and_then(|bytes| sizes.formula(&bytes)),
-            arguments: passed.iter().map(|(value, _)| self.passed(value, &sizes)).collect(),
+            arguments: arguments.iter().map(|value| self.passed(value, &sizes)).collect(),
             conditions: conditions.iter().filter_map(|test| condition(test, &sizes)).collect(),
             sizes: sizes.into_list(),
-        };
-        let is_made =
-            !conditions.iter().any(is_dead) && !call.conditions.contains(&Formula::Number(0));
-        if !is_made {
-            self.skip(settings);
-        }
-        if self.is_recording && is_made && !self.is_exhausted() {
-            let all = &self.program.functions;
-            let kernel = function.and_then(|it| all.iter().position(|own| own.node == it.node));
-            let is_template = |function: &&Function| !function.template_parameters.is_empty();
-            let written = if written.len() > template.len() { written } else { &template };
-            let instance = function.filter(is_template).and_then(|it| instance(&it.name, written));
-            self.reached.insert(settings.start);
-            self.record(Found { kernel, instance, call });
-        }
-        for (value, _) in passed.iter().filter(|(_, kind)| !kind.is_const) {
-            self.lose_track_of(value, "a kernel");
         }
     }
 
@@ -151,7 +157,7 @@ impl<'a> Walk<'a> {
                 let own = &self.allocations[*allocation];
                 let name = if own.name.is_empty() { "memory" } else { &own.name };
                 let buffer = Passed::Buffer {
-                    name: self.program_name(name, *allocation),
+                    name: self.unique_name(name, *allocation),
                     bytes: own.bytes.as_ref().and_then(|bytes| sizes.formula(bytes).ok()),
                     role: self.state.contents.get(allocation).copied(),
                 };
@@ -163,14 +169,15 @@ impl<'a> Walk<'a> {
             Value::Number(number) if number.is_fraction() => (number.own_value())
                 .map(|value| Passed::Fraction(value.fraction()))
                 .ok_or_else(|| why_it_has_no_value(number)),
-            Value::Record(_) => Err("it is a struct or an array of the host's".into()),
+            Value::Record(_) => Err("it is a struct".into()),
+            Value::Address(_) => Err("it points to a variable, and not to an allocation".into()),
             value => value.number().and_then(|number| sizes.formula(&number)).map(Passed::Whole),
         };
         known.unwrap_or_else(Passed::Unknown)
     }
 
     /// A helper that allocates gives many buffers one name, so all but the first get a number.
-    fn program_name(&self, name: &str, allocation: usize) -> String {
+    fn unique_name(&self, name: &str, allocation: usize) -> String {
         let own = &self.allocations[allocation].name;
         match self.allocations[..allocation].iter().filter(|other| other.name == *own).count() {
             0 => name.into(),
@@ -207,6 +214,13 @@ impl Found {
 }
 
 impl Numbers {
+    /// False for a test that the user can meet whatever the launch is, as in `if (mode == 2)`.
+    fn decide(&self, test: &Number) -> bool {
+        let all = [&self.grid, &self.block, &self.given, &self.fixed, &self.bytes];
+        let own: Vec<_> = all.into_iter().flatten().flat_map(Number::sizes).collect();
+        test.sizes().iter().all(|size| !size.is_open || own.iter().any(|it| it.is(size)))
+    }
+
     /// The sizes that stay names: those that the kernel is given, and those with no value.
     fn sizes<'n>(&'n self, conditions: &'n [Number]) -> Vec<&'n Size> {
         let sizes_in = |numbers: &'n [Number]| numbers.iter().flat_map(Number::sizes);
@@ -229,15 +243,16 @@ impl Numbers {
 }
 
 /// The sides of a grid or a block.
-fn sides(value: Value) -> Known<[Number; 3]> {
-    let sides = value.converted(&Type::named("dim3"));
+fn sides(value: &Value) -> Known<[Number; 3]> {
+    let sides = value.clone().converted(&Type::named("dim3"));
     let [x, y, z] = ["x", "y", "z"].map(|axis| sides.member(axis).unwrap_or(Value::Unset).number());
     Ok([x?, y?, z?])
 }
 
-/// `None` if it always holds, or if the user can make it hold whatever the launch's sizes are.
+/// `None` if it always holds, or if no formula can say it.
 fn condition(test: &Number, sizes: &Sizes) -> Option<Formula> {
-    let formula = sizes.formula(test).ok()?;
-    let is_about_them = !formula.sizes().is_empty();
-    is_about_them.then_some(formula)
+    if test.only_value().is_some_and(|value| !value.is_true()) {
+        return Some(Formula::Number(0));
+    }
+    sizes.formula(test).ok().filter(|formula| !matches!(formula, Formula::Number(1..)))
 }

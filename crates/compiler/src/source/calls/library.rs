@@ -64,6 +64,13 @@ impl<'a> Walk<'a> {
                     }
                 }
             }
+            ("swap", [first, second]) => {
+                for (argument, value) in arguments.iter().zip([second, first]) {
+                    if let Value::Reference(place) = &argument.bound {
+                        self.state.set(place, value.clone());
+                    }
+                }
+            }
             ("exit" | "_exit" | "abort" | "terminate", _) => self.state.is_reached = false,
             ("malloc", [bytes]) => {
                 return Some(self.allocate("", bytes.number().ok(), None, Some(Role::Out)));
@@ -111,7 +118,9 @@ impl<'a> Walk<'a> {
             (Value::Record(list), "size") if list.contains_key("0") => {
                 Some(Value::Number((list.len() as i64).into()))
             }
-            (Value::Outside(_), _) if arguments.iter().all(|it| it.value.number().is_ok()) => {
+            (Value::Outside(_), _)
+                if node.list("arguments").iter().all(|it| it.kind == "number_literal") =>
+            {
                 Some(Value::Outside(node.spelled()))
             }
             (value, _) => {

@@ -72,6 +72,11 @@ impl<'a> State<'a> {
         place.members.iter().try_fold(whole, |value, key| value.member(key))
     }
 
+    pub fn is_array(&self, place: &Place) -> bool {
+        let variable = self.variables.get(place.variable);
+        place.members.is_empty() && variable.is_some_and(|it| it.kind.elements.is_some())
+    }
+
     pub fn set(&mut self, place: &Place, value: Value<'a>) {
         if let Some(variable) = self.variables.get_mut(place.variable) {
             variable.value.set_member(&place.members, value);

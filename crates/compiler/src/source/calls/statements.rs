@@ -163,7 +163,11 @@ impl<'a> Walk<'a> {
     fn rounds_of_a_list(&mut self, node: &'a Node<'a>) -> bool {
         let Some(name) = node.field("declarator").and_then(Node::declared) else { return false };
         let kind = self.declared_type(node, node.field("declarator"));
-        match node.field("right").map(|list| self.evaluate(list)) {
+        let list = node.field("right").and_then(|list| match self.evaluate(list) {
+            Value::Address(array) => self.state.get(&array),
+            list => Some(list),
+        });
+        match list {
             Some(Value::Record(list)) if (1..=LAUNCHING_ROUNDS).contains(&list.len()) => {
                 for value in list.values() {
                     self.declare(name.text, kind.clone(), value.clone());

@@ -135,6 +135,14 @@ fn a_size_has_the_files_own_value_and_may_be_open() {
         (&main("int m; std::cin >> m; run(m);"), "k m/4 4 0 (0, m) m?"),
         (&main("int m; scanf(\"%d\", &m); run(m * m);"), "k (m*m)/4 4 0 (0, m*m) m?"),
         (&main("int e = 5; if (argc > 1) e = atoi(argv[1]); run(1 << e);"), "k 8 4 0 (0, 32)"),
+        (
+            &main(
+                "int b = argc > 1 ? atoi(argv[1]) : 8; if (b == 8 || b == 16) k<<<1, b>>>(0, 1); \
+                    if (b == 4) other<<<1, 4>>>(0, 1); if (b == 32) k<<<2, b>>>(0, 1); run(4);",
+            ),
+            "k 1 8 0 (0, 1); other 1 4 0 (0, 1); k n/4 4 0 (0, n) n=4; \
+              k <the program never gets to it> <the program never gets to it> <> () if 0",
+        ),
         (&main("for (int m : {8, 16}) run(m);"), "k m/4 4 0 (0, m) m=8; k m/4 4 0 (0, m) m=16"),
     ]);
 }
@@ -223,6 +231,27 @@ fn what_the_text_does_not_decide_is_unknown() {
     }
     let never = "<the program never gets to it>";
     assert_reads(&[("if (SET > 4) k<<<1, 1>>>(a, n);", &format!("k {never} {never} <> () if 0"))]);
+}
+
+#[test]
+fn no_change_to_a_variable_is_missed() {
+    let program = |code| {
+        format!(
+            "\nvoid set(int* to) {{ to[1] = 3; }} struct Reader {{ void read(int& to) {{}} }}; void run(Reader r) {{ int g = 1, h = 2, list[] = {{1, 2}}; {code} }}"
+        )
+    };
+    assert_reads(&[
+        (&program("std::swap(g, h); k<<<g, h>>>();"), "? 2 1 0 ()"),
+        (&program("set(list); k<<<*list, list[1]>>>();"), "? 1 3 0 ()"),
+        (&program("int &same = g, *to = &h; same++; *to *= 4; k<<<g, h>>>();"), "? 2 8 0 ()"),
+        (&program("do { g = 5; } while (0); k<<<g++, g>>>();"), "? 5 6 0 ()"),
+        (&program("fill(list); k<<<list[0], 1>>>();"), "? <`list` comes from `fill`> 1 0 ()"),
+        (&program("r.read(g); k<<<g, h>>>();"), "? <`g` comes from `read`> 2 0 ()"),
+        (
+            &program("static int s = 1; k<<<s++, 1>>>();"),
+            "? <`s` keeps its value from an earlier call> 1 0 ()",
+        ),
+    ]);
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::Program;
 use super::launches::Found;
 use super::number::Number;
+use super::program::Program;
 use super::state::{State, Variable};
 use super::value::{Place, Type, Value};
 use crate::source::syntax::{Node, base_name};

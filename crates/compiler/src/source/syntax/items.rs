@@ -36,6 +36,10 @@ impl<'a> Item<'a> {
         parse(self.text, program.starts[self.pieces.start], &self.code)
     }
 
+    pub fn runs_on_the_device(&self) -> bool {
+        self.is_kernel() || self.head.contains(&"__device__")
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.head.contains(&"__global__")
     }
