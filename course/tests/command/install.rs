@@ -32,7 +32,8 @@ impl Machine {
     fn with_pip(&self, install: &str) -> &Self {
         let python = self.0.path().join("bin/python3");
         let script = format!(
-            "#!/bin/sh\nPATH=/usr/bin:/bin\n[ \"$PIP_REQUIRE_VIRTUALENV\" = true ] && exit 3\ncase \"$*\" in *--require-hashes*) for target; do :; done; {install};; esac\n"
+            "#!/bin/sh\nPATH=/usr/bin:/bin\n[ \"$PIP_REQUIRE_VIRTUALENV\" = true ] && exit 3\n\
+             case \"$*\" in *--require-hashes*) for target; do :; done; {install};; esac\n"
         );
         fs::write(&python, script).unwrap();
         fs::set_permissions(python, fs::Permissions::from_mode(0o755)).unwrap();
@@ -97,7 +98,10 @@ fn the_python_that_uv_made_for_the_program_is_found_when_it_is_not_beside_it() {
 #[ignore = "needs the pinned NVRTC"]
 fn after_an_interruption_two_runs_at_once_install_once() {
     let machine = Machine::new();
-    machine.with_pip("lib=\"$target/nvidia/cuda_nvrtc/lib\"; mkdir -p \"$lib\"; echo half > \"$lib/libnvrtc.so.12\"; kill -9 $PPID");
+    machine.with_pip(
+        "lib=\"$target/nvidia/cuda_nvrtc/lib\"; mkdir -p \"$lib\"; echo half > \
+        \"$lib/libnvrtc.so.12\"; kill -9 $PPID",
+    );
     assert_eq!(machine.ptx("--check").output().unwrap().status.code(), None);
 
     machine.with_working_pip();

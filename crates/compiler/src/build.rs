@@ -22,8 +22,8 @@ struct Described {
 }
 
 impl Compiler {
-    /// Compiles trusted source, and describes its kernels and its launches. `kernel` is the one that
-    /// is wanted, if any is. Each template is instantiated as that says, or as the file launches it.
+    /// Compiles trusted source, and describes its kernels and its launches. `kernel` is the one
+    /// that is wanted, if any is. A template is instantiated as that says, or as it is launched.
     pub fn build(
         &self,
         source: &Source,
@@ -33,10 +33,8 @@ impl Compiler {
         let outline = source.outline(&self.macros());
         let only = kernel.and_then(|kernel| base_name_meant(&outline, kernel));
         let asked = kernel.and_then(|kernel| instance_asked_for(&outline, kernel));
-        let mut instances = match &asked {
-            Some(asked) => vec![asked.clone()],
-            None => launched_instances(&outline, only),
-        };
+        let launched = launched_instances(&outline, only);
+        let mut instances = asked.clone().map_or(launched, |asked| vec![asked]);
         let has_host_code = !outline.launches.is_empty();
         let mut result = self.attempt(source, only, &names_of(&instances), has_host_code)?;
         // The arguments of a launch may name what only the host has. That is no fault of the file.
@@ -49,40 +47,31 @@ impl Compiler {
             Err(rejection) => return Ok(Err(rejection)),
         };
 
+        let is_wanted = |kernel: &&Kernel| only.is_none_or(|only| only == kernel.base_name());
+        let (plain, templates): (Vec<_>, Vec<_>) =
+            outline.kernels.iter().partition(|it| it.address.is_some());
+        let (kept, left_out): (Vec<_>, Vec<_>) =
+            plain.into_iter().partition(|it| is_wanted(it) || !success.source.is_alone);
         let names = names_of(&instances);
         let job = Job { source: &success.source, instances: &names, is_optimised: false };
-        let is_left_out =
-            |kernel: &Kernel| success.source.is_alone && Some(kernel.base_name()) != only;
-        let written = outline.kernels.iter().filter(|it| it.address.is_some() && !is_left_out(it));
-        let described =
-            self.describe(job, &instances.iter().chain(written).collect::<Vec<_>>(), reader)?;
-        let is_described =
-            |kernel: &Kernel| described.iter().any(|it| it.kernel.name == kernel.name);
-        let is_wanted =
-            |kernel: &Kernel| asked.is_none() && only.is_none_or(|it| it == kernel.base_name());
-        let unread = outline.launches.iter().filter_map(|(kernel, call)| {
-            let kernel = kernel.as_ref().filter(|it| is_wanted(it) && !call.is_never_made())?;
-            symbols_of(kernel, &described).is_empty().then_some(kernel)
-        });
-        let (others, out_of_reach) = self.other_architectures(source)?;
+        let described = self.describe(job, &[instances.iter().collect(), kept].concat(), reader)?;
+
+        let is_absent = |kernel: &&Kernel| symbols_of(kernel, &described).is_empty();
+        let made = outline.launches.iter().filter(|(_, call)| !call.is_never_made());
+        let made =
+            made.flat_map(|(kernel, _)| kernel).filter(is_wanted).filter(|_| asked.is_none());
+        let unread_templates = made.filter(|kernel| kernel.is_template() && is_absent(kernel));
+        let asked_symbol = asked.as_ref().and_then(|asked| symbols_of(asked, &described).pop());
+        let (other_architectures, architectures_out_of_reach) = self.other_architectures(source)?;
         Ok(Ok(Build {
             faithful_ptx: self.faithful(job)?,
             warnings: diagnostics::warnings(&success.log, &success.source),
-            kernel: (asked.as_ref())
-                .and_then(|asked| symbols_of(asked, &described).pop())
-                .or(kernel.map(String::from)),
-            templates: base_names(
-                outline.kernels.iter().filter(|it| it.address.is_none() && !is_described(it)),
-            ),
-            unread_templates: base_names(
-                unread.filter(|it| it.address.is_none() || it.instance.is_some()),
-            ),
-            left_out: base_names(
-                outline.kernels.iter().filter(|it| it.address.is_some() && is_left_out(it)),
-            ),
-
-            other_architectures: others,
-            architectures_out_of_reach: out_of_reach,
+            kernel: asked_symbol.or(kernel.map(String::from)),
+            templates: base_names(templates.into_iter().filter(is_absent)),
+            unread_templates: base_names(unread_templates),
+            left_out: base_names(left_out.into_iter()),
+            other_architectures,
+            architectures_out_of_reach,
             calls: calls(&outline, &described),
             signatures: described.into_iter().map(|it| (it.symbol, it.parameters)).collect(),
             ptx: success.ptx,

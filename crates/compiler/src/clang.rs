@@ -22,13 +22,18 @@ const ABANDONED: Duration = Duration::from_secs(600);
 const PRELUDE: &str = concat!(include_str!("clang_prelude.cuh"), include_str!("clang_math.cuh"));
 const OPTIONS: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=none \
     -std=c++17 -gline-directives-only -fno-strict-aliasing \
-    -fno-color-diagnostics -fno-crash-diagnostics -Wno-c++11-narrowing -S -include prelude.cuh -o - kernel.cu";
+    -fno-color-diagnostics -fno-crash-diagnostics -Wno-c++11-narrowing -S -include prelude.cuh \
+    -o - kernel.cu";
 
 /// Its path and version.
 pub(super) fn find() -> Result<(PathBuf, String)> {
     if let Some(setting) = setting() {
         return probe(&setting).with_context(|| {
-            format!("EPISODES_CLANG is {}, which is not a clang {OLDEST} or later with the NVPTX target; correct it or unset it", setting.display())
+            format!(
+                "EPISODES_CLANG is {}, which is not a clang {OLDEST} or later with the NVPTX \
+                 target; correct it or unset it",
+                setting.display()
+            )
         });
     }
     // Apple's own clang has no NVPTX target, and Homebrew keeps its clang off the PATH.
@@ -37,7 +42,10 @@ pub(super) fn find() -> Result<(PathBuf, String)> {
     let mut names = (OLDEST..30).rev().map(|version| format!("clang-{version}")).chain(usual);
     let fetched = || probe_fetched(&FETCHED.installed()?);
     names.find_map(|name| probe(name.as_ref())).or_else(fetched).with_context(|| {
-        format!("install clang {OLDEST} or later (`apt install clang`, or `brew install llvm` on a Mac); none that can make PTX is on the PATH")
+        format!(
+            "install clang {OLDEST} or later (`apt install clang`, or `brew install llvm` on a \
+             Mac); none that can make PTX is on the PATH"
+        )
     })
 }
 

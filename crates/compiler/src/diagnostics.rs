@@ -139,7 +139,8 @@ fn explained(mut error: Diagnostic, source: &Source) -> Diagnostic {
         name.filter(|name| source.host_names.iter().flatten().any(|host| host == name))
     {
         error.message = format!(
-            "`{name}` is host code, which a kernel cannot use; mark it `__device__`, or pass its value as an argument"
+            "`{name}` is host code, which a kernel cannot use; mark it `__device__`, or pass its \
+             value as an argument"
         );
     } else if name == Some("_Pragma0") {
         // Such a pragma could open a file, so it was renamed when the includes were resolved.
@@ -161,7 +162,8 @@ mod tests {
 
     #[test]
     fn both_compilers_errors_land_on_the_users_line() {
-        let log = "/kernel.cu(3): warning #177-D: unused\n/kernel.cu(7): error: identifier \"x\" is undefined\n    x;\n\
+        let log = "/kernel.cu(3): warning #177-D: unused\n/kernel.cu(7): error: identifier \"x\" \
+            is undefined\n    x;\n\
             kernel.cu:9:3: error: expected ';'\n./0-tile.cuh:2:1: fatal error: no\n";
         let rejection = rejection(log, &Source::new(String::new(), Includes::None));
         assert_eq!(

@@ -93,7 +93,8 @@ impl Compiler {
                     .find_map(|folder| toolkit::in_folder("nvrtc", folder).into_iter().next());
             let advice = || {
                 format!(
-                    "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, or unset it",
+                    "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, \
+                     or unset it",
                     setting.display()
                 )
             };

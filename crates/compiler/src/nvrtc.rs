@@ -75,13 +75,11 @@ impl Nvrtc {
     }
 
     fn release(self) -> Result<(c_int, c_int)> {
+        type Version = unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status;
+
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the signature is that of `nvrtc.h`, and both pointers are to live integers.
-        unsafe {
-            self.function::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status>("nvrtcVersion")?(
-                &mut major, &mut minor,
-            )
-        };
+        unsafe { self.function::<Version>("nvrtcVersion")?(&mut major, &mut minor) };
         ensure!(matches!(major, 12 | 13), "this is NVRTC {major}.{minor}, not 12 or 13");
         Ok((major, minor))
     }
@@ -214,7 +212,8 @@ impl CStrings {
 mod tests {
     #[test]
     fn ptx_keeps_no_trace_of_the_machine() {
-        let made = ".version 8.4\n\t.pragma \"used_bytes_mask 7\";\n\t{ // callseq 7, 0\n\t.file\t2 \"/some where/0-tile.cuh\"\n\n";
+        let made = ".version 8.4\n\t.pragma \"used_bytes_mask 7\";\n\t{ // callseq 7, 0\n\
+            \t.file\t2 \"/some where/0-tile.cuh\"\n\n";
         assert_eq!(super::portable(made, true), ".version 8.0\n\t{\n\t.file\t2 \"/0-tile.cuh\"\n");
     }
 }

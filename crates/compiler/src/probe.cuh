@@ -40,8 +40,12 @@ template <class T> __device__ constexpr Type parameter(T* const*, int) {
 template <class T> __device__ constexpr Type parameter(T* __restrict__ const*, int) { return parameter((T* const*)0, 0); }
 template <class T> __device__ constexpr Type parameter(const T*, long) { return describe(Any<T>(0), 0); }
 
+// A reference is passed as a pointer.
+template <class T> struct Passed { using type = T; };
+template <class T> struct Passed<T&> { using type = T*; };
+
 template <class... P> __device__ constexpr Types<sizeof...(P)> of(void (*)(P...)) {
-  return {{parameter((const P*)0, 0)..., {0, '.', 0, 0}}};
+  return {{parameter((const typename Passed<P>::type*)0, 0)..., {0, '.', 0, 0}}};
 }
 }
 

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use crate::toolkit::{self, PYTHONS};
 
 /// pip refuses `--target` if its settings ask for `--user` or a `--prefix`, so both are turned off.
-const PIP_INSTALL: &str = "-m pip install --quiet --no-input --no-user --prefix= --no-deps --no-compile \
+const PIP_INSTALL: &str = "-m pip install --quiet --no-input --no-user --prefix= --no-deps \
+    --no-compile \
     --only-binary=:all: --require-hashes --retries=2 --timeout=30";
 
 /// Wheels that unpack into one folder.
@@ -145,7 +146,8 @@ impl Wheels {
         if is_full.iter().any(|sign| printed.contains(sign)) {
             // The download and the unpacked files lie side by side for a moment.
             return format!(
-                "the disk that holds {} is full; free {} MB, or set EPISODES_CACHE to a folder on another disk",
+                "the disk that holds {} is full; free {} MB, or set EPISODES_CACHE to a folder \
+                 on another disk",
                 cache.display(),
                 5 * self.megabytes
             );

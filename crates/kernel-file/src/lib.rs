@@ -67,10 +67,11 @@ impl KernelFile {
         for folder in &launch.include_folders {
             ensure!(folder.is_dir(), "-I {} is not a folder", folder.display());
         }
-        let mut settings = Settings::default();
-        settings.architecture = launch.arch.clone().unwrap_or_default();
-        settings.include_folders.clone_from(&launch.include_folders);
-        settings.defines.clone_from(&launch.defines);
+        let settings = Settings {
+            architecture: launch.arch.clone().unwrap_or_default(),
+            include_folders: launch.include_folders.clone(),
+            defines: launch.defines.clone(),
+        };
         let folder = self.path.with_file_name("");
         let source = Source::with_settings(self.text.clone(), Includes::From(&folder), settings);
         let (listing, build) = (Listing::cuda(&name, &self.text), (self.builder)(&source, kernel)?);

@@ -19,11 +19,8 @@ pub(crate) const MISSING_HEADER: &str = "the header";
 static INCLUDE: Lazy<Regex> =
     Lazy::new(|| pattern(r#"^\s*#\s*include\s*(?:<([^>]+)>|"([^"]+)")(.*)$"#));
 /// No macro can spell a directive's name, so renaming these words disarms every directive.
-static OPENS_A_FILE: Lazy<Regex> = Lazy::new(|| {
-    pattern(
-        r"\b(include|include_next|import|embed|__has_include|__has_include_next|__has_embed|dependency)\b",
-    )
-});
+static OPENS_A_FILE: Lazy<Regex> =
+    Lazy::new(|| pattern(r"\b((?:__has_)?(?:include|include_next|embed)|import|dependency)\b"));
 /// What could be the first piece of a word that `##` pastes together; and `_Pragma`, with the
 /// start of its string if that is written out.
 static PIECE: Lazy<Regex> = Lazy::new(|| pattern(r#"\b(_\w*)(\s*\(\s*")?"#));

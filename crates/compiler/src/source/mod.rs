@@ -221,11 +221,14 @@ pub(crate) fn pattern(pattern: &str) -> Regex {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::sample::Index;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    const PROGRAM: &str = include_str!("../../tests/whole_program.cu");
 
     /// Reads a program in every way that does not take a compiler.
     fn read(text: &str) -> Source {
@@ -245,8 +248,8 @@ mod tests {
         })]
 
         #[test]
-        fn a_garbled_program_keeps_its_lines(swaps in prop::collection::vec(any::<[Index; 2]>(), 0..9)) {
-            let mut words: Vec<_> = include_str!("../../tests/whole_program.cu").split(' ').collect();
+        fn a_garbled_program_keeps_its_lines(swaps in vec(any::<[Index; 2]>(), 0..9)) {
+            let mut words: Vec<_> = PROGRAM.split(' ').collect();
             for [from, to] in swaps {
                 let count = words.len();
                 words.swap(from.index(count), to.index(count));

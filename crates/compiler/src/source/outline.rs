@@ -70,6 +70,11 @@ impl Kernel {
         }
     }
 
+    /// Whether it is a template, or an instance that a launch makes of one.
+    pub fn is_template(&self) -> bool {
+        self.address.is_none() || self.instance.is_some()
+    }
+
     /// Its name without its namespaces.
     pub fn base_name(&self) -> &str {
         base_name(&self.name)

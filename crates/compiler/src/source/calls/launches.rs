@@ -237,8 +237,8 @@ impl Numbers {
         let has_open = given.iter().any(|size| size.is_open);
         let is_loose = has_open && sizes_in(&self.grid).any(|size| is_apart(&size));
         let open = sizes_in(&self.grid).filter(|size| size.is_open);
-        let is_free = |size: &&Size| !is_among(size, &fixed) && !(is_loose && size.is_open);
-        given.iter().copied().chain(open).filter(is_free).collect()
+        let is_fixed = |size: &Size| is_among(size, &fixed) || is_loose && size.is_open;
+        given.iter().copied().chain(open).filter(|size| !is_fixed(size)).collect()
     }
 }
 

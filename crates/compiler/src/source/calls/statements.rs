@@ -219,7 +219,9 @@ impl<'a> Walk<'a> {
             }
             self.state = start;
             let has_changed = self.state.variables != before;
-            if is_settled || !has_changed && !(was_recording && may_launch) {
+            // Once nothing changes any more, one more round records the launches.
+            let needs_another = has_changed || was_recording && may_launch;
+            if is_settled || !needs_another {
                 break;
             }
             is_settled = !has_changed;

@@ -6,7 +6,8 @@ use launch::{Call, Formula, Known, Passed};
 use crate::source::outline::launches;
 use crate::source::syntax::Preprocessed;
 
-const KERNELS: &str = "__global__ void k(float* a, int n) {}  __global__ void other(float* a, int n) {} \
+const KERNELS: &str = "__global__ void k(float* a, int n) {}  __global__ void other(float* a, \
+    int n) {} \
     template <class T, int N = 4> __global__ void t(const T* a, int n) {} ";
 
 fn sides(sides: &Known<[Formula; 3]>) -> String {
@@ -125,7 +126,8 @@ fn macros_constants_and_helpers_are_followed() {
 fn a_size_has_the_files_own_value_and_may_be_open() {
     let main = |code| {
         format!(
-            "\nvoid run(int n) {{ k<<<n / 4, 4>>>(0, n); }} int main(int argc, char** argv) {{ {code} }}"
+            "\nvoid run(int n) {{ k<<<n / 4, 4>>>(0, n); }} int main(int argc, char** argv) {{ \
+             {code} }}"
         )
     };
     assert_reads(&[
@@ -183,7 +185,8 @@ fn templates_and_pointers_name_their_kernels() {
             "k 1 2 0 (a, 3); other 1 2 0 (a, 3)",
         ),
         (
-            "\nenum Way { UP, DOWN }; template <Way W> __global__ void e() {} void run() { e<DOWN><<<1, 1>>>(); }",
+            "\nenum Way { UP, DOWN }; template <Way W> __global__ void e() {} void run() { \
+             e<DOWN><<<1, 1>>>(); }",
             "e<(Way)1> 1 1 0 ()",
         ),
         ("auto p = pick(); p<<<1, 2>>>(a, 3);", "? 1 2 0 (a, 3)"),
@@ -237,7 +240,8 @@ fn what_the_text_does_not_decide_is_unknown() {
 fn no_change_to_a_variable_is_missed() {
     let program = |code| {
         format!(
-            "\nvoid set(int* to) {{ to[1] = 3; }} struct Reader {{ void read(int& to) {{}} }}; void run(Reader r) {{ int g = 1, h = 2, list[] = {{1, 2}}; {code} }}"
+            "\nvoid set(int* to) {{ to[1] = 3; }} struct Reader {{ void read(int& to) {{}} }}; \
+             void run(Reader r) {{ int g = 1, h = 2, list[] = {{1, 2}}; {code} }}"
         )
     };
     assert_reads(&[
