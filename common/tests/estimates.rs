@@ -26,7 +26,9 @@ impl Workload for OnlyTimed {
 fn plan(file: &Path, options: &str) -> Result<Plan> {
     let launch = Launch::of_options(options)?;
     let source = Source::new(fs::read_to_string(file)?, Includes::None);
-    let build = Compiler::get()?.build(&source, launch.kernel.as_deref())?.unwrap();
+    let build = Compiler::get()?
+        .build(&source, launch.kernel.as_deref(), kernel_file::READ_VARIABLES)?
+        .unwrap();
     Program::of_build(build)?.plan(&launch, &OnlyTimed, Shape::square(8192))
 }
 

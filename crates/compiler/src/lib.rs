@@ -19,12 +19,13 @@ use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use launch::{Architecture, Build, Rejection};
 use once_cell::sync::OnceCell;
 use serde::{Deserialize, Serialize};
 
 pub use diagnostics::read_log;
 pub use guard::{COMPILE_BYTES, COMPILE_SECONDS, serve};
-pub use launch::{Architecture, Build, Element, Kind, Parameter, Rejection};
+
 pub use probe::ReadVariables;
 pub use source::Source;
 pub use wheels::Wheels;

@@ -121,8 +121,9 @@ fn a_sample_of_the_mutants_is_caught() {
 #[ignore = "before a release: it takes some minutes, and the pinned NVRTC"]
 fn every_mutant_is_caught() {
     let mut mutants = all_mutants();
+    // `MUTATE=shifted.cu` tries only those that have this in their file's name or in their change.
     let only = std::env::var("MUTATE").unwrap_or_default();
-    mutants.retain(|(file, _)| file.contains(&only));
+    mutants.retain(|(file, mutant)| format!("{file}: {}", mutant.change).contains(&only));
     assert_caught(&mutants);
 }
 

@@ -31,7 +31,11 @@ fn plan(set: &str, row: &Timed) -> Plan {
     };
     let text = fs::read_to_string(folder(set).join(&row.file)).unwrap();
     let source = Source::with_settings(text, Includes::None, settings);
-    let build = Compiler::pinned_nvrtc().unwrap().build(&source, launch.kernel.as_deref());
+    let build = Compiler::pinned_nvrtc().unwrap().build(
+        &source,
+        launch.kernel.as_deref(),
+        kernel_file::READ_VARIABLES,
+    );
     let program = Program::of_build(build.unwrap().unwrap()).unwrap();
     program.plan(&launch, &Unjudged, Shape::square(8192)).unwrap()
 }
