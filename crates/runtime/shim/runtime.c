@@ -28,6 +28,7 @@ unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
 
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_bytes,
                                        cudaStream_t *stream) {
+  if (saved == 0) return ASK("cudaLaunchWithoutConfiguration", 0);
   struct configuration last = configurations[--saved % MOST_NESTED];
   *grid = last.grid, *block = last.block, *shared_bytes = last.shared_bytes, *stream = last.stream;
   return cudaSuccess;

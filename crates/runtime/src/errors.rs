@@ -42,6 +42,7 @@ impl Code {
     pub const INVALID_PITCH: Self = Self(12);
     pub const INVALID_SYMBOL: Self = Self(13);
     pub const INVALID_DIRECTION: Self = Self(21);
+    pub const MISSING_CONFIGURATION: Self = Self(52);
     pub const INVALID_DEVICE: Self = Self(101);
     pub const INVALID_IMAGE: Self = Self(200);
     pub const INVALID_CONTEXT: Self = Self(201);

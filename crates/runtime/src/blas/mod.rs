@@ -77,8 +77,11 @@ impl Matrix {
 /// Remembers the last operation, since a timing loop asks for the same one many times.
 #[derive(Clone, Default)]
 pub(crate) struct Computer {
-    last: Option<(Rc<Operation>, Vec<(Buffer, u64)>)>,
+    last: Option<(Rc<Operation>, Versions)>,
 }
+
+/// The version of each buffer that an operation touched, once it had ended.
+type Versions = Vec<(Buffer, u64)>;
 
 /// One operation under way.
 struct Task<'a> {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use card::Card;
 use card::limits::{BLOCK, BLOCK_THREADS, GRID};
+use diagnostic::Verdict;
 use simulator::{Kernel, Launch};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -29,6 +30,15 @@ pub(super) fn add_calls(table: &mut Table) {
     table.add("__cudaLaunchKernel cudaLaunchKernel cudaLaunchCooperativeKernel", from_runtime);
     table.add("cuLaunchKernel cuLaunchCooperativeKernel", from_driver);
     table.add("cudaLaunchKernelExC cuLaunchKernelEx", from_configuration);
+    table.add("cudaLaunchWithoutConfiguration", without_configuration);
+}
+
+/// The compiler cannot see this mistake if the kernel is called through a pointer.
+fn without_configuration(_: &mut Gpu, host: &mut Host) -> Result {
+    let message = "a kernel is called as a plain function, so it is not launched".into();
+    let help = "a kernel needs `<<<grid, block>>>`, also when it is called through a pointer";
+    host.fault(Verdict::InvalidLaunch, message, help);
+    Err(Code::MISSING_CONFIGURATION.into())
 }
 
 /// A `dim3`, which is passed in two words.

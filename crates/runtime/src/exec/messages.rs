@@ -57,7 +57,10 @@ fn explained(mut said: Diagnostic) -> Diagnostic {
             Some(library) => return unsupported(&format!("the library {library} (`{header}`)")),
             None => "name the header's folder with -I",
         },
-        None if says("separate compilation mode") || says("__cudaCDP") => {
+        None if says("separate compilation mode")
+            || says("__cudaCDP")
+            || says("device_runtime") =>
+        {
             return unsupported("a launch from inside a kernel (dynamic parallelism)");
         }
         None if says("undefined reference to `main'") => {

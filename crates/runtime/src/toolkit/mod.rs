@@ -213,8 +213,13 @@ impl Toolkit {
         nvcc: Option<&Nvcc>,
         architecture: &Architecture,
     ) -> Result<()> {
-        for (variable, folder) in [("PATH", "bin"), ("CPATH", "include"), ("LIBRARY_PATH", "lib64")]
-        {
+        for (variable, folder) in [
+            ("PATH", "bin"),
+            ("CPATH", "include"),
+            ("LIBRARY_PATH", "lib64"),
+            ("CMAKE_LIBRARY_PATH", "lib64"),
+            ("CMAKE_INCLUDE_PATH", "include"),
+        ] {
             command.env(variable, env::join_paths(searched(variable, self.root.join(folder)))?);
         }
         command.env("CUDACXX", self.root.join("bin/nvcc")).env("CUDAToolkit_ROOT", &self.root);

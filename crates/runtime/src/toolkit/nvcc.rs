@@ -125,9 +125,11 @@ pub(crate) fn act_as_nvcc(words: &[OsString]) -> Result<bool> {
         it.stdin(Stdio::inherit());
     })?;
 
+    // Our library for launches from kernels is empty on purpose.
+    let is_our_doing = |line: &str| line.contains("Skipping") && line.contains("libcudadevrt.a");
     // CMake learns from `nvcc -v` where the toolkit is, and then links its libraries by itself.
     let root = toolkit.root.display();
-    for line in built.log.lines() {
+    for line in built.log.lines().filter(|line| !is_our_doing(line)) {
         let line = match line.split_once('=') {
             Some(("#$ TOP", _)) => format!("#$ TOP={root}"),
             Some(("#$ NVVMIR_LIBRARY_DIR", _)) => {

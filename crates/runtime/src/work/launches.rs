@@ -95,11 +95,10 @@ impl Engine {
         });
         let mut outcome = ran.map_err(|error| refused_by_simulator(host, &error))?;
         let was_stopped = was_stopped.into_inner();
+        let orders_differ = outcome.faults.is_empty() && !outcome.orders_that_differ.is_empty();
         match self.orders {
-            Orders::AllIfTheyAgree if !was_stopped && outcome.faults.is_empty() => {
-                if !outcome.orders_that_differ.is_empty() {
-                    return Err(Failure::OrdersDiffer(outcome.orders_that_differ));
-                }
+            Orders::AllIfTheyAgree if orders_differ && !was_stopped => {
+                return Err(Failure::OrdersDiffer(outcome.orders_that_differ));
             }
             Orders::ForwardOnce => self.orders = Orders::All,
             _ => {}
@@ -140,7 +139,11 @@ impl Engine {
             if access != Access::Read {
                 let may_be_structures = code.signature.may_have_structures();
                 self.memory.allocation(buffer).may_hold_structures |= may_be_structures;
-                let sent = if runs.len() <= MOST_RUNS_SENT { &runs[..] } else { &[hull.clone()] };
+                let sent = if runs.len() <= MOST_RUNS_SENT {
+                    &runs[..]
+                } else {
+                    std::slice::from_ref(&hull)
+                };
                 for run in sent {
                     self.memory.send_to_host(host, buffer, run.clone())?;
                 }

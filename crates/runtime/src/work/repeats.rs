@@ -12,6 +12,10 @@ use super::KernelLaunch;
 /// Past either limit, all is forgotten.
 const MOST_LAUNCHES: usize = 4096;
 const MOST_KEPT_BYTES: usize = 512 << 20;
+/// A small launch on a large buffer is quicker to simulate than its buffer is to hash and keep.
+const BYTES_HASHED_IN_A_STEP: u64 = 64;
+/// Starting a launch costs about as much as this many steps.
+const FEWEST_STEPS: u64 = 1000;
 
 #[derive(Clone, Default)]
 pub(super) struct Repeats {
@@ -52,6 +56,10 @@ impl Repeats {
         };
         let unsettled: Vec<_> =
             earlier.touched.iter().filter(|touched| !is_settled(touched)).collect();
+        let bytes: usize = unsettled.iter().map(|touched| memory.len(touched.buffer)).sum();
+        if bytes as u64 > BYTES_HASHED_IN_A_STEP * earlier.outcome.steps.max(FEWEST_STEPS) {
+            return Err(Start::new());
+        }
         let hashed = |touched: &&Touched| Some((touched.buffer, hash(memory, touched.buffer)?));
         let start: Start = unsettled.iter().filter_map(hashed).collect();
         let is_as_before = |touched: &&Touched| {

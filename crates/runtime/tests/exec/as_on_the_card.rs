@@ -68,7 +68,9 @@ fn the_errors_of_bad_calls() {
 #[test]
 #[ignore = "needs nvcc"]
 fn the_driver_api() {
-    prints_as_recorded("h100/driver").assert_verdict("ok", &["`add` is not launched"]);
+    let run = prints_as_recorded("h100/driver");
+    run.assert_verdict("ok", &[]);
+    assert!(run.report["warnings"].to_string().contains("`add` is not launched"), "{}", run.err);
 }
 
 #[test]

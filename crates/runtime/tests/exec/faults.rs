@@ -34,7 +34,8 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 22] = [
+const HOST_FAULTS: [(&str, &str); 23] = [
+    ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
     ("every_other_unwritten", "uninitialized"),

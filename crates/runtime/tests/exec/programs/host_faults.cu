@@ -232,3 +232,10 @@ CASE(callback_comes_too_early) {
   usleep(100000);
   return *cells != 7;
 }
+
+CASE(kernel_is_called_as_a_function) {
+  void (*volatile kernel)(int *) = fill;
+  if (mended) kernel<<<1, 32>>>(zeros(32));
+  else kernel(zeros(32));
+  return 0;
+}
