@@ -28,6 +28,8 @@ pub(crate) struct Log {
     pub order_taken: Option<Order>,
     /// Whether the program was stopped before its end.
     pub stopped: bool,
+    /// The symbols of the kernels that Ctrl-C cut short.
+    pub interrupted_kernels: Vec<String>,
 }
 
 /// All the launches of one kernel.

@@ -146,7 +146,12 @@ impl Report {
     ) {
         self.add(std::mem::take(&mut log.diagnostics));
         let count = log.kernels.len();
-        for kernel in log.kernels.drain(..).map(|kernel| Kernel::of(kernel, tools, count)) {
+        for kernel in log.kernels.drain(..) {
+            let was_cut_short = log.interrupted_kernels.contains(&kernel.symbol);
+            let mut kernel = Kernel::of(kernel, tools, count);
+            if was_cut_short && kernel.report.verdict == Verdict::Ok {
+                kernel.report.verdict = Verdict::Interrupted;
+            }
             self.add(kernel.diagnostics());
             self.kernels.push(kernel);
         }

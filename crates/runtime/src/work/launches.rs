@@ -107,6 +107,7 @@ impl Engine {
         if outcome.timeout == Some(Timeout::Stopped) && host.tools.was_interrupted() {
             outcome.faults.retain(|fault| !matches!(fault.problem, Problem::Timeout(_)));
             (outcome.timeout, outcome.lines_never_run) = Default::default();
+            host.log().interrupted_kernels.push(code.symbol.clone());
         }
         self.memory.check_all_was_fetched(host, &outcome)?;
         self.log_launch(host, asked, code, &outcome, was_stopped);

@@ -196,7 +196,7 @@ fn long_work_shows_the_time_left_and_an_interrupted_run_is_reported() {
     assert_eq!(child.wait().unwrap().code(), Some(1));
     assert!(
         said.contains("0% of 2000000000 blocks, about")
-            && said.contains("interrupted: the rest")
+            && said.contains("interrupted `k`")
             && !said.contains("timeout"),
         "{said}"
     );
