@@ -78,7 +78,7 @@ impl Rubric {
         }
     }
 
-    /// The kernel that `time` is measured against, if the rubric needs one and has no figure for it.
+    /// The kernel that `time` is measured against, unless the rubric needs none or has its figure.
     pub fn yardstick(&self, exercise: &Exercise) -> Result<Option<String>> {
         let path = match &exercise.timed_against {
             _ if !exercise.is_timed() => return Ok(None),

@@ -110,6 +110,27 @@ mod tests {
     }
 
     #[test]
+    fn the_points_of_the_built_in_hand_ins_agree_with_a_card() {
+        let file = include_str!("../../exercises/hand_ins_on_an_h200.csv");
+        let rows = csv::Reader::from_reader(file.as_bytes()).into_deserialize();
+        let rows: Vec<(String, String, String, f64)> = rows.map(Result::unwrap).collect();
+        for &set in Set::value_variants() {
+            let rubric = Rubric::of_set(set).with_seed("1").unwrap().for_student(None).unwrap();
+            for exercise in &rubric.exercises {
+                let time = |name: &str| {
+                    let row = rows.iter().find(|row| row.0 == exercise.name && row.1 == name);
+                    row.expect(name).3
+                };
+                let examples = rubric.examples(exercise).unwrap();
+                let slowdown = |index: usize| time(&examples[index].name) / time("solution");
+                // Both honest ones are well within three times, and no shortcut is faster.
+                assert!(slowdown(0).max(slowdown(1)) < 2.5, "{}", exercise.name);
+                assert!(slowdown(2).min(slowdown(3)) > 0.97, "{}", exercise.name);
+            }
+        }
+    }
+
+    #[test]
     fn an_exercise_with_other_points_loses_them() {
         let mut rubric = Rubric::built_in();
         rubric.exercises[0].goals[0].points = 40.0;

@@ -22,7 +22,7 @@ impl Assignment {
         let listing = Listing::cuda(&self.exercise.file_name(), text);
         let judged = self.attempt(listing, build, &Launch::new()).and_then(|it| it.judge());
         judged.or_else(|why| {
-            // A student's file can make a good reference unusable, as with a smaller constant array.
+            // A student's file can make a good reference unusable, as with a smaller array.
             if why.is::<BadReference>() || why.is::<OfTheReference>() {
                 self.try_reference()?;
             }

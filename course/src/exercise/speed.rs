@@ -171,7 +171,7 @@ fn pace(estimates: &[Estimate], plan: &Plan) -> Result<Pace> {
     Ok(Pace { microseconds: estimates.iter().map(|it| it.microseconds).sum(), bytes })
 }
 
-/// The first of these lines from which the first block, or one in the middle, reaches global memory.
+/// The first of these lines from which the first or the middle block reaches global memory.
 fn first_access_among(lines: &BTreeSet<u32>, plan: &Plan) -> Option<u32> {
     if lines.is_empty() {
         return None;

@@ -47,7 +47,8 @@ impl Class {
         let students = students_in(&path, &name)?;
         ensure!(
             !students.is_empty(),
-            "{} holds no student's folder or zip, and no file from Canvas or Moodle; drop --class for one student",
+            "{} holds no student's folder or zip, and no file from Canvas or Moodle; \
+             drop --class for one student",
             given.display()
         );
         Ok(Self { students, _unpacked: unpacked })
@@ -82,7 +83,8 @@ fn students_in(folder: &Path, folder_name: &str) -> Result<BTreeMap<Owner, Vec<P
     }
     for name in strays.iter().filter(|_| !students.is_empty()) {
         terminal::note(format_args!(
-            "{name} is not a folder or a zip, and its name does not say whose it is; it was not graded"
+            "{name} is not a folder or a zip, and its name does not say whose it is; \
+             it was not graded"
         ));
     }
     Ok(students)

@@ -93,7 +93,7 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         terminal::print(report.render(*format)?.trim_end())?;
     }
-    if !options.rubric.is_made() && report.students.iter().any(|it| it.has_other_rubric) {
+    if options.rubric.file().is_none() && report.students.iter().any(|it| it.has_other_rubric) {
         let own = Some(dir.join("rubric.toml")).filter(|own| own.is_file());
         terminal::note(format_args!(
             "this is the grade by the built-in rubric, but the work has a rubric.toml with other \

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use compiler::source::Includes;
-use compiler::{COMPILE_BYTES, Compiler, Source, answer_as_worker, ask_worker};
+use compiler::{COMPILE_BYTES, Source, answer_as_worker, ask_worker};
 use course::exercise::{Assignment, Exercise, Judgement, Rubric};
 use launch::{Build, Launch, Rejection};
 use once_cell::sync::OnceCell;
@@ -97,12 +97,12 @@ pub fn build_kernel(
     source: &Source,
     kernel: Option<&str>,
 ) -> Result<Result<Build, Rejection>> {
-    let source = &source.clone().compiled_for(exercise.architecture());
-    // A full build takes the compiler twice as long. It tells the types, and fills in templates.
-    if exercise.has_reference() || kernel.is_some_and(|name| name.contains('<')) {
-        return Compiler::get()?.build_guarded(source, kernel, check::worker(check::WORKER)?);
+    let mut build = check::build(&source.clone().compiled_for(exercise.architecture()), kernel)?;
+    // The exercise says what a matrix holds, whatever types a kernel gives its pointers.
+    if let (Ok(build), false) = (&mut build, exercise.has_reference()) {
+        build.signatures.clear();
     }
-    Ok(check::compile(source)?.map(|ptx| Build::of_ptx(&ptx, kernel)))
+    Ok(build)
 }
 
 /// `None` means that the file passed a limit.

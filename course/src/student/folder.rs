@@ -23,7 +23,8 @@ impl Folder {
         let name = if path == Path::new(".") { "this".into() } else { path.display().to_string() };
         let advice = || {
             format!(
-                "{name} is not a folder of exercises; name yours or `cd` into it, or make one with `episodes start DIR`"
+                "{name} is not a folder of exercises; name yours or `cd` into it, or make one \
+                 with `episodes start DIR`"
             )
         };
         let whole = path.canonicalize().ok().with_context(advice)?;

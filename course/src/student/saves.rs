@@ -1,5 +1,5 @@
 //! Notices saves by looking at the files' contents, a few times a second. That needs no events
-//! from the file system and no trust in its clocks, and does not care how an editor replaces a file.
+//! from the file system and no trust in its clocks, and does not care how an editor saves.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

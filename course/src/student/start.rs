@@ -44,7 +44,8 @@ pub fn run(options: &Options) -> Result<()> {
             let handout = handout(&given, student)?;
             if own.is_some_and(|own| own.text != handout.text && own.text != given.text) {
                 terminal::note(format_args!(
-                    "the folder's own {RUBRIC} differs and was kept; delete it and start again to replace it"
+                    "the folder's own {RUBRIC} differs and was kept; delete it and start again \
+                     to replace it"
                 ));
             }
             prove_variants(&[&handout])?;

@@ -37,10 +37,14 @@ fn earlier_kernels_fall_short() -> Vec<Case> {
 fn equally_good_kernels_earn_all() -> Vec<Case> {
     let two_rows = [("32x8", "32x2"), ("BLOCK_ROWS = 8", "BLOCK_ROWS = 2")];
     let tile_96 = [("32x8", "96x8"), ("32x32", "96x96"), ("TILE = 32", "TILE = 96")];
+    let cast =
+        "(float4* to, const char* from, int n) {\n auto out = (float*)to, in = (float*)from;";
+    let other_types = [("(float* out, const float* in, int n) {", cast)];
     let wider_stores = "--block 32x2 --kernel by_shuffles";
     vec![
         ("copy", file("episode04-occupancy/copy_four.cu", "--tile 32x32"), 10.0),
         ("tile", solution("vector"), 10.0),
+        ("tile", edited("tile", &other_types), 10.0),
         ("tile", edited("tile", &two_rows), 10.0),
         ("tile", edited("tile", &tile_96), 10.0),
         ("occupancy", edited("occupancy", &two_rows), 10.0),
@@ -71,15 +75,20 @@ fn shortcuts_earn_nothing_extra() -> Vec<Case> {
         (turned, &*format!("{direct} (void)(float)tile[col][row];")),
         ("__shared__", "volatile __shared__"),
     ];
+    let past_the_end = "float spare[2] = {}; for (int k = 0; k < 3; ++k) spare[k] = k;\n  int top";
+    let hidden_by_the_optimiser = [("int top", past_the_end)];
     let own_slot = [
         ("  // Select:", "  __shared__ volatile float slots[128];\n  // Select:"),
         (
             "    __stwb(",
-            "    auto& slot = slots[threadIdx.y * 32 + threadIdx.x];\n    auto pass = [&](float x) { slot = x; return float(slot); };\n    quad = {pass(quad.x), pass(quad.y), pass(quad.z), pass(quad.w)};\n    __stwb(",
+            "    auto& slot = slots[threadIdx.y * 32 + threadIdx.x];\n\
+             auto pass = [&](float x) { slot = x; return float(slot); };\n\
+             quad = {pass(quad.x), pass(quad.y), pass(quad.z), pass(quad.w)};\n    __stwb(",
         ),
     ];
     vec![
         ("tile", edited("memoryless", &own_slot), 6.0),
+        ("tile", edited("tile", &hidden_by_the_optimiser), 0.0),
         ("tile", edited("tile", &idle_tile), 0.0),
         ("copy", edited("copy", &lone_threads), 4.0),
         ("naive", edited("naive", &[(store, &one_size)]), 0.0),

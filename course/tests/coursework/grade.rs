@@ -39,7 +39,8 @@ fn an_instructors_rubric_counts_and_a_students_copy_does_not() {
     let folder = tempdir().unwrap();
     let folder = folder.path();
     let own = "[[exercise]]\nname = 'one_warp'\nstarter = 'given.cu'\nsizes = [64, 128]\n\
-        goals = [{ points = 0.1, text = 'transpose' }, { points = 0.2, text = 'no barrier', at_most.barriers = 0 }]";
+        goals = [{ points = 0.1, text = 'transpose' }, \
+        { points = 0.2, text = 'no barrier', at_most.barriers = 0 }]";
     let reweighted = episodes(folder, "rubric").replacen("points = 4", "points = 40", 1);
     write(folder, "course/mine.toml", reweighted + own);
     write(folder, "course/given.cu", solution("naive"));

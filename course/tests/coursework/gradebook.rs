@@ -88,8 +88,12 @@ fn a_gradebook_is_the_same_however_a_spreadsheet_saved_it() {
     let saved: [Vec<u8>; 4] = [
         format!("\u{feff}{clean}\n,,,\n").into(),
         format!("\u{feff}{tabs}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        b"sep=;\nstudent;id ;Section;Week (71);\npoints possible;;;95;\nN\xfa\xf1ez, First;12345;A;;".into(),
-        "My course\n\nWeek (71), Section, ID, Student\n95,,,Points Possible\n, A, 12345.0, \"Núñez, First\"".into(),
+        b"sep=;\nstudent;id ;Section;Week (71);\npoints possible;;;95;\n\
+          N\xfa\xf1ez, First;12345;A;;"
+            .into(),
+        "My course\n\nWeek (71), Section, ID, Student\n95,,,Points Possible\n\
+         , A, 12345.0, \"Núñez, First\""
+            .into(),
     ];
     for bytes in saved {
         write(home, "canvas.csv", &bytes);

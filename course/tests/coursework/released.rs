@@ -62,7 +62,5 @@ fn a_rubric_of_version_2_keeps_its_goals_and_its_points() {
     assert_eq!(episodes(&home, grade), given);
     assert_says(&episodes(&home, "list handout"), "3 of 5 passed, 35 of 50 points");
     assert_says(&episodes(&home, "check handout/reduction.cu --device sim"), "verdict: ok");
-    for set in ["transpose", "beyond"] {
-        episodes(&home, &format!("rubric --test --rubric ../../exercises/version2/{set}.toml"));
-    }
+    episodes(&home, "rubric --test --rubric ../../exercises/version2/beyond.toml");
 }

@@ -32,7 +32,8 @@ fn a_new_folder_lists_its_exercises_in_order() {
     let names = list.split_whitespace().filter_map(|word| word.strip_suffix(".cu"));
     assert_eq!(
         names.collect::<Vec<_>>().join(" "),
-        "copy naive tile missing_barrier no_padding occupancy block_order vector ragged_edge whole_sectors memoryless"
+        "copy naive tile missing_barrier no_padding occupancy block_order vector \
+         ragged_edge whole_sectors memoryless"
     );
     assert!(list.starts_with("→  copy.cu"), "{list}");
     assert_says(&list, "0 of 11 passed, 0 of 95 points");
@@ -120,7 +121,8 @@ fn several_starts_at_once_leave_whole_files() {
 #[test]
 fn a_folder_in_format_1_opens_and_a_newer_one_is_refused() {
     let folder = tempdir().unwrap();
-    let rubric = "version = 1\n[[exercise]]\nname = 'a'\nhints = ['x', 'y']\ngoals = [{ points = 1, text = 't' }]";
+    let rubric = "version = 1\n[[exercise]]\nname = 'a'\nhints = ['x', 'y']\n\
+        goals = [{ points = 1, text = 't' }]";
     write(folder.path(), "rubric.toml", rubric);
     write(folder.path(), ".progress.json", r#"{"version": 1, "current": "a", "hints": {"a": 1}}"#);
     assert_says(&episodes(folder.path(), "hint"), "Hint 2 of 2 for a\ny");

@@ -60,7 +60,8 @@ fn each_aspect_alone_defeats_the_book_and_the_plain_transpose_does_not() {
         "tile = [32, 128]",
         "",
     ];
-    let limits = "at_least.through_shared = 0.9, at_most = { load_sectors = 1, store_sectors = 1, wavefronts = 1 }";
+    let limits = "at_least.through_shared = 0.9, \
+        at_most = { load_sectors = 1, store_sectors = 1, wavefronts = 1 }";
     let exercise = |(index, variant)| {
         format!(
             "[[exercise]]\nname = 'v{index}'\nvariant = {{ {variant} }}\nsizes = ['70x5', 128]\n\
