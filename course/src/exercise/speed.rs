@@ -129,6 +129,10 @@ impl<'a> Stopwatch<'a> {
         let (plan, estimates) = self.estimated()?;
         let own = pace(estimates, plan)?;
         let size = plan.shape;
+        let mut causes = estimates.iter().flat_map(|it| &it.caveats).map(|caveat| caveat.cause);
+        if let Some(cause) = causes.find(|cause| cause.only_adds_time()) {
+            bail!("its time does not count, since the estimate leaves out some work: {cause}");
+        }
         ensure!(
             own.bytes >= LEAST_SHARE_OF_BYTES * to_match.bytes,
             "at {size} it seems to leave out {:.0}% of the data, so its time there does not count",
