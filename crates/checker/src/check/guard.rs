@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use launch::Shape;
+use simulator::action::Action;
 use simulator::{Fault, Problem, Space};
 
 use crate::plan::volume;
@@ -38,12 +39,16 @@ fn teams(reading: &Reading, check: &Check, shape: Shape) -> BTreeSet<Team> {
     let Ok(plan) = reading.plan(check, shape) else { return teams };
     let Loaded { memory, launch, .. } = plan.roomy();
     let threads = volume(plan.block) as usize;
+    // TMA cuts its boxes at an edge by itself. That says nothing of what the threads do there.
+    let listing = plan.program.kernel().listing();
+    let is_tma = |pc: usize| matches!(listing[pc].action, Action::BulkLoad | Action::BulkStore);
     let last = plan.blocks().saturating_sub(LAST_BLOCKS)..plan.blocks();
     let blocks: BTreeSet<_> = last.map(|block| block as u32).chain(plan.outer_blocks()).collect();
     for block in blocks {
         let mut counts: BTreeMap<usize, Vec<u32>> = BTreeMap::new();
         let faults = plan.program.kernel().trace(&launch, &memory, block, &mut |step| {
-            for (_, request) in step.requests.iter().filter(|(space, _)| *space == Space::Global) {
+            let is_counted = |(space, _): &&(Space, _)| *space == Space::Global && !is_tma(step.pc);
+            for (_, request) in step.requests.iter().filter(is_counted) {
                 let of_each_thread = counts.entry(step.pc).or_insert_with(|| vec![0; threads]);
                 for lane in (0..WARP).filter(|&lane| request.address(lane).is_some()) {
                     of_each_thread[step.warp * WARP + lane] += 1;
