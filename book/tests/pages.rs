@@ -182,8 +182,12 @@ fn a_scoreboard_is_summed_up_over_the_workloads_that_each_peer_ran() {
     let pages = Pages::new(root.path()).unwrap();
     let page = "{% for row in scoreboard(scoreboards()[0]).summaries %}\
                 {{ row.name }} {{ row.workloads }} {{ row.mean }} {{ row.worst }}; {% endfor %}";
+    // It has no fingerprints, so a notice comes first.
+    let page = pages.expand("page.md", page).unwrap();
+    let (notice, summaries) = page.rsplit_once("\n\n").unwrap();
+    assert!(notice.contains("**Older code.**"), "{notice}");
     assert_eq!(
-        pages.expand("page.md", page).unwrap(),
+        summaries,
         "this library 2 80 64; the best peer on each 2 60 40; cuBLAS 1 90 90; PyTorch 2 20 10; "
     );
     let chart = pages.expand("page.md", "{{ peers('card') }}").unwrap();

@@ -35,7 +35,7 @@ fn each_usual_mistake_is_named_with_its_cure() {
     let sheet = mistakes.run(Device::Simulator, Shape::square(64)).unwrap().unwrap();
     let verdicts: Vec<_> = sheet.cells.iter().map(|row| row[1].as_str().unwrap()).collect();
     assert_eq!(verdicts, ["ok", "race", "race", "misaligned", "not launched"]);
-    for cure in ["must wait for it", "fence.proxy.async", "alignas(1024)", "pad each row"] {
+    for cure in ["must wait for it", "fence.proxy.async", "place in its array", "pad each row"] {
         assert!(sheet.conclusion.contains(cure), "{cure} is not in {}", sheet.conclusion);
     }
 }

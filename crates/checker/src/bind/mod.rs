@@ -79,16 +79,14 @@ impl Binder<'_> {
             let is_map = program.kernel().parameter_bytes()[index] == TensorMap::BYTES;
             let value = match item.role() {
                 None => self.number(item, parameter, is_map).map(Value::Bytes),
-                Some(_) => self.buffer(&name, item, parameter, buffers).and_then(|buffer| {
-                    if is_map {
-                        self.map(buffer, buffers, &launch)
-                    } else {
-                        Ok(Value::Pointer(buffer))
-                    }
-                }),
+                Some(_) => self.buffer(&name, item, parameter, buffers).map(Value::Pointer),
             };
-            let value =
+            let mut value =
                 value.with_context(|| format!("the parameter `{name}` cannot take `{item}`"))?;
+            if let Some(buffer) = value.buffer().filter(|_| is_map) {
+                let map = self.map(buffer, buffers, &launch);
+                value = map.with_context(|| format!("for the parameter `{name}`"))?;
+            }
             arguments.push(Argument { name, item: item.clone(), value });
         }
         for item in &launch.constants {
