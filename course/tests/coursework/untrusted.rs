@@ -57,7 +57,8 @@ mod unix {
         let decoy = format!("\"{}/decoy.h\"", outside.display());
         let test = format!("#if P(__has_inc, lude)({decoy})\n#error DECOY_TEXT\n#endif\n");
         write(&work, "ragged_edge.cu", format!("{pasted}{test}"));
-        write(&work, "whole_sectors.cu", format!("{pasted}T(GCC P(depend, ency) {decoy})"));
+        let kernel = format!("__global__ void k() {{ T(GCC P(depend, ency) {decoy}) }}");
+        write(&work, "whole_sectors.cu", format!("{pasted}{kernel}"));
         write(&work, "mine.txt", solution("no_padding"));
         for (target, link) in [
             ("../student01/decoy.h", "link.h"),

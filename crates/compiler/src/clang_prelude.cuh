@@ -86,13 +86,24 @@ constexpr int warpSize = 32;
 
 // Barriers, votes and shuffles. `__syncthreads` is built in.
 
-EP_API void __syncwarp(unsigned mask = ~0u) { __nvvm_bar_warp_sync(mask); }
-EP_API int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }
-EP_API int __syncthreads_and(int vote) { return __nvvm_bar0_and(vote); }
-EP_API int __syncthreads_or(int vote) { return __nvvm_bar0_or(vote); }
-EP_API void __threadfence_block() { __nvvm_membar_cta(); }
-EP_API void __threadfence() { __nvvm_membar_gl(); }
-EP_API void __threadfence_system() { __nvvm_membar_sys(); }
+// Clang 14 believes that a barrier leaves a `__shared__` scalar alone, and moves its loads across.
+// It believes no such thing of assembly, even of none.
+EP_API void ep_keep_order() { asm volatile("" ::: "memory"); }
+EP_API int ep_keep_order(int vote) { return ep_keep_order(), vote; }
+#define __syncthreads() (ep_keep_order(), __syncthreads(), ep_keep_order())
+EP_API void __syncwarp(unsigned mask = ~0u) {
+  ep_keep_order(), __nvvm_bar_warp_sync(mask), ep_keep_order();
+}
+EP_API int __syncthreads_count(int vote) {
+  return ep_keep_order(__nvvm_bar0_popc(ep_keep_order(vote)));
+}
+EP_API int __syncthreads_and(int vote) {
+  return ep_keep_order(__nvvm_bar0_and(ep_keep_order(vote)));
+}
+EP_API int __syncthreads_or(int vote) { return ep_keep_order(__nvvm_bar0_or(ep_keep_order(vote))); }
+EP_API void __threadfence_block() { ep_keep_order(), __nvvm_membar_cta(), ep_keep_order(); }
+EP_API void __threadfence() { ep_keep_order(), __nvvm_membar_gl(), ep_keep_order(); }
+EP_API void __threadfence_system() { ep_keep_order(), __nvvm_membar_sys(), ep_keep_order(); }
 EP_API int __all_sync(unsigned mask, int vote) { return __nvvm_vote_all_sync(mask, vote); }
 EP_API int __any_sync(unsigned mask, int vote) { return __nvvm_vote_any_sync(mask, vote); }
 EP_API int __uni_sync(unsigned mask, int vote) { return __nvvm_vote_uni_sync(mask, vote); }
