@@ -26,7 +26,7 @@ mod workload;
 
 pub use array::{Array, Arrays};
 pub use bind::MapLayout;
-pub use check::{Check, Checked, Remark, Subject};
+pub use check::{Check, Checked, ERASED_NOTE, Remark, Subject, is_erasable};
 pub use plan::{Argument, Budget, Buffer, Loaded, Plan, Value};
 pub use program::Program;
 pub use report::{KernelReport, Line, line_of};

@@ -50,6 +50,8 @@ pub(crate) struct KernelLog {
     pub outcome: Outcome,
     /// The estimate of that launch's time on an H100.
     pub estimate: Option<Estimate>,
+    /// What a build with no optimiser showed. It is reported if there is no other fault.
+    pub erased_faults: Vec<Fault>,
 }
 
 impl Log {

@@ -11,6 +11,9 @@ use crate::advice::{Setting, local_overrun};
 use crate::program::Code;
 use crate::{Data, Loaded, Plan, findings};
 
+/// Ends the message of a fault that only a build with no optimiser shows.
+pub const ERASED_NOTE: &str =
+    "\nthe optimiser happens to hide this fault, but another compiler need not";
 /// Larger buffers are not filled for the few blocks that run here.
 const MOST_FILLED_BYTES: usize = 4 << 20;
 
@@ -79,8 +82,7 @@ impl Subject {
         };
         let mut findings = findings::of_faults(&setting, false);
         if let Some(first) = findings.first_mut() {
-            first.message +=
-                "\nthe optimiser happens to hide this fault, but another compiler need not";
+            first.message += ERASED_NOTE;
             checked.overturn(findings);
         }
     }
@@ -104,9 +106,11 @@ fn faithful_run(plan: &Plan, check: &Check) -> Option<Outcome> {
     Some(outcome)
 }
 
+/// Whether a fault counts when a few blocks of a build with no optimiser show it.
+///
 /// Global memory was checked by the whole launch, and these few blocks do not see all of it. Nor
 /// can this build be trusted on races with atomics, since those are calls in it.
-fn is_erasable(fault: &Fault) -> bool {
+pub fn is_erasable(fault: &Fault) -> bool {
     let is_global = fault.place.as_ref().is_some_and(|place| place.space == Space::Global);
     match &fault.problem {
         Problem::Race(one, other) => !is_global && ![one, other].contains(&&Access::Atomic),

@@ -15,6 +15,7 @@ use diagnostic::Listing;
 use launch::{Architecture, Build, Launch, Rejection, Shape};
 
 pub use checked::{Checked, Remark};
+pub use hidden::{ERASED_NOTE, is_erasable};
 
 use crate::bind::Binder;
 use crate::program::Code;

@@ -33,7 +33,7 @@ impl Item<'_> {
     }
 }
 
-pub(super) fn link(files: &[String]) -> String {
+pub(crate) fn link(files: &[String]) -> String {
     if let [only] = files {
         return only.clone();
     }

@@ -13,6 +13,7 @@ use card::{Block, Sm};
 use compiler::nvcc::Resources;
 use simulator::{Buffer, Kernel};
 
+pub(crate) use link::link;
 pub(crate) use signature::Signature;
 
 use crate::errors::{Code, Failure, Result};
@@ -22,7 +23,7 @@ use crate::memory::{Kind, Memory};
 /// Taken when there is no assembler to ask. It never limits a launch.
 const ASSUMED: Resources = Resources { registers: 32, local_bytes: 0 };
 /// The simulator's own limit is for one kernel from a stranger. This is for a whole program.
-const MOST_PTX_BYTES: usize = 256 << 20;
+pub(crate) const MOST_PTX_BYTES: usize = 256 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Module {

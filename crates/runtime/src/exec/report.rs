@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::process::ExitStatus;
 
-use checker::KernelReport;
+use checker::{ERASED_NOTE, KernelReport};
 use diagnostic::{Diagnostic, Listing, Verdict, render};
 use estimate::Estimate;
 use launch::Architecture;
@@ -57,7 +57,7 @@ struct Kernel {
 }
 
 impl Kernel {
-    fn of(log: KernelLog, tools: &dyn Tools, kernels: usize) -> Self {
+    fn of(mut log: KernelLog, tools: &dyn Tools, kernels: usize) -> Self {
         let file = log.source_file.as_deref();
         let source = file.and_then(|file| Some((short_name(file), text_of(file)?)));
         let listing = match &source {
@@ -68,10 +68,18 @@ impl Kernel {
             Some(file) => tools.is_the_users(file),
             None => kernels <= MOST_PTX_KERNELS && log.outcome.sites.len() <= MOST_PTX_ACCESSES,
         };
+        let is_erased = log.outcome.faults.is_empty() && !log.erased_faults.is_empty();
+        if is_erased {
+            log.outcome.faults = log.erased_faults;
+            (log.outcome.order, log.estimate) = (Order::Forward, None);
+        }
         let (name, order) = (simulator::demangle(&log.symbol), log.outcome.order);
         let mut report = KernelReport::new(listing, &name, &log.launch, log.outcome);
         // The user can do nothing about the style of a library's kernels, such as Thrust's.
         report.warnings.retain(|_| is_the_users);
+        if let Some(first) = report.findings.first_mut().filter(|_| is_erased) {
+            first.message += ERASED_NOTE;
+        }
         if let Some(first) = report.findings.first_mut().filter(|_| order != Order::Forward) {
             first.message +=
                 &format!("\nthe threads ran in another order: replay it with --order {order}");

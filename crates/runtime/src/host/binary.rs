@@ -10,6 +10,7 @@ use gimli::{AttributeValue, DwAt, EndianRcSlice, LittleEndian, Operation, Reader
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use super::{PAGE_BYTES, Site};
+use crate::toolkit::UNOPTIMISED_SECTION;
 
 type Reader = EndianRcSlice<LittleEndian>;
 type Unit<'a> = gimli::UnitRef<'a, Reader>;
@@ -28,6 +29,8 @@ pub(crate) struct Variable {
 
 pub(super) struct Binary {
     pub first_address: u64,
+    /// The PTX of each of its source files, built with no optimiser.
+    pub unoptimised_ptx: Vec<String>,
     dwarf: addr2line::Context<Reader>,
     globals: Vec<Placed>,
     /// The variables that are in scope at an instruction, placed from the top of its frame.
@@ -48,7 +51,10 @@ impl Binary {
             Some((name.into(), start..start + symbol.size() as i64))
         });
         let first_address = file.segments().map(|segment| segment.address()).min()?;
+        let section = file.section_by_name(UNOPTIMISED_SECTION).and_then(|it| it.data().ok());
+        let texts = String::from_utf8_lossy(section.unwrap_or_default());
         Some(Self {
+            unoptimised_ptx: texts.split_terminator('\0').map(Into::into).collect(),
             first_address: first_address - first_address % PAGE_BYTES,
             dwarf: addr2line::Context::from_dwarf(dwarf.ok()?).ok()?,
             globals: globals.collect(),

@@ -82,6 +82,13 @@ impl Process {
         Some((binary, address))
     }
 
+    /// The PTX of each source file that our nvcc compiled, built with no optimiser.
+    pub fn unoptimised_ptx(&mut self) -> Vec<String> {
+        let starts: Vec<_> = self.loaded.iter().map(|(start, _)| *start).collect();
+        let of_file = |start| Some(self.binary_at(start)?.0.unoptimised_ptx.clone());
+        starts.into_iter().filter_map(of_file).flatten().collect()
+    }
+
     /// The innermost line that the user wrote.
     pub fn site(&mut self, frames: &[Frame], tools: &dyn Tools) -> Option<Site> {
         let instructions: Vec<_> = frames.iter().map(|frame| frame.instruction).collect();

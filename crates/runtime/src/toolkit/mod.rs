@@ -5,6 +5,7 @@
 
 mod names;
 mod nvcc;
+mod unoptimised;
 
 use std::env;
 use std::ffi::OsString;
@@ -19,6 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use names::library_of;
 pub(crate) use nvcc::{Built, act_as_nvcc, messages_of_builds, missing_header};
+pub(crate) use unoptimised::{RELOCATABLE, UNOPTIMISED_SECTION};
 
 /// The environment variables by which the stand-in and our nvcc find the `exec` above them.
 pub(crate) const FOLDER_VARIABLE: &str = "SIMULATED_GPU_FOLDER";

@@ -5,14 +5,14 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, io};
+use std::{env, io, thread};
 
 use anyhow::{Context, Result, anyhow};
 use compiler::nvcc::{Arguments, Nvcc, curand_headers};
 use diagnostic::{Diagnostic, Verdict};
 use launch::Architecture;
 
-use super::{ARCHITECTURE_VARIABLE, FOLDER_VARIABLE, TOOLKIT_VARIABLE, Toolkit};
+use super::{ARCHITECTURE_VARIABLE, FOLDER_VARIABLE, TOOLKIT_VARIABLE, Toolkit, unoptimised};
 
 /// These choose machine code or a real library, or would keep the PTX from being read.
 const REPLACED: &str =
@@ -40,22 +40,33 @@ impl Toolkit {
         nvcc: &Nvcc,
         arguments: &Arguments,
         device: &Architecture,
-        adjust: impl Fn(&mut Command),
+        adjust: impl Fn(&mut Command) + Sync,
     ) -> Result<Built> {
-        let mut command = Command::new(nvcc.path());
-        // Its messages are read in English.
-        command.args(self.options(arguments, device)).env("LC_ALL", "C").stdout(Stdio::inherit());
-        let kept = arguments.0.iter().filter(|word| !word.is_one_of(REPLACED));
-        adjust(command.args(kept.flat_map(|word| &word.written)));
+        let mut kept = arguments.clone();
+        kept.0.retain(|word| !word.is_one_of(REPLACED));
+        let attempt = |added: &[OsString]| -> Result<Built> {
+            let command = || {
+                let mut command = Command::new(nvcc.path());
+                command.args(self.options(arguments, device));
+                // Its messages are read in English.
+                adjust(command.env("LC_ALL", "C").stdout(Stdio::inherit()));
+                command
+            };
+            let added = Arguments::parse(added.iter().cloned());
+            build_both_ways(&Arguments([&kept.0[..], &added.0].concat()), command)
+        };
 
-        let mut built = run(&mut command)?;
+        let mut added = Vec::new();
+        let mut built = attempt(&added)?;
         if built.error(|it| missing_header(it).is_some_and(|it| it.starts_with("curand"))).is_some()
         {
-            built = run(command.arg("-isystem").arg(curand_headers()?))?;
+            added.extend(["-isystem".into(), curand_headers()?.into()]);
+            built = attempt(&added)?;
         }
         let may_be_removed = |error: &str| FROM_CUDA_12.iter().any(|name| error.contains(name));
         if let Some(error) = built.error(may_be_removed).cloned() {
-            built = run(command.arg("-include").arg(self.root.join("include/cuda12.h")))?;
+            added.extend(["-include".into(), self.root.join("include/cuda12.h").into()]);
+            built = attempt(&added)?;
             let (version, said) = (nvcc.version(), &error.message);
             let message =
                 format!("nvcc {version} refuses this, so CUDA 12's names were added: {said}");
@@ -91,6 +102,19 @@ impl Toolkit {
         }
         options
     }
+}
+
+/// Runs the build that was asked for, and beside it one of the device code with no optimiser.
+fn build_both_ways(arguments: &Arguments, nvcc: impl Fn() -> Command + Sync) -> Result<Built> {
+    let needs_both = !arguments.has(MAKES_NO_OBJECT) && !arguments.has("G -dryrun --dryrun");
+    let (built, second) = thread::scope(|scope| {
+        let second = needs_both.then(|| scope.spawn(|| unoptimised::compile(arguments, &nvcc)));
+        let built = run(nvcc().args(arguments.0.iter().flat_map(|word| &word.written)));
+        (built, second.map(|it| it.join().expect("it does not panic")))
+    });
+    let built = built?;
+    second.as_deref().filter(|_| built.has_succeeded).map(unoptimised::attach).transpose()?;
+    Ok(built)
 }
 
 fn run(nvcc: &mut Command) -> Result<Built> {

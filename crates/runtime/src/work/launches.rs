@@ -6,8 +6,9 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use simulator::{Access, Buffer, Launch, Order, Outcome, Problem, Timeout};
+use simulator::{Access, Buffer, Fault, Launch, Order, Outcome, Problem, Timeout};
 
+use super::erased::Search;
 use super::{Engine, blame};
 use crate::code::{Decoded, refused_by_simulator};
 use crate::errors::{Code, Failure, Result};
@@ -85,6 +86,7 @@ impl Engine {
             Orders::All => launch.clone(),
             Orders::Only(order) => launch.clone().order(order),
         };
+        let erased_faults = self.erased_faults(host, asked, &launch, code)?;
         let number = 1 + host.log().kernels.iter().map(|kernel| kernel.launches).sum::<u64>();
         let (tools, name) = (&host.tools, &code.name);
         let (began, was_stopped) = (Instant::now(), AtomicBool::new(false));
@@ -111,6 +113,9 @@ impl Engine {
         }
         self.memory.check_all_was_fetched(host, &outcome)?;
         self.log_launch(host, asked, code, &outcome, was_stopped);
+        if let Some(known) = host.log().kernel(&code.symbol, &code.ptx) {
+            known.erased_faults.extend(erased_faults);
+        }
         blame::the_host(host, &self.memory, code, &launch, &outcome);
 
         if was_stopped || outcome.faults.iter().any(|fault| cannot_go_on_after(&fault.problem)) {
@@ -118,6 +123,22 @@ impl Engine {
             return Err(Failure::Stop);
         }
         Ok(outcome)
+    }
+
+    /// They are looked for only before a kernel's first launch.
+    fn erased_faults(
+        &mut self,
+        host: &mut Host,
+        asked: &KernelLaunch,
+        launch: &Launch,
+        code: &Decoded,
+    ) -> Result<Vec<Fault>> {
+        if host.log().kernel(&code.symbol, &code.ptx).is_some() {
+            return Ok(Vec::new());
+        }
+        let handle = self.modules.function(host, &mut self.memory, asked.function)?.symbol.module;
+        let module = &self.modules.load(host, &mut self.memory, handle)?;
+        Ok(Search { code, module, launch, memory: &self.memory.contents }.faults(host))
     }
 
     fn note_uses(
@@ -185,10 +206,12 @@ impl Engine {
             launch: asked.launch.clone(),
             outcome: outcome.clone(),
             estimate: estimate.flatten(),
+            erased_faults: Vec::new(),
         };
         match log.kernel(&code.symbol, &code.ptx) {
             Some(known) => {
                 entry.absorb(&known.outcome);
+                entry.erased_faults = std::mem::take(&mut known.erased_faults);
                 *known =
                     KernelLog { launches: known.launches, simulated: known.simulated, ..entry };
             }

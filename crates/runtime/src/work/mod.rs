@@ -2,6 +2,7 @@
 
 mod blame;
 mod copies;
+mod erased;
 mod launches;
 mod repeats;
 mod timing;

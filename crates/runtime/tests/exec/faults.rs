@@ -78,6 +78,16 @@ const KERNEL_FAULTS: [(&str, &str); 14] = [
     ("barrier_of_one_warp_counts", "ok"),
 ];
 
+/// The cases of `erased_faults.cu`.
+const ERASED_FAULTS: [(&str, &str); 6] = [
+    ("relaxed_arrival_of_a_constant", "race"),
+    ("all_share_one_scalar", "race"),
+    ("local_is_unset", "uninitialized"),
+    ("shared_is_unset", "uninitialized"),
+    ("variable_decides", "race"),
+    ("flag_and_lock_in_shared_memory", "ok"),
+];
+
 #[test]
 #[ignore = "needs nvcc"]
 fn each_mistake_is_found_at_its_line_and_what_is_legal_earns_a_warning_at_most() {
@@ -122,6 +132,12 @@ fn try_cases(program: &Built, folder: &str, cases: &[(&str, &str)]) {
 #[ignore = "needs nvcc"]
 fn the_host_is_held_to_cudas_order() {
     try_cases(&Built::new("host_faults.cu", &[]), "host", &HOST_FAULTS);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn the_optimiser_hides_no_fault() {
+    try_cases(&Built::new("erased_faults.cu", &[]), "erased", &ERASED_FAULTS);
 }
 
 #[test]

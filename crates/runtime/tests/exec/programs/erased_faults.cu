@@ -1,0 +1,108 @@
+// Faults that nvcc's optimiser removes. Each kernel is a template, since a test of `mended` at run
+// time could keep the faulty access alive.
+#include "cases.h"
+
+template <bool MENDED> __global__ void arrive(int *out) {
+  __shared__ int data;
+  __shared__ unsigned long long barrier;
+  unsigned at = __cvta_generic_to_shared(&barrier);
+  if (threadIdx.x == 0) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(at) : "memory");
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    data = 42;
+    if (MENDED) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(at) : "memory");
+    else asm volatile("mbarrier.arrive.relaxed.cta.shared.b64 _, [%0];" ::"r"(at) : "memory");
+  }
+  if (threadIdx.x == 32) {
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared.b64 done, [%0], 0;"
+                 "@!done bra again; }" ::"r"(at) : "memory");
+    *out = data;
+  }
+}
+
+CASE(relaxed_arrival_of_a_constant) {
+  (mended ? arrive<true> : arrive<false>)<<<1, 64>>>(zeros(1));
+  return 0;
+}
+
+template <bool MENDED> __global__ void pass_on(int *out) {
+  __shared__ int common;
+  int own;
+  int &value = MENDED ? own : common;
+  value = threadIdx.x;
+  out[threadIdx.x] = value;
+}
+
+CASE(all_share_one_scalar) {
+  (mended ? pass_on<true> : pass_on<false>)<<<1, 64>>>(zeros(64));
+  return 0;
+}
+
+template <bool MENDED> __global__ void choose(int *out) {
+  int value;
+  if (MENDED || threadIdx.x < 8) value = 7;
+  out[threadIdx.x] = value;
+}
+
+CASE(local_is_unset) {
+  (mended ? choose<true> : choose<false>)<<<1, 64>>>(zeros(64));
+  return 0;
+}
+
+template <bool MENDED> __global__ void broadcast(int *out) {
+  __shared__ int value;
+  if (threadIdx.x == (MENDED ? 0 : 64)) value = 7;
+  __syncthreads();
+  out[threadIdx.x] = value;
+}
+
+CASE(shared_is_unset) {
+  (mended ? broadcast<true> : broadcast<false>)<<<1, 64>>>(zeros(64));
+  return 0;
+}
+
+namespace {
+__constant__ bool waits;
+
+__global__ void wait_if_told(int *out) {
+  __shared__ int value;
+  if (threadIdx.x == 0) value = 7;
+  if (waits) __syncthreads();
+  out[threadIdx.x] = value;
+}
+}  // namespace
+
+CASE(variable_decides) {
+  cudaMemcpyToSymbol(waits, &mended, sizeof mended);
+  wait_if_told<<<1, 64>>>(zeros(64));
+  return 0;
+}
+
+// ---- This has no fault.
+
+__global__ void take_turns(int *out) {
+  __shared__ volatile int is_ready;
+  __shared__ int lock, total;
+  if (threadIdx.x == 0) is_ready = lock = 0;
+  __syncthreads();
+  if (threadIdx.x == 32) {
+    total = 1;
+    __threadfence_block();
+    is_ready = 1;
+  }
+  while (!is_ready) {}
+  __threadfence_block();
+  while (atomicCAS(&lock, 0, 1) != 0) {}
+  __threadfence_block();
+  total += 1;
+  __threadfence_block();
+  atomicExch(&lock, 0);
+  __syncthreads();
+  if (threadIdx.x == 0) *out = total;
+}
+
+CASE(flag_and_lock_in_shared_memory) {
+  int *out = zeros(1);
+  take_turns<<<1, 64>>>(out);
+  return fetch(out) != 65;
+}
