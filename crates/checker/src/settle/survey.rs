@@ -10,7 +10,7 @@ use simulator::{Access, Order, Span};
 use crate::{Budget, Data, Loaded, Plan};
 
 /// These take no memory until they are touched.
-const ROOMY_BYTES: usize = 1 << 38;
+const ROOMY_BYTES: usize = 1 << if usize::BITS == 64 { 38 } else { 30 };
 /// A block shows what it touches long before this many steps.
 const BLOCK_STEPS: u64 = 200_000;
 
