@@ -231,8 +231,8 @@ fn other_sizes(
         false => (vec![Shape::new(other(usual.rows), usual.cols)], RAGGED_MATRICES.to_vec()),
     };
     if !reading.is_vector() {
-        // One edge is as thick as it can be, and the other as thin, whatever the tile.
-        ragged.push(Shape::new(2 * step - 1, step + 1));
+        // One edge is as thick as it can be, and the other is thin, whatever the tile.
+        ragged.push(Shape::new(2 * step - 1, step + 3));
     }
     for shapes in [&mut whole, &mut ragged] {
         *shapes = shapes.iter().filter_map(|&shape| reading.accepts(check, shape)).collect();
