@@ -21,7 +21,9 @@ def main(command: str) -> None:
     promised = (Path(__file__).parent / "fields" / f"{command}.txt").read_text().split()
     missing = sorted(set(promised) - set(fields(json.load(sys.stdin))))
     if missing:
-        sys.exit(f"error: the JSON of `episodes {command}` has lost: {', '.join(missing)}")
+        sys.exit(
+            f"error: the JSON of `episodes {command}` has lost: {', '.join(missing)}"
+        )
 
 
 if __name__ == "__main__":
