@@ -71,7 +71,7 @@ impl Chapters {
 
     /// Brings the README under `root` up to date, unless `only_check`. Tells whether it was stale.
     pub fn renew_readme(&self, root: &Path, only_check: bool) -> Result<bool> {
-        let is_stale = listing::read(root, readme::README)? != self.readme;
+        let is_stale = readme::read(root)? != self.readme;
         if is_stale && !only_check {
             stored::replace(&root.join(readme::README), &self.readme)?;
         }

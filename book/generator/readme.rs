@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::html::regex;
 use crate::{Pages, listing};
@@ -13,10 +13,17 @@ pub const README: &str = "README.md";
 /// The pictures that the templates draw are kept with the book's.
 const IMAGES: &str = "book/src/images/";
 
+/// The README as it is. Source code is read with its curly quotes made straight, but prose must
+/// keep them.
+pub fn read(root: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(root.join(README)).context("cannot read the README")?;
+    Ok(text.replace("\r\n", "\n"))
+}
+
 /// The README, with each generated part filled in again.
 pub fn renewed(root: &Path, pages: &Pages) -> Result<String> {
     let parts = regex!(r"(?s)<!-- Generated from book/(readme/\S+) -->\n(.*?)<!-- End -->");
-    let old = listing::read(root, README)?;
+    let old = read(root)?;
     let mut new = old.clone();
     // From the last to the first, so that each leaves the others where they were found.
     for part in parts.captures_iter(&old).collect::<Vec<_>>().into_iter().rev() {

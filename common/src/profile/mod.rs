@@ -25,8 +25,8 @@ struct Profiled {
 
 /// Profiles the episodes, or else shows the recorded profile. `record` is where to save a new one.
 ///
-/// Nsight Compute watches a whole program. `worker` gives the command of one that calls [`launch`]
-/// with the same episodes and this side.
+/// Nsight Compute watches a whole program. `worker` gives the command of one that calls
+/// [`launch()`] with the same episodes and this side.
 pub fn run(
     episodes: &[&'static Episode],
     json: bool,
