@@ -11,6 +11,8 @@ const HEIGHT: f64 = 280.0;
 const LEFT: f64 = 17.0;
 const RIGHT: f64 = 93.0;
 const TEXT_LINE: f64 = 17.0;
+/// On a phone, more labels than this would run into each other.
+const MOST_LABELS_ACROSS: usize = 5;
 
 pub struct Axis<'a> {
     pub title: &'a str,
@@ -66,7 +68,9 @@ impl Scatter<'_> {
                 y(value)
             );
         }
-        for (value, label) in self.across.ticks() {
+        let every = self.across.ticks().count().div_ceil(MOST_LABELS_ACROSS);
+        for (index, (value, label)) in self.across.ticks().enumerate() {
+            let label = if index % every == 0 { label } else { String::new() };
             body += &format!(
                 r#"<line class="rule" x1="{0}" x2="{0}" y1="{TOP}" y2="{bottom}"/>
                    <text class="small faint middle" x="{0}" y="{1}">{label}</text> "#,
