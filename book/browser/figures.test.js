@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { PHONE, open, unfold } from "./open.js";
+import { open, PHONE, unfold } from "./open.js";
 
 const PAGES = {
   sectors: "episodes/01-copy.html",
@@ -26,7 +26,7 @@ async function press(figure, control, key, times = 1) {
   for (let count = 0; count < times; count++) await figure.page().keyboard.press(key);
 }
 
-test("the arrow keys move a warp's addresses through the sectors, and do not turn the page", async () => {
+test("the arrow keys move a warp through the sectors, and do not turn the page", async () => {
   const sectors = await figure("sectors");
   assert.equal(await summary(sectors), "4 sectors: 128 bytes moved for 128 wanted, 100% used.");
   await press(sectors, "offset", "ArrowRight");
@@ -51,8 +51,13 @@ test("the banks figure gives the wavefronts of every pattern measured on an H100
     (rows) =>
       rows.filter((row) => {
         const [access, bytes, measured, offsets] = row.split(",");
-        const addresses = offsets.split(" ").map((offset) => (offset === "-" ? null : Number(offset)));
-        return Figures.banks.wavefronts(access, Number(bytes), addresses).flat().length !== Number(measured);
+        const addresses = offsets
+          .split(" ")
+          .map((offset) => (offset === "-" ? null : Number(offset)));
+        return (
+          Figures.banks.wavefronts(access, Number(bytes), addresses).flat().length !==
+          Number(measured)
+        );
       }),
     rows,
   );
@@ -70,21 +75,32 @@ test("a stride conflicts by its common factor with 32", async () => {
 
 test("padding and a swizzle both cure a column, and look different", async () => {
   const column = await figure("column");
-  const places = async () => new Set(await column.locator(".in-tile").evaluateAll((cells) => cells.map((cell) => cell.x.baseVal.value))).size;
+  const places = async () =>
+    new Set(
+      await column
+        .locator(".in-tile")
+        .evaluateAll((cells) => cells.map((cell) => cell.x.baseVal.value)),
+    ).size;
   assert.equal(await summary(column), "32 wavefronts, ideal 1: conflict degree 32.");
   assert.equal(await column.locator(".late").count(), 31);
   await press(column, "width", "ArrowRight");
-  assert.deepEqual([await summary(column), await places()], ["1 wavefront, ideal 1: no conflict.", 1]);
+  assert.deepEqual(
+    [await summary(column), await places()],
+    ["1 wavefront, ideal 1: no conflict.", 1],
+  );
   await preset(column, "Swizzled");
-  assert.deepEqual([await summary(column), await places()], ["1 wavefront, ideal 1: no conflict.", 32]);
+  assert.deepEqual(
+    [await summary(column), await places()],
+    ["1 wavefront, ideal 1: no conflict.", 32],
+  );
 });
 
-test("the swizzle goes by the row, so lanes an even number of rows apart still conflict", async () => {
+test("swizzled lanes that are an even number of rows apart still conflict", async () => {
   const column = await figure("column");
   await preset(column, "Swizzled");
   for (const wavefronts of [2, 1, 4, 1, 2, 1, 8]) {
     await press(column, "stride", "ArrowRight");
-    assert.equal(parseInt(await summary(column)), wavefronts);
+    assert.equal(parseInt(await summary(column), 10), wavefronts);
   }
 });
 
@@ -107,7 +123,10 @@ test("a wide access goes phase by phase", async () => {
 test("a phone shows every lane too", async () => {
   const strides = await figure("strides", PHONE);
   await preset(strides, "Stride 2");
-  assert.deepEqual([await strides.locator(".wanted").count(), await strides.locator(".late").count()], [16, 16]);
+  assert.deepEqual(
+    [await strides.locator(".wanted").count(), await strides.locator(".late").count()],
+    [16, 16],
+  );
 });
 
 test("after Back, the controls, the picture and the fold are as the reader left them", async () => {
@@ -131,7 +150,10 @@ test("stepping through the memoryless tile transposes it", async () => {
   const grid = (cell) => Array.from({ length: 16 }, (_, index) => cell(index >> 2, index & 3));
 
   let [, held] = await panels();
-  assert.deepEqual(held, grid((row, col) => quad(col, row)));
+  assert.deepEqual(
+    held,
+    grid((row, col) => quad(col, row)),
+  );
   for (const step of ["rotate", "exchange", "select", "store"]) {
     await press(lanes, "step", "ArrowRight");
     const [from, to] = await panels();
@@ -139,7 +161,10 @@ test("stepping through the memoryless tile transposes it", async () => {
     assert.notDeepEqual(to, from, `${step} moves something`);
     held = to;
   }
-  assert.deepEqual(held, grid((row, col) => quad(row, col)));
+  assert.deepEqual(
+    held,
+    grid((row, col) => quad(row, col)),
+  );
   await press(lanes, "column", "ArrowRight");
   assert.match(await summary(lanes), /hold quads 2, 3, 0, 1\..* row c\./);
 });
@@ -167,6 +192,8 @@ test("a figure follows the theme", async () => {
 test("on a laptop the tile and its banks stand side by side", async () => {
   const page = await open("episodes/banks.html", { viewport: { width: 1280, height: 800 } });
   const panels = page.locator(".live:has(+ [data-figure=column]) .panels > svg");
-  const [tile, banks] = await panels.evaluateAll((all) => all.map((panel) => panel.getBoundingClientRect().top));
+  const [tile, banks] = await panels.evaluateAll((all) =>
+    all.map((panel) => panel.getBoundingClientRect().top),
+  );
   assert.equal(tile, banks);
 });

@@ -7,21 +7,28 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 // BOOK_SITE names another build of the book, such as stock mdBook's.
-const SITE = process.env.BOOK_SITE ? pathToFileURL(`${process.env.BOOK_SITE}/`) : new URL("../book/", import.meta.url);
+const SITE = process.env.BOOK_SITE
+  ? pathToFileURL(`${process.env.BOOK_SITE}/`)
+  : new URL("../book/", import.meta.url);
 
 export const PHONE = { viewport: { width: 360, height: 740 } };
 
 function findChromium() {
   const folders = process.env.PATH.split(delimiter);
   const names = ["chromium", "chromium-browser", "google-chrome"];
-  const found = process.env.CHROMIUM ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  const found =
+    process.env.CHROMIUM ??
+    names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
   if (!found) throw new Error("no Chromium on the PATH; install it, or set CHROMIUM to its path");
   return found;
 }
 
 if (!existsSync(SITE)) throw new Error("the book is not built; run: cargo run -p book -- build");
 // Chromium refuses to start its sandbox as root.
-const browser = await chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });
+const browser = await chromium.launch({
+  executablePath: findChromium(),
+  chromiumSandbox: process.getuid?.() !== 0,
+});
 after(() => browser.close());
 afterEach(() => Promise.all(browser.contexts().map((context) => context.close())));
 
@@ -37,7 +44,9 @@ export async function open(path, options = {}) {
 }
 
 export async function unfold(page) {
-  await page.evaluate(() => document.querySelectorAll("details").forEach((fold) => (fold.open = true)));
+  await page.evaluate(() => {
+    for (const fold of document.querySelectorAll("details")) fold.open = true;
+  });
   return page;
 }
 

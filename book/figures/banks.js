@@ -61,15 +61,24 @@
       for (let first = 0; first < BANKS; first += across) {
         const x = (bank) => LEFT + (bank - first) * CELL;
         parts.push(Draw.text(LEFT - 5, y + 12, "bank", "faint small end"));
-        parts.push(Draw.times(across / 2, (index) => Draw.text(x(first + 2 * index) + 8, y + 12, first + 2 * index, "faint small middle")));
+        parts.push(
+          Draw.times(across / 2, (index) =>
+            Draw.text(x(first + 2 * index) + 8, y + 12, first + 2 * index, "faint small middle"),
+          ),
+        );
         y += HEIGHT;
         waves.forEach((wave, turn) => {
           const served = [...wave].filter(([bank]) => first <= bank && bank < first + across);
           if (turn > 0 && served.length === 0) return;
-          parts.push(Draw.text(LEFT - 5, y + 12, `#${turn + 1}`, "faint small end"), Draw.cells(LEFT, y, across, CELL, HEIGHT - 2));
+          parts.push(
+            Draw.text(LEFT - 5, y + 12, `#${turn + 1}`, "faint small end"),
+            Draw.cells(LEFT, y, across, CELL, HEIGHT - 2),
+          );
           for (const [bank, lanes] of served) {
             parts.push(Draw.box(x(bank), y, span, HEIGHT - 2, turn > 0 ? "late" : "wanted"));
-            parts.push(Draw.text(x(bank) + span / 2, y + 12, lanes.length > 1 ? "∗" : lanes[0], "lane"));
+            parts.push(
+              Draw.text(x(bank) + span / 2, y + 12, lanes.length > 1 ? "∗" : lanes[0], "lane"),
+            );
           }
           y += HEIGHT;
         });
@@ -86,7 +95,9 @@
     const row = (lane) => {
       const [start, y] = [lane * stride * width, top + lane * height];
       const box = (col, style) => Draw.box(left + col * pitch, y, pitch - 1, height - 1, style);
-      const inBank0 = Draw.times(width, (col) => col).filter((col) => ((start + col) * bytes) % (BANKS * WORD) === 0);
+      const inBank0 = Draw.times(width, (col) => col).filter(
+        (col) => ((start + col) * bytes) % (BANKS * WORD) === 0,
+      );
       return [
         Draw.cells(left, y, width, pitch, height - 1),
         inBank0.map((col) => box(col, "before")),
@@ -95,19 +106,34 @@
       ];
     };
     const padding = [
-      Draw.box(left + TILE * pitch - 0.5, top - 1, (width - TILE) * pitch, 32 * height + 1, "outline"),
+      Draw.box(
+        left + TILE * pitch - 0.5,
+        top - 1,
+        (width - TILE) * pitch,
+        32 * height + 1,
+        "outline",
+      ),
       Draw.text(left + width * pitch, top - 6, "padding", "faint small end"),
     ];
-    return Draw.svg(left + 264, top + 32 * height + 2, "The tile, with the cell that each lane wants.", [
-      Draw.text(left, 13, "the tile: grey cells are in bank 0"),
-      LANES.map(row),
-      width > TILE ? padding : [],
-    ]);
+    return Draw.svg(
+      left + 264,
+      top + 32 * height + 2,
+      "The tile, with the cell that each lane wants.",
+      [
+        Draw.text(left, 13, "the tile: grey cells are in bank 0"),
+        LANES.map(row),
+        width > TILE ? padding : [],
+      ],
+    );
   }
 
   function draw(state, across, showsTile) {
     const wanted = elements(state);
-    const phases = wavefronts(state.access, state.bytes, wanted.map((element) => element * state.bytes));
+    const phases = wavefronts(
+      state.access,
+      state.bytes,
+      wanted.map((element) => element * state.bytes),
+    );
     const degree = Math.max(...phases.map((phase) => phase.length));
     const summary =
       `${Draw.count(phases.flat().length, "wavefront")}, ideal ${phases.length}: ` +
@@ -124,7 +150,12 @@
   Figures.strides = {
     draw: (state, across) => draw({ ...row, ...state }, across),
     controls: [{ name: "stride", label: "Stride, in words", min: 0, max: 33 }],
-    presets: { "Stride 1": { stride: 1 }, "Stride 2": { stride: 2 }, "Stride 3": { stride: 3 }, Broadcast: { stride: 0 } },
+    presets: {
+      "Stride 1": { stride: 1 },
+      "Stride 2": { stride: 2 },
+      "Stride 3": { stride: 3 },
+      Broadcast: { stride: 0 },
+    },
     stills: ["Stride 1", "Stride 2", "Stride 3"],
   };
 
@@ -136,7 +167,11 @@
       { name: "swizzle", label: "Swizzle", options: ["off", "c ^ r"] },
       { name: "stride", label: "Rows apart", min: 1, max: 8 },
     ],
-    presets: { "Width 32": plain, Padded: { ...plain, width: 33 }, Swizzled: { ...plain, swizzle: "c ^ r" } },
+    presets: {
+      "Width 32": plain,
+      Padded: { ...plain, width: 33 },
+      Swizzled: { ...plain, swizzle: "c ^ r" },
+    },
     stills: ["Width 32", "Padded", "Swizzled"],
   };
 

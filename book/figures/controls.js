@@ -1,4 +1,5 @@
-// Puts a live figure in place of its stills. Its controls are plain form fields, so they work by keyboard.
+// Puts a live figure in place of its stills. Its controls are plain form fields, so they work by
+// keyboard.
 
 for (const stills of document.querySelectorAll(".stills[data-figure]")) {
   const { controls, presets, hidesPresets, draw } = Figures[stills.dataset.figure];
@@ -9,7 +10,8 @@ for (const stills of document.querySelectorAll(".stills[data-figure]")) {
     `<fieldset aria-label="${label}"><span>${label}</span><div>` +
     (options
       ? options.map(choice(name)).join("")
-      : `<input type="range" name="${name}" min="${min}" max="${max}" aria-label="${label}"><b></b>`) +
+      : `<input type="range" name="${name}" min="${min}" max="${max}" ` +
+        `aria-label="${label}"><b></b>`) +
     "</div></fieldset>";
   const button = (name) => `<button type="button">${name}</button>`;
 
@@ -18,13 +20,17 @@ for (const stills of document.querySelectorAll(".stills[data-figure]")) {
   // After Back, a browser would restore the controls without telling the picture.
   form.autocomplete = "off";
   form.innerHTML =
-    (hidesPresets ? "" : `<div class="presets">${Object.keys(presets).map(button).join("")}</div>`) +
+    (hidesPresets
+      ? ""
+      : `<div class="presets">${Object.keys(presets).map(button).join("")}</div>`) +
     `${controls.map(field).join("")}<output></output><div class="panels"></div>`;
 
   const wide = matchMedia("(min-width: 640px)");
   const update = () => {
-    const value = (text) => (isNaN(text) ? text : Number(text));
-    const state = Object.fromEntries(controls.map(({ name }) => [name, value(form.elements[name].value)]));
+    const value = (text) => (Number.isNaN(Number(text)) ? text : Number(text));
+    const state = Object.fromEntries(
+      controls.map(({ name }) => [name, value(form.elements[name].value)]),
+    );
     form.querySelectorAll("fieldset").forEach((fieldset, index) => {
       const { name, applies } = controls[index];
       fieldset.disabled = applies ? !applies(state) : false;

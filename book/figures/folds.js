@@ -2,13 +2,15 @@
 
 {
   const folds = [...document.querySelectorAll("main details")];
-  const openOnly = (wanted) => folds.forEach((fold, index) => (fold.open = wanted[index]));
+  const openOnly = (wanted) => {
+    for (const [index, fold] of folds.entries()) fold.open = wanted[index];
+  };
   const areOpen = () => folds.map((fold) => fold.open);
 
   const showTarget = () => {
     const target = document.getElementById(decodeURIComponent(location.hash.slice(1)));
     const closed = folds.filter((fold) => !fold.open && fold.contains(target));
-    closed.forEach((fold) => (fold.open = true));
+    for (const fold of closed) fold.open = true;
     if (closed.length > 0) target.scrollIntoView();
   };
   openOnly(Visit.recall("folds") ?? areOpen());

@@ -20,7 +20,9 @@
     while (head < most && a[head] === b[head]) head++;
     while (head + tail < most && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
     const isAlike = head + tail >= ALIKE * most;
-    return isAlike ? [a.slice(0, head).join("").length, a.slice(0, a.length - tail).join("").length] : [0, 0];
+    return isAlike
+      ? [a.slice(0, head).join("").length, a.slice(0, a.length - tail).join("").length]
+      : [0, 0];
   }
 
   // The highlighter has cut the line into many pieces, so each is marked by itself.
@@ -45,8 +47,14 @@
     const lines = [];
     let number = 0;
     const numbered = (tag, sign, own) => line(tag, String(number++).padStart(3) + sign, own, "cpp");
-    const withoutSigns = (run) => run.split("\n").slice(0, -1).map((own) => own.slice(1));
-    for (const [, start, removed, added, same] of text.matchAll(/^@@ \S+ \+(\d+).*\n|^(?=[-+])((?:-.*\n)*)((?:\+.*\n)*)|^(.*)\n/gm)) {
+    const withoutSigns = (run) =>
+      run
+        .split("\n")
+        .slice(0, -1)
+        .map((own) => own.slice(1));
+    for (const [, start, removed, added, same] of text.matchAll(
+      /^@@ \S+ \+(\d+).*\n|^(?=[-+])((?:-.*\n)*)((?:\+.*\n)*)|^(.*)\n/gm,
+    )) {
       if (start) {
         if (lines.length > 0) lines.push(line("span", "  ⋮", "", "cpp"));
         number = Number(start);
@@ -68,10 +76,16 @@
 
   for (const listing of document.querySelectorAll(".listing")) {
     const code = listing.querySelector("pre > code");
-    const [language, first] = [code.className.match(/language-(\w+)/)[1], Number(listing.dataset.firstLine)];
-    const numbered = (text, index) => line("span", String(first + index).padStart(3), text, language);
+    const [language, first] = [
+      code.className.match(/language-(\w+)/)[1],
+      Number(listing.dataset.firstLine),
+    ];
+    const numbered = (text, index) =>
+      line("span", String(first + index).padStart(3), text, language);
     const text = code.textContent.replace(/\n?$/, "\n");
-    code.replaceChildren(...(language === "diff" ? diff(text) : text.split("\n").slice(0, -1).map(numbered)));
+    code.replaceChildren(
+      ...(language === "diff" ? diff(text) : text.split("\n").slice(0, -1).map(numbered)),
+    );
   }
 
   // Stock mdBook leaves links to the repository's files relative, and turns `.md` into `.html`.

@@ -17,22 +17,37 @@ Figures.memoryless = (() => {
 
   const registers = { across: (lane) => `lane ${lane}`, down: (slot) => `q${slot}` };
   const PANELS = [
-    { title: "the input, 16 x 4", quads: loaded, across: (col) => NAMES[col], down: (quad) => 4 * quad, cut: "rows" },
+    {
+      title: "the input, 16 x 4",
+      quads: loaded,
+      across: (col) => NAMES[col],
+      down: (quad) => 4 * quad,
+      cut: "rows",
+    },
     { title: "loaded", quads: loaded, ...registers },
     { title: "rotated", quads: rotated, ...registers },
     { title: "exchanged", quads: exchanged, ...registers },
     { title: "selected, in four turns", quads: selected, ...registers, down: (col) => NAMES[col] },
-    { title: "the output, 4 x 16", quads: stored, across: (quad) => 4 * quad, down: (col) => NAMES[col], cut: "columns" },
+    {
+      title: "the output, 4 x 16",
+      quads: stored,
+      across: (quad) => 4 * quad,
+      down: (col) => NAMES[col],
+      cut: "columns",
+    },
   ];
 
   const STEPS = {
-    load: (name) => `Each lane loads one column, as four quads. All of column ${name} is in one lane.`,
-    rotate: (name) => `Quad q moves q lanes to the right. Now every lane holds one quad of column ${name}.`,
+    load: (name) =>
+      `Each lane loads one column, as four quads. All of column ${name} is in one lane.`,
+    rotate: (name) =>
+      `Quad q moves q lanes to the right. Now every lane holds one quad of column ${name}.`,
     exchange: (name, col) =>
       `Lanes 2 and 3 swap q0 with q2 and q1 with q3. Column ${name} is now in ` +
       `q${pick(col, 0)} of the even lanes and q${pick(col, 1)} of the odd ones.`,
     select: (name, col) =>
-      `For column ${name}, even lanes pick q${pick(col, 0)} and odd lanes q${pick(col, 1)}: one select.`,
+      `For column ${name}, even lanes pick q${pick(col, 0)} ` +
+      `and odd lanes q${pick(col, 1)}: one select.`,
     store: (name, col) =>
       `Lanes 0 to 3 hold quads ${selected[col].map(({ quad }) => quad).join(", ")}. ` +
       `Each goes to its place, and together they write 64 bytes of row ${name}.`,
@@ -49,7 +64,12 @@ Figures.memoryless = (() => {
       return [
         cut ? Draw.times(4, part) : Draw.box(x + 1, y + 1, WIDTH - 2, HEIGHT - 2, `hue${col}`),
         col === followed ? Draw.box(x + 1.5, y + 1.5, WIDTH - 3, HEIGHT - 3, "followed") : [],
-        Draw.text(x + WIDTH / 2, y + 20, `${NAMES[col]}${4 * quad}–${4 * quad + 3}`, "quad small middle"),
+        Draw.text(
+          x + WIDTH / 2,
+          y + 20,
+          `${NAMES[col]}${4 * quad}–${4 * quad + 3}`,
+          "quad small middle",
+        ),
       ];
     };
     return Draw.svg(LEFT + 4 * WIDTH + 2, TOP + 4 * HEIGHT + 2, `${when}: ${title}`, [

@@ -9,20 +9,29 @@ for (const [place, quiz] of document.querySelectorAll("form.quiz").entries()) {
     const answers = [...question.querySelectorAll("li")].map((answer) => answer.innerHTML);
     const isRight = (answer) => answer.startsWith(`(${question.dataset.right})`);
     const label = (answer) =>
-      `<label><input type="radio" name="q${number}" data-right="${isRight(answer)}"><span>${answer}</span></label>`;
+      `<label><input type="radio" name="q${number}" data-right="${isRight(answer)}">` +
+      `<span>${answer}</span></label>`;
     // mdBook did not see the links in an attribute.
-    const [right, why] = [answers.find(isRight), question.dataset.why.replace(/\.md(?=["#])/g, ".html")];
+    const [right, why] = [
+      answers.find(isRight),
+      question.dataset.why.replace(/\.md(?=["#])/g, ".html"),
+    ];
     return {
       fieldset:
-        `<fieldset><legend>${question.querySelector("p").innerHTML}</legend>${answers.map(label).join("")}` +
-        `<p class="why" hidden><strong></strong> <span class="correction">The answer is <b>${right}</b>.</span> ${why}</p></fieldset>`,
+        `<fieldset><legend>${question.querySelector("p").innerHTML}</legend>` +
+        answers.map(label).join("") +
+        `<p class="why" hidden><strong></strong> ` +
+        `<span class="correction">The answer is <b>${right}</b>.</span> ${why}</p></fieldset>`,
       key: `<li><b>${right}.</b> ${why}</li>`,
     };
   });
   // The whole book, printed, has a page of answers. One chapter needs a key of its own.
   const hasAnswers = location.pathname.endsWith("/print.html");
-  const key = hasAnswers ? "" : `<div class="key"><b>Answers</b><ol>${parts.map(({ key }) => key).join("")}</ol></div>`;
-  quiz.innerHTML = `${parts.map(({ fieldset }) => fieldset).join("")}<button>Mark my answers</button> <output></output>${key}`;
+  const key = hasAnswers
+    ? ""
+    : `<div class="key"><b>Answers</b><ol>${parts.map(({ key }) => key).join("")}</ol></div>`;
+  const fieldsets = parts.map(({ fieldset }) => fieldset).join("");
+  quiz.innerHTML = `${fieldsets}<button>Mark my answers</button> <output></output>${key}`;
 
   const questions = [...quiz.querySelectorAll("fieldset")];
   const score = quiz.querySelector("output");
@@ -34,7 +43,8 @@ for (const [place, quiz] of document.querySelectorAll("form.quiz").entries()) {
       const mark = chosen ? (chosen.dataset.right === "true" ? "right" : "wrong") : "";
       question.className = mark;
       question.querySelector(".why").hidden = !chosen;
-      question.querySelector(".why strong").textContent = mark === "right" ? "Right." : "Not quite.";
+      question.querySelector(".why strong").textContent =
+        mark === "right" ? "Right." : "Not quite.";
       question.querySelector(".correction").hidden = mark === "right";
       return mark;
     });
@@ -49,7 +59,7 @@ for (const [place, quiz] of document.querySelectorAll("form.quiz").entries()) {
   quiz.autocomplete = "off";
   const earlier = Visit.recall(`quiz ${place}`);
   if (earlier?.chosen.length === choices.length) {
-    choices.forEach((choice, index) => (choice.checked = earlier.chosen[index]));
+    for (const [index, choice] of choices.entries()) choice.checked = earlier.chosen[index];
     markEach(questions.filter((_, index) => earlier.marked[index]));
     score.textContent = earlier.score;
   }
@@ -66,7 +76,8 @@ for (const [place, quiz] of document.querySelectorAll("form.quiz").entries()) {
   // Marking pushes the button down, so a double click would end on whatever took its place.
   let press = null;
   quiz.addEventListener("click", (event) => {
-    const isSamePlace = press && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < 10;
+    const isSamePlace =
+      press && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) < 10;
     if (isSamePlace && event.timeStamp - press.timeStamp < DOUBLE_CLICK) event.preventDefault();
     else if (event.target.matches("button") && event.detail > 0) press = event;
   });

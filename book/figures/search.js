@@ -8,7 +8,10 @@ if (window.elasticlunr) {
     const defines = ({ ref }) => {
       const { breadcrumbs, title } = this.documentStore.getDoc(ref);
       // One entry can define several words, as in "Device, host".
-      return breadcrumbs.startsWith("Glossary") && title.split(", ").some((word) => stems(word) === stems(query));
+      return (
+        breadcrumbs.startsWith("Glossary") &&
+        title.split(", ").some((word) => stems(word) === stems(query))
+      );
     };
     return search.call(this, query, options).sort((a, b) => defines(b) - defines(a));
   };

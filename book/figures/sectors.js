@@ -21,16 +21,26 @@ Figures.sectors = (() => {
       return lane < 0 ? box : [box, Draw.text(x + 8, y + 12, stride ? lane : "∗", "lane")];
     };
     const rows = Math.max(2, Math.floor(floats.at(-1) / across) + 1);
-    const picture = Draw.svg(LEFT + across * CELL + (across / SECTOR - 1) * GAP, TOP + rows * HEIGHT, summary, [
-      Draw.text(LEFT - 5, 11, "byte", "faint small end"),
-      Draw.times(across / SECTOR, (sector) =>
-        Draw.text(LEFT + 68 + sector * (SECTOR * CELL + GAP), 11, "one sector", "faint small middle"),
-      ),
-      Draw.times(rows, (row) =>
-        Draw.text(LEFT - 5, TOP + row * HEIGHT + 12, 4 * across * row, "faint small end"),
-      ),
-      Draw.times(rows * across, cell),
-    ]);
+    const picture = Draw.svg(
+      LEFT + across * CELL + (across / SECTOR - 1) * GAP,
+      TOP + rows * HEIGHT,
+      summary,
+      [
+        Draw.text(LEFT - 5, 11, "byte", "faint small end"),
+        Draw.times(across / SECTOR, (sector) =>
+          Draw.text(
+            LEFT + 68 + sector * (SECTOR * CELL + GAP),
+            11,
+            "one sector",
+            "faint small middle",
+          ),
+        ),
+        Draw.times(rows, (row) =>
+          Draw.text(LEFT - 5, TOP + row * HEIGHT + 12, 4 * across * row, "faint small end"),
+        ),
+        Draw.times(rows * across, cell),
+      ],
+    );
     return { summary, pictures: [picture] };
   }
 

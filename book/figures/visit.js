@@ -1,5 +1,6 @@
 // Keeps what a reader has set on this page, so that Back and Reload find it as they left it.
 
+// biome-ignore lint/correctness/noUnusedVariables: the scripts after this one use it
 const Visit = {
   key: (name) => `${location.pathname} ${name}`,
 

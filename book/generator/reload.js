@@ -1,6 +1,8 @@
 // Added to each page that is served. It reloads the page after a build, or says why that failed.
 setInterval(async () => {
-  const status = await fetch("/.build").then((response) => response.json()).catch(() => null);
+  const status = await fetch("/.build")
+    .then((response) => response.json())
+    .catch(() => null);
   if (!status) return;
   if (status.builds !== SERVED_BUILD) location.reload();
   document.getElementById("build-error")?.remove();
