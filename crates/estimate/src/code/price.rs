@@ -136,7 +136,7 @@ fn alone(op: &Op) -> Option<Price> {
         AsyncCopy(_) | BulkLoad | BulkStore | CommitCopies | WaitForCopies | TrackCopies => PLAIN,
         TestMbarrier | UpdateMbarrier | Barrier | DeviceFence | Call | Jump => PLAIN,
         Vote => LOGIC,
-        MatrixProduct | CallDriver | Sleep | Other => return None,
+        _ => return None,
     })
 }
 
