@@ -2,32 +2,12 @@
 //!
 //! The capsule is only borrowed, not consumed, so it still releases its array when Python drops it.
 
-use std::ffi::c_void;
-
 use cuda_transpose::RawBuffer;
+use dlpark::TensorRef;
+use dlpark::ffi::{DLDeviceType, DLManagedTensor};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-
-/// The values of `DLDeviceType` whose memory a kernel can use.
-const CUDA: i32 = 2;
-const CUDA_MANAGED: i32 = 13;
-
-/// `DLTensor` of `dlpack.h`. A capsule named `dltensor` points to a struct that starts with one.
-#[repr(C)]
-struct DlTensor {
-    data: *mut c_void,
-    device_type: i32,
-    device_id: i32,
-    ndim: i32,
-    type_code: u8,
-    bits: u8,
-    lanes: u16,
-    shape: *const i64,
-    /// Null for a dense array.
-    strides: *const i64,
-    byte_offset: u64,
-}
 
 /// An array on a GPU. Its strides are in elements.
 pub struct Array {
@@ -43,41 +23,36 @@ impl Array {
     /// `name` is what errors call it.
     pub fn of(capsule: &Bound<PyCapsule>, name: &str) -> PyResult<Self> {
         let pointer = capsule.pointer_checked(Some(c"dltensor"))?;
+        let unreadable = |why| PyValueError::new_err(format!("{name} is no sound array: {why}"));
         // SAFETY: DLPack promises this of a capsule with that name, as long as it lives.
-        let tensor = unsafe { pointer.cast::<DlTensor>().as_ref() };
-        if ![CUDA, CUDA_MANAGED].contains(&tensor.device_type) {
+        let tensor =
+            unsafe { TensorRef::from_raw(&pointer.cast::<DLManagedTensor>().as_ref().dl_tensor) };
+        let tensor = tensor.map_err(unreadable)?;
+        if !matches!(tensor.device().device_type, DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED) {
             return Err(PyValueError::new_err(format!(
                 "{name} is not on a CUDA device; move it from the CPU to a GPU first"
             )));
         }
-        let bits = usize::from(tensor.bits) * usize::from(tensor.lanes);
-        if bits == 0 || !bits.is_multiple_of(8) {
+        let bits = usize::from(tensor.dtype().bits) * usize::from(tensor.dtype().lanes);
+        if !bits.is_multiple_of(8) {
             return Err(PyTypeError::new_err(format!(
                 "{name} has elements of {bits} bits; use a dtype of whole bytes"
             )));
         }
 
-        let list = |numbers: *const i64| {
-            // SAFETY: the shape has `ndim` numbers, and so have the strides if there are any.
-            (0..tensor.ndim as usize).map(move |axis| unsafe { *numbers.add(axis) })
-        };
-        let shape: Vec<_> = list(tensor.shape).map(|side| side as usize).collect();
+        let shape: Vec<_> = tensor.shape().iter().map(|&side| side as usize).collect();
         let size = bits as isize / 8;
-        let strides = match tensor.strides.is_null() {
-            true => dense_strides(&shape),
-            // CuPy divides a stride in bytes as if it had no sign. This gets a negative one back.
-            false => list(tensor.strides)
-                .map(|stride| (stride as isize).wrapping_mul(size) / size)
-                .collect(),
-        };
-        if tensor.data.is_null() && !shape.contains(&0) {
+        // CuPy divides a stride in bytes as if it had no sign. This gets a negative one back.
+        let signed = |&stride: &i64| (stride as isize).wrapping_mul(size) / size;
+        let strides = tensor.strides_or_compact().map_err(unreadable)?.iter().map(signed).collect();
+        if tensor.data_ptr().is_null() && !shape.contains(&0) {
             return Err(PyValueError::new_err(format!(
                 "{name} has no memory behind it; pass an array that holds its values"
             )));
         }
-        let address = (tensor.data as u64).wrapping_add(tensor.byte_offset);
+        let address = (tensor.data_ptr() as u64).wrapping_add(tensor.byte_offset());
         Ok(Self {
-            device: tensor.device_id as usize,
+            device: tensor.device().device_id as usize,
             element_bytes: bits / 8,
             shape,
             strides,
@@ -87,9 +62,13 @@ impl Array {
 
     /// Whether it is row-major with no gaps. An axis of length 1 may have any stride.
     pub fn is_dense(&self) -> bool {
-        let mut axes = self.shape.iter().zip(&self.strides).zip(dense_strides(&self.shape));
-        self.shape.contains(&0)
-            || axes.all(|((&side, &stride), dense)| side == 1 || stride == dense)
+        let mut step = 1usize;
+        let is_next = |(&side, &stride): (&usize, &isize)| {
+            let fits = side == 1 || usize::try_from(stride) == Ok(step);
+            step = step.saturating_mul(side);
+            fits
+        };
+        self.shape.contains(&0) || self.shape.iter().zip(&self.strides).rev().all(is_next)
     }
 
     /// Its memory, from its lowest element to its highest.
@@ -104,12 +83,4 @@ impl Array {
         }
         RawBuffer::new(lowest, len)
     }
-}
-
-fn dense_strides(shape: &[usize]) -> Vec<isize> {
-    let mut strides = vec![1isize; shape.len()];
-    for axis in (1..shape.len()).rev() {
-        strides[axis - 1] = strides[axis].saturating_mul(shape[axis] as isize);
-    }
-    strides
 }
