@@ -1,7 +1,5 @@
 //! The two fills. Both are ordinary floats, so multiplying by one or adding zero keeps them.
 
-use rayon::prelude::*;
-
 /// A float holds whole numbers exactly up to here.
 const EXACT: u32 = 1 << 24;
 const INFINITY: u32 = f32::INFINITY.to_bits();
@@ -67,14 +65,6 @@ impl Fill {
             }
         };
         (self.value(index as usize) == bits).then_some(index as usize)
-    }
-
-    /// Fills `cells` with the values from index `start` on.
-    pub fn write(self, start: usize, cells: &mut [u32]) {
-        cells
-            .par_iter_mut()
-            .enumerate()
-            .for_each(|(offset, cell)| *cell = self.value(start + offset));
     }
 }
 

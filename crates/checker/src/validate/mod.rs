@@ -42,62 +42,37 @@ impl Operation {
             Self::Transpose => index % input.rows * input.cols + index / input.rows,
         }
     }
-}
 
-/// Compares what a kernel left with what it should have, a piece at a time.
-pub struct Inspection {
-    operation: Operation,
-    shape: Shape,
-    fill: Fill,
-    found: Mismatch,
-}
-
-impl Inspection {
-    /// Starts on a kernel's result for one fill.
-    pub fn new(operation: Operation, shape: Shape, fill: Fill) -> Self {
-        let found = Mismatch::none("out", fill.name(), operation.result(shape));
-        Self { operation, shape, fill, found }
-    }
-
-    /// The output from cell `start` on.
-    pub fn output(&mut self, start: usize, values: &[u32]) {
-        let (operation, shape, fill) = (self.operation, self.shape, self.fill);
-        let is_wrong = |(offset, &value): (usize, &u32)| {
-            value != fill.value(operation.source_of(start + offset, shape))
+    /// How a kernel's result for one fill is wrong, if it is. `output` and `input` give what each
+    /// cell holds afterwards.
+    pub(crate) fn inspect(
+        self,
+        shape: Shape,
+        fill: Fill,
+        output: impl Fn(usize) -> u32 + Sync,
+        input: impl Fn(usize) -> u32 + Sync,
+    ) -> Option<Mismatch> {
+        let cells = || (0..shape.cells()).into_par_iter();
+        let is_wrong = |index: usize| output(index) != fill.value(self.source_of(index, shape));
+        let row_and_col = |index: usize| (index / shape.cols, index % shape.cols);
+        let origin = |value: u32| match fill.index_of(value).filter(|&it| it < shape.cells()) {
+            Some(index) => Origin::Input(row_and_col(index)),
+            None if value == POISON => Origin::Unwritten,
+            None => Origin::Elsewhere(value),
         };
-        if values.par_iter().enumerate().any(is_wrong) {
-            for (offset, &value) in values.iter().enumerate().filter(|&cell| is_wrong(cell)) {
-                let cell = |index| (index / shape.cols, index % shape.cols);
-                let origin = || match fill.index_of(value).filter(|&index| index < shape.cells()) {
-                    Some(index) => Origin::Input(cell(index)),
-                    None if value == POISON => Origin::Unwritten,
-                    None => Origin::Elsewhere(value),
-                };
-                self.found.add(start + offset, value == POISON, || {
-                    (Expected::Input(cell(operation.source_of(start + offset, shape))), origin())
+
+        let mut found = Mismatch::none("out", fill.name(), self.result(shape));
+        found.input_changed = cells().filter(|&index| input(index) != fill.value(index)).count();
+        // Most results are right, and all cores can confirm that. Wrong cells are listed in order.
+        if cells().any(is_wrong) {
+            for index in (0..shape.cells()).filter(|&index| is_wrong(index)) {
+                let (value, source) = (output(index), self.source_of(index, shape));
+                found.add(index, value == POISON, || {
+                    (Expected::Input(row_and_col(source)), origin(value))
                 });
             }
         }
-    }
-
-    /// The input from cell `start` on, which must be as it was.
-    pub fn input(&mut self, start: usize, values: &[u32]) {
-        let fill = self.fill;
-        self.found.input_changed += values
-            .par_iter()
-            .enumerate()
-            .filter(|&(offset, &value)| value != fill.value(start + offset))
-            .count();
-    }
-
-    /// Words around the matrices, which must still be poison.
-    pub fn guard(&mut self, values: &[u32]) {
-        self.found.outside += values.iter().filter(|&&value| value != POISON).count();
-    }
-
-    /// What was wrong, if anything was.
-    pub fn finish(self) -> Option<Mismatch> {
-        (self.found.wrong + self.found.input_changed + self.found.outside > 0).then_some(self.found)
+        (found.wrong + found.input_changed > 0).then_some(found)
     }
 }
 
@@ -105,28 +80,26 @@ impl Inspection {
 mod tests {
     use super::*;
 
-    const SHAPE: Shape = Shape::new(2, 3);
+    const FILL: Fill = Fill::Scrambled;
+    const TRANSPOSED: [usize; 6] = [0, 3, 1, 4, 2, 5];
+    const UNCHANGED: [usize; 6] = [0, 1, 2, 3, 4, 5];
 
-    fn inspect(sources: [Option<usize>; 6]) -> Inspection {
-        let mut inspection = Inspection::new(Operation::Transpose, SHAPE, Fill::Scrambled);
-        inspection.output(
-            0,
-            &sources.map(|source| source.map_or(POISON, |index| Fill::Scrambled.value(index))),
-        );
-        inspection
+    /// Each list names the input cell whose value a cell holds.
+    fn inspect(output: [Option<usize>; 6], input: [usize; 6]) -> Option<Mismatch> {
+        let output = |cell: usize| output[cell].map_or(POISON, |source| FILL.value(source));
+        Operation::Transpose.inspect(Shape::new(2, 3), FILL, output, |cell| FILL.value(input[cell]))
     }
 
     #[test]
     fn a_transpose_passes() {
-        assert!(inspect([0, 3, 1, 4, 2, 5].map(Some)).finish().is_none());
+        assert!(inspect(TRANSPOSED.map(Some), UNCHANGED).is_none());
     }
 
     #[test]
     fn wrong_cells_say_where_their_values_came_from() {
-        let mismatch =
-            inspect([Some(0), Some(1), Some(1), Some(4), Some(2), None]).finish().unwrap();
+        let output = [Some(0), Some(1), Some(1), Some(4), Some(2), None];
         assert_eq!(
-            mismatch.to_string(),
+            inspect(output, UNCHANGED).unwrap().to_string(),
             "2 of 6 cells are wrong with the scrambled fill; 1 of them never written\n  \
              out[0][1] should hold in[1][0], but holds in[0][1]\n  \
              out[2][1] should hold in[1][2], but was never written"
@@ -134,11 +107,8 @@ mod tests {
     }
 
     #[test]
-    fn a_right_output_fails_if_anything_else_changed() {
-        let mut inspection = inspect([0, 3, 1, 4, 2, 5].map(Some));
-        inspection.guard(&[POISON, 7]);
-        inspection.input(1, &[Fill::Scrambled.value(1), 0, 0]);
-        let mismatch = inspection.finish().unwrap();
-        assert_eq!((mismatch.wrong, mismatch.outside, mismatch.input_changed), (0, 1, 2));
+    fn a_right_output_fails_if_the_input_changed() {
+        let mismatch = inspect(TRANSPOSED.map(Some), [0, 1, 0, 0, 4, 5]).unwrap();
+        assert_eq!((mismatch.wrong, mismatch.input_changed), (0, 2));
     }
 }

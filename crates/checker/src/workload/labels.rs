@@ -49,34 +49,36 @@ impl Labels {
         }
     }
 
-    /// The input of one round.
-    pub fn write(&self, fill: Fill, round: usize) -> Vec<u8> {
-        let mut bytes = vec![0; self.cells * self.element.bytes];
-        let elements = bytes.par_chunks_mut(self.element.bytes).enumerate();
+    /// Writes the input of one round. The host may have made it longer or shorter than the matrix.
+    pub fn write(&self, fill: Fill, round: usize, buffer: &mut [u8]) {
+        let bytes = self.element.bytes;
+        let (matrix, rest) = buffer.split_at_mut(buffer.len().min(self.cells * bytes));
+        let elements = matrix.par_chunks_mut(bytes).enumerate();
         elements.for_each(|(index, element)| self.label(fill, round, index, element));
-        bytes
+        write_poison(bytes, rest);
     }
 
-    /// For each element, given its bytes after every round, the fill's value for the input cell
-    /// that it came from.
-    pub fn read(&self, fill: Fill, rounds: &[Vec<u8>]) -> Vec<u32> {
+    /// Takes a buffer as it was after each round. For any of its cells, the function gives the
+    /// fill's value for the input cell that it came from.
+    pub fn reader(&self, fill: Fill, rounds: Vec<&[u8]>) -> impl Fn(usize) -> u32 + Sync {
         let (bytes, unwritten) = (self.element.bytes, poison(self.element.bytes));
-        if bytes == WORD && self.alphabet.is_empty() {
-            return rounds[0].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        }
         let mut digits = vec![0; 1 << 16];
         self.alphabet.iter().enumerate().for_each(|(digit, &bits)| digits[bits as usize] = digit);
-        let origin = |cell: usize| {
+        move |cell| {
+            if (cell + 1) * bytes > rounds[0].len() {
+                return POISON;
+            }
             let found = |round: usize| &rounds[round][cell * bytes..][..bytes];
+            if let (Ok(word), []) = (found(0).try_into(), &self.alphabet[..]) {
+                return u32::from_le_bytes(word);
+            }
             let first_lane =
                 |round| little_endian(&found(round)[..self.element.lane_bytes.min(WORD)]) as u32;
             let index = match self.alphabet.len() {
                 0 => fill.index_of(first_lane(0)),
-                base => Some(
-                    (0..rounds.len())
-                        .rev()
-                        .fold(0, |sum, round| sum * base + digits[first_lane(round) as usize]),
-                ),
+                base => Some((0..rounds.len()).rev().fold(0, |sum: usize, round| {
+                    sum.saturating_mul(base).saturating_add(digits[first_lane(round) as usize])
+                })),
             };
             let is_whole = |&index: &usize| {
                 let expected = &mut [0; 16][..bytes];
@@ -91,8 +93,7 @@ impl Labels {
                 None if found(0) == unwritten => POISON,
                 None => UNKNOWN,
             }
-        };
-        (0..self.cells).into_par_iter().map(origin).collect()
+        }
     }
 
     /// The lanes after the first differ too, so that a kernel must move all of them, in order.
@@ -107,6 +108,13 @@ impl Labels {
             bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);
         }
     }
+}
+
+/// Marks every element as never written.
+pub(super) fn write_poison(element_bytes: usize, buffer: &mut [u8]) {
+    const ELEMENTS_AT_ONCE: usize = 1024;
+    let piece = poison(element_bytes).repeat(ELEMENTS_AT_ONCE);
+    buffer.par_chunks_mut(piece.len()).for_each(|it| it.copy_from_slice(&piece[..it.len()]));
 }
 
 #[cfg(test)]
@@ -129,15 +137,16 @@ mod tests {
             element.lane_bytes = lane_bytes;
             let labels = Labels::new(element, CELLS);
             for &fill in labels.fills() {
-                let mut rounds: Vec<_> =
-                    (0..labels.rounds()).map(|round| labels.write(fill, round)).collect();
+                let mut rounds = vec![vec![0; CELLS * bytes]; labels.rounds()];
+                for (round, buffer) in rounds.iter_mut().enumerate() {
+                    labels.write(fill, round, buffer);
+                    write_poison(bytes, &mut buffer[bytes..2 * bytes]);
+                }
                 rounds[0][bytes - 1] ^= 1;
-                rounds
-                    .iter_mut()
-                    .for_each(|round| round[bytes..2 * bytes].copy_from_slice(&poison(bytes)));
-                let found = labels.read(fill, &rounds);
-                assert!(found[0] != fill.value(0) && found[1] == POISON, "{element:?}");
-                assert!((2..CELLS).all(|cell| found[cell] == fill.value(cell)), "{element:?}");
+                let found = labels.reader(fill, rounds.iter().map(Vec::as_slice).collect());
+                assert!(found(0) != fill.value(0) && found(1) == POISON, "{element:?}");
+                assert!((2..CELLS).all(|cell| found(cell) == fill.value(cell)), "{element:?}");
+                assert_eq!(found(CELLS), POISON, "a cell past the buffer was never written");
             }
         }
     }

@@ -1,15 +1,14 @@
 //! A transpose or a copy: every element of the input, unchanged, in its new place.
 
-use std::mem::take;
+use std::iter::repeat_with;
 
 use anyhow::{Result, bail, ensure};
 use launch::{Item, Role, Shape};
 use simulator::TensorMap;
 
-use super::labels::Labels;
+use super::labels::{Labels, write_poison};
 use super::{Ran, Run, Workload};
-use crate::plan::poison;
-use crate::validate::{Inspection, Mismatch, Operation};
+use crate::validate::{Mismatch, Operation};
 use crate::{Plan, Program};
 
 const OTHERWISE: &str = "for anything else, add `--expect nothing` or `--expect REFERENCE.cu`";
@@ -17,34 +16,29 @@ const OTHERWISE: &str = "for anything else, add `--expect nothing` or `--expect 
 impl Workload for Operation {
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
         let (input, output) = self.matrices(plan)?;
-        let element = plan.buffers[input].element;
-        let labels = Labels::new(element, plan.shape.cells());
-        // The host may have made a buffer longer or shorter than the matrix.
-        let resized = |mut bytes: Vec<u8>, elements: usize| {
-            let missing = elements.saturating_sub(bytes.len() / element.bytes);
-            bytes.extend(poison(element.bytes).repeat(missing));
-            bytes.truncate(elements * element.bytes);
-            bytes
-        };
+        let labels = Labels::new(plan.buffers[input].element, plan.shape.cells());
+        // Both fills use the same memory, since getting it takes as long as filling it.
+        let empty = || plan.buffers.iter().map(|buffer| vec![0; buffer.bytes()]).collect();
+        let mut rounds: Vec<Vec<Vec<u8>>> = repeat_with(empty).take(labels.rounds()).collect();
         for &fill in labels.fills() {
-            let (mut inputs, mut outputs, mut ran) = (Vec::new(), Vec::new(), Ran::Cleanly);
-            for round in 0..labels.rounds() {
-                let contents = plan.buffers.iter().map(|buffer| match buffer.role {
-                    Role::In => resized(labels.write(fill, round), buffer.elements),
-                    _ => buffer.blank(),
-                });
-                let mut contents: Vec<_> = contents.collect();
-                ran = run(&mut contents)?;
-                inputs.push(resized(take(&mut contents[input]), plan.shape.cells()));
-                outputs.push(resized(take(&mut contents[output]), plan.shape.cells()));
-                if ran == Ran::WithFaults && round + 1 < labels.rounds() {
+            let mut ran = Ran::Cleanly;
+            for (round, contents) in rounds.iter_mut().enumerate() {
+                if ran == Ran::WithFaults {
                     return Ok(None);
                 }
+                for (buffer, bytes) in plan.buffers.iter().zip(contents.iter_mut()) {
+                    match buffer.role {
+                        Role::In => labels.write(fill, round, bytes),
+                        Role::Zeros => bytes.fill(0),
+                        _ => write_poison(buffer.element.bytes, bytes),
+                    }
+                }
+                ran = run(contents)?;
             }
-            let mut inspection = Inspection::new(*self, plan.shape, fill);
-            inspection.output(0, &labels.read(fill, &outputs));
-            inspection.input(0, &labels.read(fill, &inputs));
-            let mismatch = inspection.finish();
+            let reader = |buffer: usize| {
+                labels.reader(fill, rounds.iter().map(|contents| &contents[buffer][..]).collect())
+            };
+            let mismatch = self.inspect(plan.shape, fill, reader(output), reader(input));
             if mismatch.is_some() || ran == Ran::WithFaults {
                 return Ok(mismatch);
             }
