@@ -9,9 +9,6 @@ use serde::Serialize;
 use super::{Ceiling, Gpu, GpuLabel, Timing};
 use crate::record::Yardstick;
 
-/// A larger launch was only sampled on the simulator, so it is not known to be safe.
-const MOST_BYTES: usize = 1100 << 20;
-
 /// A sound kernel on a real card.
 #[derive(Debug, Clone, Serialize)]
 pub struct Timed {
@@ -31,7 +28,8 @@ impl Gpu {
     /// every timed launch would.
     pub fn confirm(&self, checked: &mut Checked, workload: &dyn Workload) -> Result<Option<Timed>> {
         let is_fit = checked.findings.is_empty() && checked.printed.is_empty();
-        let plan = checked.plan().filter(|plan| is_fit && plan.bytes() <= MOST_BYTES);
+        // A launch that does not fit the simulator was only sampled, so it is not known to be safe.
+        let plan = checked.plan().filter(|plan| is_fit && plan.ensure_it_fits().is_ok());
         let Some(plan) = plan.filter(|_| workload.moves().is_some()) else { return Ok(None) };
         let Some(Yardstick::Copy(as_many_bytes)) = Yardstick::of(plan, workload) else {
             return Ok(None);

@@ -237,7 +237,7 @@ impl Plan {
     }
 
     /// Refuses buffers that are too large to simulate, before they are filled.
-    pub(crate) fn ensure_it_fits(&self) -> Result<()> {
+    pub fn ensure_it_fits(&self) -> Result<()> {
         ensure!(
             self.bytes() <= MOST_BYTES,
             "the buffers take {} MiB, and at most {} are simulated; choose a smaller --size, \

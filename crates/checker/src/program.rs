@@ -1,6 +1,6 @@
 //! The kernels of some PTX, ready to simulate.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
 use launch::{Architecture, Build, Parameter};
@@ -12,6 +12,8 @@ pub(crate) struct Code {
     pub module: Module,
     /// The `__device__` and `__constant__` variables, as they are before any kernel runs.
     pub memory: Memory,
+    /// The build with no optimiser, which only a sound kernel needs.
+    faithful: OnceLock<Option<Arc<Self>>>,
 }
 
 /// One kernel, ready to simulate. It is cheap to clone.
@@ -34,7 +36,7 @@ impl Code {
         if bytes <= limits::STATIC_BYTES {
             module.load(&mut memory, |_| None)?;
         }
-        Ok(Arc::new(Self { build, module, memory }))
+        Ok(Arc::new(Self { build, module, memory, faithful: OnceLock::new() }))
     }
 
     /// The kernel called `name`, or the one that the build was made for, or the only one.
@@ -66,6 +68,14 @@ impl Program {
     /// The kernel that a build was made for.
     pub fn of_build(build: Build) -> Result<Self> {
         Code::new(build)?.program(None)
+    }
+
+    /// The same kernel, built with no optimiser. `None` if there is no such build that can run.
+    pub(crate) fn faithful(&self) -> Option<Self> {
+        let Code { build, faithful, .. } = &*self.code;
+        let parse = || Code::new(Build::of_ptx(build.faithful_ptx.as_ref()?, None)).ok();
+        let program = faithful.get_or_init(parse).as_ref()?.program_of(&self.symbol).ok()?;
+        Some(Self { parameters: self.parameters.clone(), ..program })
     }
 
     /// The whole PTX text.

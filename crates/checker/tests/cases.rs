@@ -3,15 +3,16 @@
 //! With the pinned NVRTC, the whole report on each file must also match the `.txt` beside it, so
 //! that wrong advice shows in a diff. `.ci/renew` writes those again.
 
+#[path = "support/command.rs"]
+mod command;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use checker::Checked;
-use clap::Parser;
 use compiler::Compiler;
-use kernel_file::{Builder, KernelFile};
-use launch::{Expect, Launch, Shape};
+use kernel_file::Builder;
 use serde::Deserialize;
 use snapbox::{Assert, Data};
 
@@ -30,15 +31,6 @@ struct Case {
     only: String,
 }
 
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct Options {
-    #[command(flatten)]
-    launch: Launch,
-    #[arg(long)]
-    size: Option<Shape>,
-}
-
 fn nvrtc() -> Result<Compiler> {
     Compiler::installed_nvrtc()?.map_or_else(Compiler::pinned_nvrtc, Ok)
 }
@@ -54,15 +46,7 @@ fn rows<T: serde::de::DeserializeOwned>(file: &str) -> Vec<T> {
 
 fn check(file: &str, options: &str, builder: Builder) -> Result<Checked> {
     let path = cases_folder().join(file);
-    let Options { mut launch, size } = Options::try_parse_from(options.split_whitespace())?;
-    // The options name files as if the command ran in the kernel's own folder.
-    launch.include_folders.iter_mut().for_each(|it| *it = path.with_file_name(&*it));
-    if let Some(Expect::Reference(reference)) = &mut launch.expect {
-        *reference = path.with_file_name(&*reference);
-    }
-    let file = KernelFile::open(&path, &launch, builder)?;
-    let workload = file.workload()?;
-    file.compile()?.check(&file.check(&*workload, size)?)
+    command::check_in(&path.with_file_name(""), &path, options, builder)
 }
 
 impl Case {

@@ -82,13 +82,17 @@ impl Examiner<'_> {
         let plan = reading.plan(self.check, reading.shape)?;
         match reading.size {
             Size::Files { .. } | Size::Guessed => self.at_the_files_size(reading, plan),
-            Size::Open => self.at_each_size(reading, self.light_plan(reading)?),
-            Size::Only => self.at_each_size(reading, plan),
+            Size::Open => {
+                let light = self.light_plan(reading)?;
+                self.at_each_size(reading, light.shape, light)
+            }
+            Size::Only => self.at_each_size(reading, plan.shape, plan),
         }
     }
 
-    /// Runs `first`, and then the other sizes that the reading allows.
-    pub fn at_each_size(&self, reading: &Reading, first: Plan) -> Result<Examined> {
+    /// Runs `first`, and then the other sizes that the reading allows. Those follow from `usual`,
+    /// which is made of whole tiles.
+    pub fn at_each_size(&self, reading: &Reading, usual: Shape, first: Plan) -> Result<Examined> {
         let mut examined = self.examined(first.simulate(self.check.workload)?, first);
         let is_open = match reading.size {
             Size::Open => true,
@@ -98,9 +102,7 @@ impl Examiner<'_> {
         if !self.is_sound(&examined.simulation) || reading.takes_no_size() {
             return Ok(examined);
         }
-        let first = examined.plan.shape;
-        let usual = self.light_plan(reading).map_or(first, |plan| plan.shape);
-        let (whole, ragged) = other_sizes(reading, self.check, usual, first);
+        let (whole, ragged) = other_sizes(reading, self.check, usual, examined.plan.shape);
         for &shape in whole.iter().filter(|_| is_open).chain(&ragged) {
             let Some((plan, simulation)) = self.at_another_size(reading, shape) else { continue };
             if self.is_sound(&simulation) {

@@ -3,12 +3,11 @@
 
 use anyhow::{Result, bail};
 use diagnostic::{Diagnostic, Verdict};
-use launch::{Build, Launch};
+use launch::Launch;
 use simulator::{Access, Fault, Order, Outcome, Problem, Space};
 
 use super::{Check, Checked, Subject};
 use crate::advice::{Setting, local_overrun};
-use crate::program::Code;
 use crate::{Data, Loaded, Plan, findings};
 
 /// Ends the message of a fault that only a build with no optimiser shows.
@@ -90,10 +89,7 @@ impl Subject {
 
 /// What a few blocks do when built with no optimiser. `None` if that build cannot run.
 fn faithful_run(plan: &Plan, check: &Check) -> Option<Outcome> {
-    let ptx = plan.program.code.build.faithful_ptx.as_ref()?;
-    let mut program =
-        Code::new(Build::of_ptx(ptx, None)).ok()?.program_of(plan.program.symbol()).ok()?;
-    program.parameters.clone_from(&plan.program.parameters);
+    let program = plan.program.faithful()?;
     let plan = check.binder(plan.shape).plan(&[(&program, &plan.launch)]).ok()?;
     let Loaded { mut memory, launch, .. } = match plan.bytes() <= MOST_FILLED_BYTES {
         true => plan.load(Data::PLAIN.fill(&plan)),

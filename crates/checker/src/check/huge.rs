@@ -39,8 +39,9 @@ impl Examiner<'_> {
         let workload = self.check.workload;
         let first = sample(&plan, workload.moves(), vec![0])?;
         let steps = first.simulation.outcome.steps.saturating_mul(plan.blocks());
+        let light = self.light_plan(reading).ok();
         if plan.bytes() <= QUICK_BYTES && steps <= QUICK_STEPS {
-            return self.at_each_size(reading, plan);
+            return self.at_each_size(reading, light.map_or(plan.shape, |it| it.shape), plan);
         }
 
         let mut outer = sample(&plan, workload.moves(), plan.outer_blocks())?.simulation;
@@ -55,17 +56,19 @@ impl Examiner<'_> {
         }
 
         let mut advice = "give a smaller --size".to_string();
-        if let Some(smaller) = self.smaller(reading, plan.shape)? {
+        if let Some(light) = light
+            && let Some(smaller) = self.smaller(reading, plan.shape, light.shape)?
+        {
             if let Some(mismatch) = stops_short(&plan, &smaller)? {
                 let simulation = Simulation { mismatch: Some(mismatch), ..sampled.simulation };
                 return Ok(Examined { sampled_at, ..self.examined(simulation, plan) });
             }
-            let examined = self.at_each_size(reading, smaller)?;
+            let examined = self.at_each_size(reading, light.shape, smaller)?;
             // A kernel may rely on a size that the program never changes. If so, it is right at no
             // other, and only its own counts.
             if self.is_sound(&examined.simulation)
                 || reading.size == (Size::Files { is_open: true })
-                || self.is_sound_on_whole_tiles(reading)?
+                || light.simulate(workload).is_ok_and(|whole_tiles| self.is_sound(&whole_tiles))
             {
                 return Ok(Examined { sampled_at, ..examined });
             }
@@ -90,14 +93,8 @@ impl Examiner<'_> {
         Ok(self.examined(plan.simulate(workload)?, plan))
     }
 
-    fn is_sound_on_whole_tiles(&self, reading: &Reading) -> Result<bool> {
-        let simulation = self.light_plan(reading)?.simulate(self.check.workload);
-        Ok(simulation.is_ok_and(|simulation| self.is_sound(&simulation)))
-    }
-
     /// The same launch on a small matrix that has the same ragged edges as `own`.
-    fn smaller(&self, reading: &Reading, own: Shape) -> Result<Option<Plan>> {
-        let Ok(Plan { shape: usual, .. }) = self.light_plan(reading) else { return Ok(None) };
+    fn smaller(&self, reading: &Reading, own: Shape, usual: Shape) -> Result<Option<Plan>> {
         let shrink = |own: usize, usual: usize| own.min(usual + own % usual);
         let shape = Shape::new(shrink(own.rows, usual.rows), shrink(own.cols, usual.cols));
         // An oblong matrix stays one.

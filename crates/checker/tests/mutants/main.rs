@@ -3,6 +3,8 @@
 //! `kernels.csv` says how each file is checked, in as many rows as it has kernels or sizes. Some
 //! mistakes change nothing, and `equivalent.csv` says why for each of those.
 
+#[path = "../support/command.rs"]
+mod command;
 mod mutate;
 
 use std::collections::BTreeMap;
@@ -11,11 +13,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use checker::Checked;
-use clap::Parser;
 use compiler::Compiler;
 use diagnostic::Verdict;
-use kernel_file::{Builder, KernelFile};
-use launch::{Expect, Launch, Shape};
+use kernel_file::Builder;
 
 use mutate::{Mutant, mutants};
 
@@ -23,15 +23,6 @@ const NVRTC: Builder =
     |source, kernel| Compiler::pinned_nvrtc()?.build(source, kernel, kernel_file::READ_VARIABLES);
 /// How many mutants the quick test tries.
 const SAMPLE: usize = 24;
-
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct Options {
-    #[command(flatten)]
-    launch: Launch,
-    #[arg(long)]
-    size: Option<Shape>,
-}
 
 fn in_workspace(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -64,15 +55,9 @@ fn fault(file: &str, text: &str) -> Result<Option<Checked>> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("kernel.cu");
     fs::write(&path, text)?;
+    let home = in_workspace(file).with_file_name("");
     for options in &kernels()[file] {
-        let Options { mut launch, size } = Options::try_parse_from(options.split_whitespace())?;
-        launch.include_folders.push(in_workspace(file).with_file_name(""));
-        if let Some(Expect::Reference(reference)) = &mut launch.expect {
-            *reference = in_workspace(file).with_file_name(&*reference);
-        }
-        let kernel = KernelFile::open(&path, &launch, NVRTC)?;
-        let workload = kernel.workload()?;
-        let checked = kernel.compile()?.check(&kernel.check(&*workload, size)?)?;
+        let checked = command::check_in(&home, &path, &format!("{options} -I ."), NVRTC)?;
         if checked.verdict != Verdict::Ok {
             return Ok(Some(checked));
         }

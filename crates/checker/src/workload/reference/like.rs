@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use launch::{Item, Launch, Parameter, Role, Shape};
 
-use super::Reference;
+use super::{Expected, Reference};
 use crate::bind::{Binder, parameters};
 use crate::settle::names::{self, Meaning};
 use crate::settle::{Purpose, Settler};
@@ -27,18 +27,15 @@ impl Reference {
 
     /// Of the launches that the reference may be meant for, the sound one that writes the most. A
     /// grid that covers too little of the kernel's output must not do the same to the reference's.
-    pub(crate) fn like(&self, kernel: &Plan) -> Result<Twin> {
-        let mut twins = self.likely(kernel)?;
-        if twins.len() == 1 {
-            return Ok(twins.remove(0));
-        }
-        let written = |twin: &Twin| {
-            let expected = self.expected(kernel, twin, Data::PLAIN).ok()?;
-            let bytes = expected.before.iter().flatten().zip(expected.after.iter().flatten());
-            Some(bytes.filter(|(before, after)| before != after).count())
-        };
+    /// It comes with what it makes of plain data.
+    pub(super) fn like(&self, kernel: &Plan) -> Result<(Twin, Expected)> {
+        let tried = self.likely(kernel)?.into_iter().map(|twin| {
+            let plain = self.expected(kernel, &twin, Data::PLAIN)?;
+            Ok((twin, plain))
+        });
         // Of equals, `max_by_key` takes the last.
-        twins.into_iter().rev().max_by_key(written).context("it has no launch")
+        let best = tried.rev().max_by_key(|it| it.as_ref().ok().map(|it| it.1.changed_bytes()));
+        best.context("it has no launch")?
     }
 
     /// Each different way to launch it, the likeliest first. There is at least one.

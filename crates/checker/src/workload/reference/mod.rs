@@ -68,15 +68,14 @@ impl Reference {
         Ok(Expected { before, after })
     }
 
-    /// What it makes of plain data. It refuses a reference that any idle kernel would agree with.
-    fn plainly_expected(&self, plan: &Plan, twin: &Twin) -> Result<Expected> {
-        let plain = self.expected(plan, twin, Data::PLAIN)?;
+    /// Refuses a reference that any idle kernel would agree with.
+    fn ensure_it_tells(&self, plan: &Plan, twin: &Twin, plain: &Expected) -> Result<()> {
         let first = plain.results(plan).next().unwrap_or(0.0);
         let varies = |expected: &Expected| expected.results(plan).any(|result| result != first);
         let has_inputs = plan.buffers.iter().any(|buffer| buffer.role.is_input());
         let on_other_data = |data| self.expected(plan, twin, data).is_ok_and(|it| varies(&it));
         ensure!(
-            varies(&plain)
+            varies(plain)
                 || !has_inputs && first != 0.0
                 || plan.budget.is_one_fill
                 || plan.shape.cells() < FEWEST_TELLING_CELLS
@@ -84,14 +83,14 @@ impl Reference {
             "it writes nothing, or the same value everywhere, whatever the input. If it reads \
              a `__constant__` array, fill that, as in --constant MASK=in"
         );
-        Ok(plain)
+        Ok(())
     }
 }
 
 impl Workload for Reference {
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
-        let twin = self.like(plan).with_context(|| self.blame())?;
-        let plain = self.plainly_expected(plan, &twin).with_context(|| self.blame())?;
+        let (twin, plain) = self.like(plan).with_context(|| self.blame())?;
+        self.ensure_it_tells(plan, &twin, &plain).with_context(|| self.blame())?;
         let usually_not_finite = plain.not_finite(plan);
         let has_integers =
             plan.buffers.iter().any(|it| it.role.is_input() && !is_float(it.element));
@@ -130,6 +129,11 @@ impl Workload for Reference {
 }
 
 impl Expected {
+    fn changed_bytes(&self) -> usize {
+        let bytes = self.before.iter().flatten().zip(self.after.iter().flatten());
+        bytes.filter(|(before, after)| before != after).count()
+    }
+
     /// Each number that the reference wrote, and each zero that it was given and left.
     fn results<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = f64> {
         plan.buffers.iter().enumerate().flat_map(|(index, buffer)| {
