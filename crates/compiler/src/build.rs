@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use launch::{Architecture, Build, Call, Parameter, Rejection};
 
 use crate::source::{Includes, Kernel, Outline, base_name};
-use crate::{Compiler, Job, ReadVariables, Source, diagnostics, probe};
+use crate::{Compiler, Job, ReadVariables, Source, clang, diagnostics, probe};
 
 /// A source that compiled.
 pub(crate) struct Success {
@@ -25,6 +25,15 @@ impl Compiler {
     /// Compiles trusted source, and describes its kernels and its launches. `kernel` is the one
     /// that is wanted, if any is. A template is instantiated as that says, or as it is launched.
     pub fn build(
+        &self,
+        source: &Source,
+        kernel: Option<&str>,
+        reader: ReadVariables,
+    ) -> Result<Result<Build, Rejection>> {
+        self.build_all(source, kernel, reader).or_else(clang::hosted::as_rejection)
+    }
+
+    fn build_all(
         &self,
         source: &Source,
         kernel: Option<&str>,

@@ -4,16 +4,12 @@
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use launch::{Build, Rejection};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::worker::{answer_as_worker, ask_worker, ensure_no_tighter_limit};
-use crate::{Build, Compiled, Compiler, ReadVariables, Rejection, Source, diagnostics};
-
-/// The processor time that one compilation may take.
-pub const COMPILE_SECONDS: u64 = 8;
-/// The memory that one compilation may take, where the system can enforce it.
-pub const COMPILE_BYTES: u64 = 320 << 20;
+use crate::{COMPILE_SECONDS, Compiled, Compiler, ReadVariables, Source, diagnostics};
 
 /// What the child is asked to do.
 #[derive(Serialize, Deserialize)]

@@ -14,6 +14,7 @@ mod text;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use launch::Architecture;
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,6 @@ pub(crate) use outline::{Kernel, Outline};
 pub(crate) use syntax::{base_name, tokens, without_comments};
 pub use text::{SOURCE_BYTES, decode, read_text};
 
-use crate::Architecture;
 use syntax::Preprocessed;
 
 /// Everything that a compiler may read. It needs no file system.
@@ -99,15 +99,16 @@ impl Source {
 
     /// The same, for another architecture, or with more folders and macros.
     pub fn with_settings(text: String, includes: Includes, settings: Settings) -> Self {
-        Self::resolved(text, includes, settings, &[])
+        Self::with_files(text, includes, settings, &[])
     }
 
     /// Like [`new`](Self::new), with the name and text of headers that stand in for absent files.
     pub fn with_headers(text: String, includes: Includes, given: &[(String, String)]) -> Self {
-        Self::resolved(text, includes, Settings::default(), given)
+        Self::with_files(text, includes, Settings::default(), given)
     }
 
-    fn resolved(
+    /// With both other settings and headers from memory.
+    pub fn with_files(
         text: String,
         includes: Includes,
         settings: Settings,

@@ -1,5 +1,7 @@
 //! Reads C++ as far as a launch needs: from text to tokens, through macros, to syntax trees.
 
+#[cfg(target_family = "wasm")]
+mod allocator;
 mod functions;
 mod items;
 mod macros;

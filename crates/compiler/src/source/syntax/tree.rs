@@ -122,6 +122,8 @@ pub fn parse<'a>(text: &'a str, start: usize, code: &str) -> Node<'a> {
 fn parse_once<'a>(text: &'a str, start: usize, code: &[u8]) -> Node<'a> {
     thread_local! {
         static PARSER: RefCell<Parser> = RefCell::new({
+            #[cfg(target_family = "wasm")]
+            super::allocator::install();
             let mut parser = Parser::new();
             let grammar = tree_sitter_cuda::LANGUAGE.into();
             parser.set_language(&grammar).expect("the grammar fits this tree-sitter");

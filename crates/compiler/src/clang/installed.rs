@@ -1,4 +1,4 @@
-//! clang as a CUDA compiler, for Macs and wherever NVRTC cannot be had.
+//! A clang on this machine, for Macs and wherever NVRTC cannot be had.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -8,25 +8,22 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::diagnostics::INSTANCES_FILE;
+use super::{SHARED_OPTIONS, files, optimisation, ptx_version};
 use crate::{Job, Wheels, toolkit, worker};
 
 /// Zig's wheel holds a whole clang, with the NVPTX target, and there is one for every system.
 static FETCHED: Wheels =
-    Wheels::new("clang", "ziglang-0.17.1", include_str!("clang-requirements.txt"), 100);
+    Wheels::new("clang", "ziglang-0.17.1", include_str!("../clang-requirements.txt"), 100);
 
 const OLDEST: u32 = 14;
 const FOLDER_PREFIX: &str = "episodes-clang-";
 /// No compilation takes this long, so an older folder was left by a run that was killed.
 const ABANDONED: Duration = Duration::from_secs(600);
-const PRELUDE: &str = concat!(include_str!("clang_prelude.cuh"), include_str!("clang_math.cuh"));
-const OPTIONS: &str = "-x cuda --cuda-device-only -nocudainc -nocudalib --cuda-path=none \
-    -std=c++17 -gline-directives-only -fno-strict-aliasing \
-    -fno-color-diagnostics -fno-crash-diagnostics -Wno-c++11-narrowing -S -include prelude.cuh \
-    -o - kernel.cu";
+const OPTIONS: &str = "--cuda-device-only -nocudainc -nocudalib --cuda-path=none \
+    -gline-directives-only -fno-strict-aliasing -fno-color-diagnostics -fno-crash-diagnostics -S";
 
 /// Its path and version.
-pub(super) fn find() -> Result<(PathBuf, String)> {
+pub(crate) fn find() -> Result<(PathBuf, String)> {
     if let Some(setting) = setting() {
         return probe(&setting).with_context(|| {
             format!(
@@ -50,7 +47,7 @@ pub(super) fn find() -> Result<(PathBuf, String)> {
 }
 
 /// Installs one into the cache if none is found and none was named.
-pub(super) fn find_or_fetch() -> Result<(PathBuf, String)> {
+pub(crate) fn find_or_fetch() -> Result<(PathBuf, String)> {
     let absent = match find() {
         Err(absent) if setting().is_none() => absent,
         found => return found,
@@ -90,41 +87,32 @@ fn probe(name: &OsStr) -> Option<(PathBuf, String)> {
     is_usable.then_some((path, version))
 }
 
-/// The macros of one release that programs test. It has those of the host's system too.
-pub(super) fn macros(major: u32) -> String {
-    let system = match env::consts::OS {
+/// The macros that name the host's system. clang defines them for the device too.
+pub(crate) fn system_macros() -> &'static str {
+    match env::consts::OS {
         "windows" => "_WIN32 _WIN64",
         "macos" => "__APPLE__ __MACH__ __GNUC__",
         _ => "__linux__ __linux __unix__ __unix __GNUC__",
-    };
-    let names = system.split(' ').chain(["__clang__", "__CUDA__"]);
-    let defines = names.map(|name| format!("#define {name} 1\n"));
-    defines.fold(format!("#define __clang_major__ {major}\n"), |all, next| all + &next)
+    }
 }
 
 /// The PTX, if there is any, and the log.
-pub(super) fn compile(clang: &Path, job: Job) -> Result<(Option<String>, String)> {
-    let source = job.source;
+pub(crate) fn compile(clang: &Path, job: Job) -> Result<(Option<String>, String)> {
     remove_abandoned_folders();
     let unwritable =
         || format!("cannot write in {}; free some space there", env::temp_dir().display());
     let folder =
         tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir().with_context(unwritable)?;
-    let mut code = source.code_with_defines();
-    for (number, instance) in job.instances.iter().enumerate() {
-        code += &format!("\n#line 1 \"{INSTANCES_FILE}\"\n");
-        code += &format!("void* episodes_instance_{number} = (void*)&{instance};\n");
-    }
-    let headers = source.headers.iter().map(|(name, code)| (name.as_str(), code.as_str()));
-    for (name, code) in headers.chain([("prelude.cuh", PRELUDE), ("kernel.cu", &code)]) {
+    for (name, code) in files(job) {
         fs::write(folder.path().join(name), code).with_context(unwritable)?;
     }
-    let architecture = &source.settings.architecture;
+    let architecture = &job.source.settings.architecture;
     let output = command(clang)
         .args(OPTIONS.split_whitespace())
-        .arg(if job.is_optimised { "-O3" } else { "-O0" })
+        .arg(optimisation(job))
         .arg(format!("--cuda-gpu-arch={architecture}"))
         .args(["-Xclang", "-target-feature", "-Xclang", ptx_version(architecture.suffix())])
+        .args(SHARED_OPTIONS.split_whitespace())
         .current_dir(&folder)
         .stdin(Stdio::null())
         .output()
@@ -140,18 +128,6 @@ fn was_stopped(status: ExitStatus, log: &str) -> bool {
     let told = |how| format!("clang: error: unable to execute command: {how}");
     worker::was_stopped(status)
         || ["Killed", "Terminated"].iter().any(|how| log.starts_with(&told(how)))
-}
-
-/// The oldest PTX that knows an architecture. With no toolkit to ask, clang must be told.
-fn ptx_version(architecture: &str) -> &'static str {
-    match architecture {
-        "80" | "86" => "+ptx71",
-        "87" => "+ptx74",
-        "89" => "+ptx78",
-        "90" | "90a" => "+ptx80",
-        newer if newer.starts_with('1') => "+ptx87",
-        _ => "+ptx64",
-    }
 }
 
 fn remove_abandoned_folders() {

@@ -7,24 +7,21 @@ use std::ptr;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use launch::Architecture;
 use libloading::Library;
 
-use crate::{Architecture, Job, Source, toolkit};
+use super::usual_options;
+use crate::{Job, toolkit};
 
 /// Absolute, or the working directory would end up in the PTX.
 const PROGRAM_NAME: &str = "/kernel.cu";
 /// A driver refuses PTX newer than itself, and the series needs nothing past CUDA 12.0's.
 const PTX_VERSION: &str = ".version 8.0";
 
-/// The options that every release gets.
-pub(crate) fn usual_options(source: &Source) -> [String; 3] {
-    let architecture = source.settings.architecture.suffix();
-    [&format!("--gpu-architecture=compute_{architecture}"), "--std=c++17", "--generate-line-info"]
-        .map(String::from)
-}
-
 /// The macros of one release that programs test.
-pub(super) fn macros(major: u32, minor: u32) -> String {
+pub(crate) fn macros(version: &str) -> String {
+    let mut release = version.split('.').map(|part| part.parse::<u32>().unwrap_or(0));
+    let (major, minor) = (release.next().unwrap_or(0), release.next().unwrap_or(0));
     format!(
         "#define __CUDACC_RTC__ 1\n#define __CUDACC_VER_MAJOR__ {major}\n\
          #define __CUDACC_VER_MINOR__ {minor}\n#define CUDART_VERSION {}\n",
@@ -37,7 +34,7 @@ type Strings = *const *const c_char;
 type Status = c_int;
 
 #[derive(Clone, Copy)]
-pub(super) struct Nvrtc(&'static Library);
+pub(crate) struct Nvrtc(&'static Library);
 
 impl Nvrtc {
     /// Libraries stay loaded: NVRTC is slow to start and unsafe to unload.

@@ -1,0 +1,1 @@
+// The grammar includes this header, and uses nothing from it.

@@ -1,0 +1,3 @@
+#pragma once
+#define memcpy __builtin_memcpy
+#define memset __builtin_memset
