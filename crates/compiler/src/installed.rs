@@ -72,12 +72,20 @@ impl Compiler {
 
     /// The clang that `EPISODES_CLANG` names, or else the newest that can make PTX.
     pub fn clang() -> Result<Self> {
-        clang::installed::find().map(|(path, version)| Self { family: Family::Clang, path, version })
+        clang::installed::find().map(|(path, version)| Self {
+            family: Family::Clang,
+            path,
+            version,
+        })
     }
 
     /// The same, but with none on this machine, one is installed into the cache.
     fn any_clang() -> Result<Self> {
-        clang::installed::find_or_fetch().map(|(path, version)| Self { family: Family::Clang, path, version })
+        clang::installed::find_or_fetch().map(|(path, version)| Self {
+            family: Family::Clang,
+            path,
+            version,
+        })
     }
 
     fn nvrtc(library: &Path) -> Result<Self> {

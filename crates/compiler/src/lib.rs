@@ -96,24 +96,24 @@ impl Compiler {
     /// One run of the compiler. It gives the PTX, if there is any, and the log.
     fn invoke(&self, job: Job) -> Result<(Option<String>, String)> {
         let (ptx, log) = match self.family {
-#[cfg(not(target_family = "wasm"))]
-Family::Nvrtc => nvrtc::library::Nvrtc::load(&self.path)?.compile(job)?,
-#[cfg(not(target_family = "wasm"))]
-Family::Clang => clang::installed::compile(&self.path, job)?,
-Family::Hosted(run) => clang::hosted::compile(run, job)?,
+            #[cfg(not(target_family = "wasm"))]
+            Family::Nvrtc => nvrtc::library::Nvrtc::load(&self.path)?.compile(job)?,
+            #[cfg(not(target_family = "wasm"))]
+            Family::Clang => clang::installed::compile(&self.path, job)?,
+            Family::Hosted(run) => clang::hosted::compile(run, job)?,
         };
         Ok((ptx.map(|ptx| job.source.finish(ptx)), log))
     }
 
     /// The macros that the compiler defines by itself and that programs test, as directives.
     fn macros(&self) -> String {
-let own = match self.family {
-#[cfg(not(target_family = "wasm"))]
-Family::Nvrtc => nvrtc::library::macros(&self.version),
-#[cfg(not(target_family = "wasm"))]
-Family::Clang => clang::macros(&self.version, clang::installed::system_macros()),
-Family::Hosted(_) => clang::macros(&self.version, ""),
-};
+        let own = match self.family {
+            #[cfg(not(target_family = "wasm"))]
+            Family::Nvrtc => nvrtc::library::macros(&self.version),
+            #[cfg(not(target_family = "wasm"))]
+            Family::Clang => clang::macros(&self.version, clang::installed::system_macros()),
+            Family::Hosted(_) => clang::macros(&self.version, ""),
+        };
         format!("#define __CUDACC__ 1\n#define __cplusplus 201703L\n{own}")
     }
 }
@@ -121,11 +121,11 @@ Family::Hosted(_) => clang::macros(&self.version, ""),
 impl Display for Compiler {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let name = match self.family {
-#[cfg(not(target_family = "wasm"))]
-Family::Nvrtc => "NVRTC",
-#[cfg(not(target_family = "wasm"))]
-Family::Clang => "clang",
-Family::Hosted(_) => "clang",
+            #[cfg(not(target_family = "wasm"))]
+            Family::Nvrtc => "NVRTC",
+            #[cfg(not(target_family = "wasm"))]
+            Family::Clang => "clang",
+            Family::Hosted(_) => "clang",
         };
         write!(f, "{name} {}", self.version)
     }
