@@ -11,6 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use crate::evidence::Evidence;
 use crate::html::regex;
 use crate::order::ReadingOrder;
+use crate::samples::Sample;
 use crate::{Pages, TEMPLATES, listing, quiz, readme};
 
 /// It lists the pages, and is not one.
@@ -22,6 +23,8 @@ const NOTICE: &str = "<!-- Generated from";
 pub struct Chapters {
     /// The text of each, by its path in the book.
     pub(crate) files: BTreeMap<String, String>,
+    /// What the pages let a reader open in the editor.
+    pub(crate) samples: BTreeMap<String, Sample>,
     /// The text of the project's README, some of which is generated too.
     readme: String,
     warnings: Vec<String>,
@@ -47,9 +50,10 @@ impl Chapters {
             );
             files.insert(name, format!("{notice}\n\n{}\n", tidy(&page)));
         }
+        let samples = pages.samples();
         let readme = readme::renewed(root, &pages)?;
         files.extend(pages.images());
-        Ok(Self { files, readme, warnings: pages.warnings(), older: pages.older() })
+        Ok(Self { files, samples, readme, warnings: pages.warnings(), older: pages.older() })
     }
 
     /// Ends each chapter with links to the one before it and the one after it.

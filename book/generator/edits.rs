@@ -6,12 +6,12 @@ use launch::Launch;
 
 use crate::listing::File;
 
-/// Asks for a copy of a file, with each text of `changes` replaced.
-pub fn instructions(file: &File, changes: &[(String, String)]) -> Result<String> {
+/// Asks for a copy of a file, changed into `edited`.
+pub fn instructions(file: &File, edited: &File) -> Result<String> {
     Ok(format!(
         "Save a copy of {} as `mine.cu`, and change it like this:\n\n{}",
         file.link(),
-        file.diff(&file.edited("mine.cu", changes)?)?
+        file.diff(edited)?
     ))
 }
 

@@ -4,6 +4,7 @@
 mod chapters;
 mod chart;
 mod charts;
+mod editor;
 mod edits;
 mod estimates;
 mod evidence;
@@ -17,6 +18,7 @@ mod printout;
 mod quiz;
 mod readme;
 mod repository;
+mod samples;
 mod scatter;
 mod scoreboard;
 mod stills;
@@ -30,6 +32,7 @@ use mdbook_driver::MDBook;
 use mdbook_driver::config::Config;
 
 pub use chapters::Chapters;
+pub use editor::Editor;
 pub use template::Pages;
 
 /// Where the pages are written, from the workspace's root.
@@ -49,7 +52,7 @@ pub fn workspace() -> &'static Path {
 /// in it: claims that the figures do not bear out, and links that lead nowhere.
 ///
 /// It leaves `book/src` alone, so a reader's own kernels and recordings change no checked-in file.
-pub fn build(root: &Path, site: &Path) -> Result<Vec<String>> {
+pub fn build(root: &Path, site: &Path, editor: Option<&Editor>) -> Result<Vec<String>> {
     let mut chapters = Chapters::generate(root)?;
     chapters.older().iter().for_each(terminal::note);
     repository::copy_linked_files(&mut chapters, root);
@@ -63,5 +66,9 @@ pub fn build(root: &Path, site: &Path) -> Result<Vec<String>> {
         config.set("output.html.git-repository-url", address)?;
     }
     MDBook::load_with_config(root.join("book"), config).context("cannot read the book")?.build()?;
-    Ok([chapters.warnings(), &links::broken_in_templates(site, root)?].concat())
+    let broken = links::broken_in_templates(site, root)?;
+    if let Some(editor) = editor {
+        editor.add_to(site, &chapters)?;
+    }
+    Ok([chapters.warnings(), &broken].concat())
 }

@@ -19,6 +19,8 @@ pub struct File<'a> {
     exists: bool,
     page: &'a str,
     text: String,
+    /// The attribute that lets a listing of it open in the editor, if it can.
+    mark: String,
 }
 
 /// A file of the workspace.
@@ -32,7 +34,7 @@ pub fn read(root: &Path, path: &str) -> Result<String> {
 
 impl<'a> File<'a> {
     pub fn read(root: &Path, path: &'a str, page: &'a str) -> Result<Self> {
-        Ok(Self { path, exists: true, page, text: read(root, path)? })
+        Ok(Self { path, exists: true, page, text: read(root, path)?, mark: String::new() })
     }
 
     /// A copy called `name`, in which each text is replaced.
@@ -42,7 +44,25 @@ impl<'a> File<'a> {
             ensure!(text.matches(old).count() == 1, "{} must hold `{old}` once", self.path);
             text = text.replace(old, new);
         }
-        Ok(Self { path: name, exists: false, page: self.page, text })
+        Ok(Self { path: name, exists: false, page: self.page, text, mark: String::new() })
+    }
+
+    /// The same file, with an attribute that `mark` chooses on each listing of it.
+    pub fn marked(self, mark: impl FnOnce(&Self) -> Result<String>) -> Result<Self> {
+        Ok(Self { mark: mark(&self)?, ..self })
+    }
+
+    pub fn path(&self) -> &str {
+        self.path
+    }
+
+    /// The page that shows it.
+    pub fn page(&self) -> &str {
+        self.page
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn whole(&self) -> String {
@@ -93,7 +113,7 @@ impl<'a> File<'a> {
         };
         let hunks: String = diff.grouped_ops(CONTEXT).iter().map(hunk).collect();
         ensure!(!hunks.is_empty(), "{} and {} do not differ", self.path, new.path);
-        Ok(block("", &format!("{} → {}", self.link(), new.link()), "diff", &hunks))
+        Ok(block(&new.mark, &format!("{} → {}", self.link(), new.link()), "diff", &hunks))
     }
 
     /// Every kernel opens with a comment that says its change, which is not itself the change.
@@ -127,7 +147,8 @@ impl<'a> File<'a> {
             Some(known @ ("toml" | "json")) => known,
             _ => "text",
         };
-        block(&format!(" data-first-line=\"{}\"", range.start + 1), title, language, &code)
+        let attributes = format!(" data-first-line=\"{}\"{}", range.start + 1, self.mark);
+        block(&attributes, title, language, &code)
     }
 }
 

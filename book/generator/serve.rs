@@ -34,11 +34,13 @@ struct Status {
 
 type Shared = Arc<Mutex<Status>>;
 
+pub fn listen(port: u16) -> Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, port))
+        .with_context(|| format!("cannot serve on port {port}; pick another with --port"))
+}
+
 /// `build` writes the book into a folder.
-pub fn run(root: &Path, port: u16, build: impl Fn(&Path) -> Result<()>) -> Result<()> {
-    // The port is taken first, so that a busy one shows before the build and not after.
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
-        .with_context(|| format!("cannot serve on port {port}; pick another with --port"))?;
+pub fn run(root: &Path, listener: TcpListener, build: impl Fn(&Path) -> Result<()>) -> Result<()> {
     let address = listener.local_addr()?;
     let status = Shared::default();
     let build_next = || {

@@ -17,6 +17,7 @@ use simulator::cost::Request;
 use crate::evidence::{Evidence, PageNotes, Speed};
 use crate::html::regex;
 use crate::listing::File;
+use crate::samples::{Sample, Samples};
 use crate::scoreboard::{self, Board};
 use crate::{
     TEMPLATES, charts, edits, estimates, html, images, listing, printout, quiz, stills, tables,
@@ -31,6 +32,7 @@ pub struct Pages {
     images: Mutex<BTreeMap<String, String>>,
     /// The answers to the quizzes of the pages so far.
     answers: Arc<Mutex<String>>,
+    samples: Arc<Samples>,
     /// What those pages show of older code.
     older: Mutex<Vec<String>>,
 }
@@ -70,10 +72,11 @@ impl Pages {
             _ => minijinja::escape_formatter(out, state, value),
         });
         let style = images::Style::load(&evidence.root);
-        let (images, answers, older) = Default::default();
-        let mut pages =
-            Self { environment, evidence: Arc::new(evidence), style, images, answers, older };
+        let (images, answers, samples, older) = Default::default();
+        let evidence = Arc::new(evidence);
+        let mut pages = Self { environment, evidence, style, images, answers, samples, older };
         pages.add_files();
+        pages.add_code();
         pages.add_speeds();
         pages.add_counts();
         pages.add_charts();
@@ -115,6 +118,7 @@ impl Pages {
     }
 
     fn finish(&self, name: &str, page: &str) -> Result<String> {
+        self.samples.follow_commands(page)?;
         let (page, answers) = quiz::expand(name, &quiz::hide_result(page))?;
         self.answers.lock().unwrap().push_str(&answers);
         let (page, files) = images::extract(name, &page, &self.style)?;
@@ -124,6 +128,10 @@ impl Pages {
 
     pub(crate) fn images(&self) -> BTreeMap<String, String> {
         self.images.lock().unwrap().clone()
+    }
+
+    pub(crate) fn samples(&self) -> BTreeMap<String, Sample> {
+        self.samples.all()
     }
 
     /// The false claims and lost quotations of the pages so far.
@@ -140,28 +148,6 @@ impl Pages {
         function!(self, "text", |evidence, path: &str| {
             Ok(listing::read(&evidence.root, path)?.trim_end().to_string())
         });
-        function!(self, "listing", |evidence, state: &State, path: &str, options: Kwargs| {
-            let (from, to) = (options.get("start")?, options.get("end")?);
-            options.assert_all_used()?;
-            let file = File::read(&evidence.root, path, state.name())?;
-            evidence.quote(file.part(from, to), || file.whole())
-        });
-        function!(self, "diff", |evidence, state: &State, old: &str, new: &str| {
-            let read = |path| File::read(&evidence.root, path, state.name());
-            let (old, new) = (read(old)?, read(new)?);
-            evidence.quote(old.diff(&new), || new.whole())
-        });
-        function!(self, "edit", |evidence, state: &State, path: &str, changes: Value| {
-            let file = File::read(&evidence.root, path, state.name())?;
-            let change = |old: Value| Ok((old.to_string(), changes.get_item(&old)?.to_string()));
-            let changes = changes.try_iter()?.map(change).collect::<Result<Vec<_>>>()?;
-            evidence.quote(edits::instructions(&file, &changes), || file.whole())
-        });
-        function!(self, "estimate_edit", |evidence, name: &str, options: Kwargs| {
-            let (both, launch) = (options.get("options")?, options.get("launch")?);
-            options.assert_all_used()?;
-            Ok(edits::commands(evidence.variant(name)?, both, launch))
-        });
         function!(self, "picture", |evidence, state: &State, name: &str, caption: &str| {
             let path = format!("book/pictures/{name}.svg.jinja");
             let svg =
@@ -173,6 +159,54 @@ impl Pages {
         });
         let answers = self.answers.clone();
         self.environment.add_function("answers", move || answers.lock().unwrap().clone());
+    }
+
+    /// Code that a page shows. What can run also opens in the editor.
+    fn add_code(&mut self) {
+        let samples = self.samples.clone();
+        function!(self, "listing", |evidence, state: &State, path: &str, options: Kwargs| {
+            let (from, to) = (options.get("start")?, options.get("end")?);
+            options.assert_all_used()?;
+            let file = File::read(&evidence.root, path, state.name())?;
+            let file = file.marked(|file| samples.kernel(evidence, file))?;
+            evidence.quote(file.part(from, to), || file.whole())
+        });
+        let samples = self.samples.clone();
+        function!(self, "diff", |evidence, state: &State, old: &str, new: &str| {
+            let read = |path| File::read(&evidence.root, path, state.name());
+            let new = read(new)?.marked(|file| samples.kernel(evidence, file))?;
+            evidence.quote(read(old)?.diff(&new), || new.whole())
+        });
+        let samples = self.samples.clone();
+        function!(self, "edit", |evidence, state: &State, path: &str, changes: Value| {
+            let file = File::read(&evidence.root, path, state.name())?;
+            let change = |old: Value| Ok((old.to_string(), changes.get_item(&old)?.to_string()));
+            let changes = changes.try_iter()?.map(change).collect::<Result<Vec<_>>>()?;
+            let instructions = file.edited("mine.cu", &changes).and_then(|edited| {
+                let edited = edited.marked(|edited| samples.edit(evidence, &file, edited))?;
+                edits::instructions(&file, &edited)
+            });
+            evidence.quote(instructions, || file.whole())
+        });
+        function!(self, "estimate_edit", |evidence, name: &str, options: Kwargs| {
+            let (both, launch) = (options.get("options")?, options.get("launch")?);
+            options.assert_all_used()?;
+            Ok(edits::commands(evidence.variant(name)?, both, launch))
+        });
+        let samples = self.samples.clone();
+        function!(self, "launch", |_evidence, path: &str, options: &str| {
+            samples.declare(path, options);
+            Ok("")
+        });
+        let samples = self.samples.clone();
+        function!(self, "exercise", |_evidence, name: &str| {
+            Ok(format!("<div{}></div>\n", samples.exercise(name)))
+        });
+        let samples = self.samples.clone();
+        function!(self, "playground", |evidence, state: &State, path: &str| {
+            let file = File::read(&evidence.root, path, state.name())?;
+            Ok(file.marked(|file| Ok(samples.playground(file)))?.whole())
+        });
     }
 
     fn add_speeds(&mut self) {

@@ -12,10 +12,11 @@ use walkdir::{DirEntry, WalkDir};
 
 const LOOK_EVERY: Duration = Duration::from_millis(300);
 /// Folders that builds write, and that the book is not made from.
-const OUTPUTS: [&str; 4] = ["target", "node_modules", "book/book", "book/src"];
+const OUTPUTS: [&str; 5] = ["target", "node_modules", "book/book", "book/src", "editor/built"];
 /// What a page can be made from. A log of this very program, say, must not start a build.
-const SOURCES: [&str; 13] =
-    ["css", "csv", "cu", "cuh", "html", "jinja", "js", "json", "md", "py", "rs", "sh", "toml"];
+const SOURCES: [&str; 14] = [
+    "css", "csv", "cu", "cuh", "html", "jinja", "js", "json", "md", "py", "rs", "sh", "toml", "ts",
+];
 
 /// The saves in a workspace. A page can quote any file, so all of them count.
 pub struct Saves {

@@ -202,6 +202,21 @@ fn a_broken_link_is_named_by_its_line() {
 }
 
 #[test]
+fn a_book_is_built_without_its_editor_unless_that_is_asked_for() {
+    let workspace = Workspace::with_page("# Page");
+    workspace.save("book/editor/package.json", "{}");
+    let with_no_node = |arguments| {
+        let output = workspace.command(arguments).env("PATH", "").output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (status, notes) = with_no_node("build --editor yes");
+    assert!(status == 2 && notes.contains("install Node 20"), "{notes}");
+    let (status, notes) = with_no_node("build");
+    assert!(status == 0 && notes.contains("no editor; to add it, install Node 20"), "{notes}");
+    assert!(!workspace.read("book/book/page.html").contains("buttons.js"));
+}
+
+#[test]
 fn a_kernel_that_lost_its_quoted_line_is_shown_whole() {
     let workspace = Workspace::with_page("# Page\n\n{{ listing('kernel.cu', start='absent') }}");
     let (status, text) = workspace.run("build");

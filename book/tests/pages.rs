@@ -225,3 +225,25 @@ fn broken_links_and_anchors_are_found() {
         ]
     );
 }
+
+#[test]
+fn only_code_that_can_run_is_marked_for_the_editor() {
+    let marks = |page: &str| -> Vec<String> {
+        let page = expand(page).unwrap();
+        let after_marks = page.split("data-editor=\"").skip(1);
+        after_marks.map(|rest| rest.split('"').next().unwrap().into()).collect()
+    };
+    let (tile, program) = ("episode03-shared/tile.cu", "book/first-launch/first_launch.cu");
+    let of_tile = [format!("kernel/{tile}")];
+    assert_eq!(marks(&format!("{{{{ listing('{tile}', start='__syncthreads') }}}}")), of_tile);
+    assert_eq!(marks(&format!("{{{{ diff('episode01-copy/copy.cu', '{tile}') }}}}")), of_tile);
+    assert_eq!(marks("{{ exercise('tile') }} {{ listing('book/book.toml') }}"), ["exercise/tile"]);
+
+    let listing = format!("{{{{ listing('{program}') }}}}");
+    assert!(marks(&listing).is_empty());
+    assert_eq!(marks(&format!("{{{{ launch('{program}', '--copy') }}}}{listing}")).len(), 1);
+
+    let edit = format!("{{{{ edit('{tile}', {{'WIDTH = TILE': 'WIDTH = 40'}}) }}}}");
+    assert_eq!(marks(&edit), ["edit/episodes-page/tile.cu"]);
+    assert!(format!("{:#}", expand(&edit.repeat(2)).unwrap_err()).contains("only one edit"));
+}
