@@ -7,7 +7,7 @@ use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use compiler::Compiler;
-use course::exercise::{Recipe, Rubric};
+use exercise::{Recipe, Rubric};
 use terminal::Table;
 use walkdir::WalkDir;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use course::exercise::{Exercise, Rubric};
+use exercise::{Exercise, Rubric};
 use once_cell::sync::Lazy;
 use regex_lite::Regex;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use course::exercise::{Rubric, Set};
+use exercise::{Rubric, Set};
 
 #[derive(clap::Args)]
 pub struct RubricChoice {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use compiler::Source;
 use compiler::source::{self, Includes, SOURCE_BYTES};
-use course::exercise::{Exercise, Header};
+use exercise::{Exercise, Header};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -279,7 +279,7 @@ fn list<'a>(files: impl Iterator<Item = &'a File>) -> String {
 
 #[cfg(test)]
 mod tests {
-    use course::exercise::Rubric;
+    use exercise::Rubric;
 
     use super::*;
 

@@ -9,7 +9,6 @@ mod feedback;
 pub mod gradebook;
 pub mod hand_in;
 mod interrupt;
-pub mod mark;
 mod platform;
 pub mod prove;
 mod report;
@@ -19,7 +18,7 @@ pub mod sheet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
-use course::exercise::{Exercise, Rubric, handed_out_to};
+use exercise::{Exercise, Mark, Rubric, handed_out_to, total};
 use rayon::prelude::*;
 
 use alike::Outline;
@@ -28,7 +27,6 @@ use class::Class;
 use feedback::Feedback;
 use gradebook::Gradebook;
 use hand_in::{HandIn, Part};
-use mark::Mark;
 use platform::Owner;
 use report::{Format, Report, Student};
 
@@ -76,7 +74,7 @@ pub fn run(options: &Options) -> Result<()> {
     );
     let gradebook = options.gradebook.as_ref().map(|path| {
         let gradebook = Gradebook::open(path, options.column.as_deref())?;
-        let most = mark::total(rubric.exercises.iter().map(worth));
+        let most = total(rubric.exercises.iter().map(worth));
         anyhow::Ok((gradebook.factor(most, options.scale)?, gradebook))
     });
     let gradebook = gradebook.transpose()?;
@@ -168,7 +166,7 @@ fn grade(rubric: &Rubric, owner: &Owner, hand_in: &HandIn, step: impl Fn()) -> R
         }
         outlines.push(text.and_then(|text| Outline::of_work(text, &rubric, exercise)));
         let note = (!notes.is_empty()).then(|| one_line(&notes.join("; ")));
-        marks.push(Mark { note, ..Mark::of(&rubric, exercise, &source)? });
+        marks.push(Mark { note, ..sandbox::mark(&rubric, exercise, &source)? });
         step();
     }
     let notes = hand_in.notes(&rubric.exercises).iter().map(|note| one_line(note)).collect();
@@ -183,7 +181,7 @@ fn has_same_goals(a: &Rubric, b: &Rubric) -> bool {
 }
 
 fn worth(exercise: &Exercise) -> f64 {
-    mark::total(exercise.goals.iter().map(|goal| goal.points))
+    total(exercise.goals.iter().map(|goal| goal.points))
 }
 
 fn name_of(path: &Path) -> String {

@@ -3,13 +3,12 @@
 use anyhow::Result;
 use compiler::Source;
 use compiler::source::Includes;
-use course::exercise::{Example, Exercise, Rubric};
+use exercise::{Example, Exercise, Mark, Rubric, total};
 use launch::Build;
 use once_cell::sync::OnceCell;
 use rayon::prelude::*;
 use terminal::{BAD, BOLD, GOOD, Table, paint, printable};
 
-use super::mark::{Mark, total};
 use super::{RubricChoice, sandbox};
 
 #[derive(clap::Args)]
@@ -70,7 +69,7 @@ pub fn run(options: &Options) -> Result<bool> {
 pub fn prove(rubric: &Rubric, exercise: &Exercise, examples: &[Example]) -> Result<Proof> {
     let headers = rubric.headers(exercise)?;
     let mark = |text| {
-        Mark::of(rubric, exercise, &Ok(Source::with_headers(text, Includes::None, &headers)))
+        sandbox::mark(rubric, exercise, &Ok(Source::with_headers(text, Includes::None, &headers)))
     };
     let starter = mark(rubric.starter(exercise)?)?;
     let others = examples.par_iter().map(|it| mark(it.text.clone())).collect::<Result<Vec<_>>>()?;
@@ -115,7 +114,8 @@ fn solved_by_the_book(rubric: &Rubric, exercise: &Exercise) -> Result<Vec<String
         let book = Rubric::built_in();
         let compile = |of: &Exercise| {
             let text = book.solution(of)?.unwrap_or_default();
-            let build = sandbox::build(exercise, &Source::new(text.clone(), Includes::None))??;
+            let source = Source::new(text.clone(), Includes::None);
+            let build = exercise.build(&source, None, &crate::check::build)??;
             anyhow::Ok((of.name.clone(), text, build))
         };
         book.exercises.iter().map(compile).collect()

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, anyhow};
 use compiler::source::Includes;
 use compiler::{COMPILE_BYTES, Source, answer_as_worker, ask_worker};
-use course::exercise::{Assignment, Exercise, Judgement, Rubric};
-use launch::{Build, Launch, Rejection};
+use exercise::{Assignment, Exercise, Judgement, Mark, Rubric};
+use launch::{Build, Rejection};
 use once_cell::sync::OnceCell;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -48,33 +48,24 @@ pub fn assignment(rubric: &Rubric, exercise: &Exercise) -> Result<Assignment> {
 }
 
 fn prepare(rubric: &Rubric, exercise: &Exercise) -> Result<Assignment> {
-    let mut assignment = untimed(rubric, exercise)?;
-    if let Some(text) = rubric.yardstick(exercise)? {
-        let pace = || {
-            let build = build_own(rubric, exercise, &text)?;
-            ask(Question::Pace, &assignment, &text, Ok(build))?.context("it is too large")
-        };
-        assignment.pace = Some(pace().with_context(|| {
-            format!("the kernel that `{}` is timed against has no estimate", exercise.name)
-        })?);
-    }
-    Ok(assignment)
+    rubric.assignment(exercise, &check::build, |assignment, text, build| {
+        ask(Question::Pace, assignment, text, Ok(build))?.context("it is too large")
+    })
 }
 
-/// An assignment that can check a file, but may have no time to match.
-pub fn untimed(rubric: &Rubric, exercise: &Exercise) -> Result<Assignment> {
-    Assignment::new(rubric, exercise, |text| build_own(rubric, exercise, text))
-}
-
-/// Compiles one of the exercise's own files.
-fn build_own(rubric: &Rubric, exercise: &Exercise, text: &str) -> Result<Build> {
-    let source = Source::with_headers(text.into(), Includes::None, &rubric.headers(exercise)?);
-    Ok(build(exercise, &source)??)
+/// A file that could not be read earns nothing, and says why.
+pub fn mark(rubric: &Rubric, exercise: &Exercise, source: &Result<Source>) -> Result<Mark> {
+    let judgement = match source {
+        Ok(source) => judge(rubric, exercise, source)?,
+        Err(why) => Judgement::refusal(why),
+    };
+    Ok(Mark::new(exercise, judgement))
 }
 
 /// An error is the fault of this machine or of the rubric, never the file's.
-pub fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Judgement> {
-    let (assignment, build) = (assignment(rubric, exercise)?, build(exercise, source)?);
+fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Judgement> {
+    let assignment = assignment(rubric, exercise)?;
+    let build = exercise.build(source, None, &check::build)?;
     let judgement = ask(Question::Judgement, &assignment, source.text(), build);
     Ok(judgement?.unwrap_or_else(|| {
         Judgement::refusal(&anyhow!(
@@ -83,26 +74,6 @@ pub fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Ju
             COMPILE_BYTES >> 20
         ))
     }))
-}
-
-/// Compiles the kernel that the launch line names, or else all of them.
-pub fn build(exercise: &Exercise, source: &Source) -> Result<Result<Build, Rejection>> {
-    // The judge reports a launch line that cannot be read.
-    let kernel = Launch::in_file(source.text()).unwrap_or_default().kernel;
-    build_kernel(exercise, source, kernel.as_deref())
-}
-
-pub fn build_kernel(
-    exercise: &Exercise,
-    source: &Source,
-    kernel: Option<&str>,
-) -> Result<Result<Build, Rejection>> {
-    let mut build = check::build(&source.clone().compiled_for(exercise.architecture()), kernel)?;
-    // The exercise says what a matrix holds, whatever types a kernel gives its pointers.
-    if let (Ok(build), false) = (&mut build, exercise.has_reference()) {
-        build.signatures.clear();
-    }
-    Ok(build)
 }
 
 /// `None` means that the file passed a limit.

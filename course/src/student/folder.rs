@@ -4,13 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use compiler::Source;
-use course::exercise::{Exercise, Rubric};
+use exercise::{Exercise, Mark, RUBRIC, Rubric};
 
 use super::progress::Progress;
-use crate::grade::hand_in;
-use crate::grade::mark::Mark;
-
-pub const RUBRIC: &str = "rubric.toml";
+use crate::grade::{hand_in, sandbox};
 
 pub struct Folder {
     pub root: PathBuf,
@@ -53,7 +50,7 @@ impl Folder {
 
     pub fn mark(&self, exercise: &Exercise) -> Result<Mark> {
         let _progress = terminal::spinner(format!("checking {}", exercise.file_name()));
-        Mark::of(&self.rubric, exercise, &self.source(exercise))
+        sandbox::mark(&self.rubric, exercise, &self.source(exercise))
     }
 
     /// The exercise that was named, or else the first unfinished one from where `watch` was last.

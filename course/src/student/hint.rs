@@ -1,7 +1,7 @@
 //! `episodes hint`: one more hint each time.
 
 use anyhow::Result;
-use course::exercise::Exercise;
+use exercise::Exercise;
 use terminal::{BOLD, DIM, paint, printable};
 
 use super::Choice;

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 use compiler::Source;
-use course::exercise::{Assignment, Attempt, Exercise};
+use exercise::{Assignment, Attempt, Exercise, RUBRIC};
 use diagnostic::Listing;
 use launch::{Build, Launch, Rejection};
 
-use super::folder::{Folder, RUBRIC};
-use crate::grade::sandbox;
+use super::folder::Folder;
+use crate::check;
 
 /// A student's file, compiled as the grader compiles it, and its exercise.
 pub struct Known {
@@ -50,11 +50,8 @@ impl Known {
         source: &Source,
         options: Launch,
     ) -> Result<Self> {
-        let build = match options.kernel.as_deref() {
-            Some(kernel) => sandbox::build_kernel(exercise, source, Some(kernel))?,
-            None => sandbox::build(exercise, source)?,
-        };
-        let assignment = sandbox::untimed(&folder.rubric, exercise)?;
+        let build = exercise.build(source, options.kernel.as_deref(), &check::build)?;
+        let assignment = Assignment::untimed(&folder.rubric, exercise, &check::build)?;
         Ok(Self { assignment, listing: Listing::cuda(name, source.text()), build, options })
     }
 

@@ -1,13 +1,12 @@
 //! `episodes list`: each exercise with its points so far.
 
 use anyhow::Result;
-use course::exercise::{Exercise, Judgement};
+use exercise::{Exercise, Judgement, Mark, total};
 use rayon::prelude::*;
 use terminal::{BOLD, DIM, GOOD, SLOW, Table, paint};
 
 use super::Place;
 use super::folder::Folder;
-use crate::grade::mark::{Mark, total};
 
 pub fn run(place: &Place) -> Result<()> {
     show(&place.open()?)

@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use folder::{Folder, RUBRIC};
+use exercise::RUBRIC;
+use folder::Folder;
 pub use known::{Known, exercise_of};
 
 /// Which folder of exercises is meant.

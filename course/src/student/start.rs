@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use course::exercise::Rubric;
+use exercise::{RUBRIC, Rubric};
 use rayon::prelude::*;
 use terminal::{BOLD, paint, printable};
 
-use super::folder::RUBRIC;
 use super::roster;
 use crate::grade::{RubricChoice, as_file_name, prove, sandbox};
 
@@ -152,10 +151,8 @@ fn prove_variants(handouts: &[&Rubric]) -> Result<()> {
 /// Gives how many exercises it wrote.
 fn write(dir: &Path, rubric: &Rubric, solutions: bool) -> Result<usize> {
     // Every file is made before any is written, so that a failure leaves no half of a course.
-    let (mut support, mut exercises) = (Vec::new(), Vec::new());
+    let (support, mut exercises) = (rubric.support()?, Vec::new());
     for exercise in &rubric.exercises {
-        support.extend(rubric.given(exercise)?);
-        support.extend(rubric.headers(exercise)?.into_iter().map(|(name, it)| (name, it.into())));
         let path = dir.join(exercise.file_name());
         if path.symlink_metadata().is_err() {
             let text = if solutions {
@@ -168,7 +165,7 @@ fn write(dir: &Path, rubric: &Rubric, solutions: bool) -> Result<usize> {
         }
     }
     // The rubric goes before the exercises. After Ctrl-C, `episodes start .` then finishes the job.
-    for (name, text) in support.iter().chain([&(RUBRIC.into(), rubric.text.clone().into())]) {
+    for (name, text) in &support {
         stored::create(&dir.join(name), text)?;
     }
     exercises.iter().map(|(path, text)| stored::create(path, text).map(usize::from)).sum()

@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::{Result, bail};
 use common::gpu::Gpu;
-use course::exercise::Exercise;
+use exercise::Exercise;
 use launch::Launch;
 use terminal::{BOLD, DIM, GOOD, paint, printable};
 

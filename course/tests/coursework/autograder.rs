@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 
 use compiler::Compiler;
-use course::exercise::Rubric;
+use exercise::Rubric;
 use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use course::exercise::{Rubric, Set};
+use exercise::{Rubric, Set};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 

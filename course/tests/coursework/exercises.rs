@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use course::exercise::Rubric;
+use exercise::Rubric;
 
 use crate::class::{edited, marks, solution};
 use crate::support::{assert_says, assert_snapshot, command, episodes, output_of};

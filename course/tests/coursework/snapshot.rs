@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use course::exercise::{Exercise, Rubric, Set};
+use exercise::{Exercise, Rubric, Set};
 
 use crate::class::fixture;
 

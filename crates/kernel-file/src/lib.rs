@@ -1,20 +1,18 @@
 //! Reads and compiles the files that `check` and `estimate` are given. The checker opens none.
 
-use std::fs;
+mod host;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use checker::validate::Operation;
 use checker::{Array, Arrays, Check, Reference, Subject, Unjudged, Workload};
-use compiler::source::{Includes, SOURCE_BYTES, Settings, read_text};
-use compiler::{ReadVariables, Source};
+use compiler::ReadVariables;
+use compiler::source::{SOURCE_BYTES, Settings};
 use diagnostic::Listing;
-use launch::{Build, Expect, Item, Launch, Rejection, Shape};
+use launch::{Build, Expect, Item, Launch, Shape};
 
-const ARRAY_BYTES: u64 = 256 << 20;
-
-/// Compiles a source for the kernel with this name, or else for all of them.
-pub type Builder = fn(&Source, Option<&str>) -> Result<Result<Build, Rejection>>;
+pub use host::{Builder, Disk, Host};
 
 /// Reads variables out of PTX for a compiler, which has no parser of its own.
 pub const READ_VARIABLES: ReadVariables = |ptx, names| {
@@ -23,25 +21,32 @@ pub const READ_VARIABLES: ReadVariables = |ptx, names| {
 };
 
 /// A file that has been read, with the options that apply to it.
-pub struct KernelFile {
+pub struct KernelFile<H = Disk> {
     path: PathBuf,
     text: String,
-    builder: Builder,
+    host: H,
     /// The options, with those of its launch line.
     pub launch: Launch,
 }
 
 impl KernelFile {
-    /// Reads a file. Its launch line fills the gaps in `options`.
+    /// Reads a file from the disk. Its launch line fills the gaps in `options`.
     pub fn open(path: &Path, options: &Launch, builder: Builder) -> Result<Self> {
-        let mut file = Self::read(path, builder)?;
+        Self::open_in(Disk(builder), path, options)
+    }
+}
+
+impl<H: Host> KernelFile<H> {
+    /// The same for a file of any host.
+    pub fn open_in(host: H, path: &Path, options: &Launch) -> Result<Self> {
+        let mut file = Self::read(host, path)?;
         file.launch = options.clone().or(file.launch);
         Ok(file)
     }
 
-    fn read(path: &Path, builder: Builder) -> Result<Self> {
+    fn read(host: H, path: &Path) -> Result<Self> {
         let limit = if is_ptx(path) { simulator::limits::PTX_BYTES } else { SOURCE_BYTES };
-        let text = read_text(path, limit)?;
+        let text = host.text(path, limit)?;
         let mut launch = Launch::in_file(&text)?;
         // Paths on a launch line start from the file's own folder.
         let Launch { include_folders, args, constants, expect, .. } = &mut launch;
@@ -53,7 +58,7 @@ impl KernelFile {
         for relative in paths {
             *relative = path.with_file_name("").join(&*relative);
         }
-        Ok(Self { path: path.into(), text, builder, launch })
+        Ok(Self { path: path.into(), text, host, launch })
     }
 
     /// Compiles it. With no `--arch`, it does so for each architecture that has its own code.
@@ -64,20 +69,16 @@ impl KernelFile {
             let build = Build::of_ptx(&self.text, kernel);
             return Ok(Subject::new(Listing::ptx(&name, &self.text), Ok(build)));
         }
-        for folder in &launch.include_folders {
-            ensure!(folder.is_dir(), "-I {} is not a folder", folder.display());
-        }
         let settings = Settings {
             architecture: launch.arch.clone().unwrap_or_default(),
             include_folders: launch.include_folders.clone(),
             defines: launch.defines.clone(),
         };
-        let folder = self.path.with_file_name("");
-        let source = Source::with_settings(self.text.clone(), Includes::From(&folder), settings);
-        let (listing, build) = (Listing::cuda(&name, &self.text), (self.builder)(&source, kernel)?);
+        let source = self.host.source(&self.path, self.text.clone(), settings)?;
+        let (listing, build) = (Listing::cuda(&name, &self.text), self.host.build(&source, kernel)?);
         let others = build.iter().flat_map(|build| &build.other_architectures);
         let other_architectures = others.filter(|_| launch.arch.is_none()).map(|architecture| {
-            let build = (self.builder)(&source.clone().compiled_for(architecture.clone()), kernel)?;
+            let build = self.host.build(&source.clone().compiled_for(architecture.clone()), kernel)?;
             Ok((architecture.clone(), Subject::new(listing.clone(), build)))
         });
         let other_architectures = other_architectures.collect::<Result<_>>()?;
@@ -116,7 +117,7 @@ impl KernelFile {
     fn reference(&self, path: &Path) -> Result<Reference> {
         let Launch { arch, include_folders, defines, element_bytes, .. } = self.launch.clone();
         let lent = Launch { arch, include_folders, defines, element_bytes, ..Launch::new() };
-        let mut file = Self::read(path, self.builder)?;
+        let mut file = Self::read(self.host, path)?;
         file.launch = file.launch.or(lent);
         let mut arrays = file.arrays()?;
         arrays.extend(self.arrays()?);
@@ -125,16 +126,7 @@ impl KernelFile {
     }
 
     fn arrays(&self) -> Result<Arrays> {
-        let read = |path: &Path| {
-            let facts = fs::metadata(path)?;
-            ensure!(facts.is_file(), "it is not a regular file");
-            ensure!(
-                facts.len() <= ARRAY_BYTES,
-                "it is over the limit of {} MiB",
-                ARRAY_BYTES >> 20
-            );
-            Array::from_npy(&fs::read(path)?)
-        };
+        let read = |path: &Path| Array::from_npy(&self.host.bytes(path)?);
         let mut items = [self.launch.args.clone(), self.launch.constants.clone()].concat();
         let arrays = items.iter_mut().filter_map(Item::file_mut).map(|path| {
             let array = read(path).with_context(|| format!("cannot read {}", path.display()))?;

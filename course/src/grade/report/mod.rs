@@ -7,9 +7,9 @@ mod junit;
 mod table;
 
 use anyhow::Result;
+use exercise::{Mark, total};
 
 use super::alike::{Group, Outline};
-use super::mark::{Mark, total};
 use super::platform::Owner;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -1,5 +1,7 @@
 //! What a file comes to, and how a failure is put into words.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow, ensure};
 use checker::Checked;
 use diagnostic::Verdict;
@@ -12,7 +14,7 @@ const SHOWN_LINES: usize = 20;
 const SHOWN_COLUMNS: usize = 200;
 
 /// What a file comes to. No text in it holds anything of the student's that a terminal would obey.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Judgement {
     /// Why it is not sound at every size, if it is not: one sentence, then the details.
     pub failure: Option<String>,
@@ -22,6 +24,9 @@ pub struct Judgement {
     pub view: String,
     /// Its estimated time in words, if a goal is about that.
     pub speed: Option<String>,
+    /// The check that `view` shows. It stays in the process that made it.
+    #[serde(skip)]
+    pub checked: Option<Arc<Checked>>,
 }
 
 impl Judgement {
@@ -38,6 +43,11 @@ impl Judgement {
     /// How many goals are met, counting from the first.
     pub fn goals_met(&self) -> usize {
         self.misses.iter().take_while(|misses| misses.is_empty()).count()
+    }
+
+    /// The same, with the check that its view was made from.
+    pub(super) fn showing(self, checked: Checked) -> Self {
+        Self { checked: (!self.view.is_empty()).then(|| Arc::new(checked)), ..self }
     }
 
     /// What is wrong with one launch, or `None` if it is sound. It also shortens what was printed.

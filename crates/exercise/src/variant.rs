@@ -110,16 +110,16 @@ impl Variant {
     pub fn starter(&self, student: Option<&str>) -> String {
         let task: String = self.task().iter().flat_map(|line| ["// ", line, "\n"]).collect();
         let owner = student.map(|id| format!("{HANDED_OUT_TO}{id}\n")).unwrap_or_default();
-        let code = self.fill(include_str!("../../exercises/variants/starter.cu.in"));
+        let code = self.fill(include_str!("../../../course/exercises/variants/starter.cu.in"));
         format!("{task}//\n{owner}{code}")
     }
 
     pub fn reference(&self) -> String {
-        self.fill(include_str!("../../exercises/variants/reference.cu.in"))
+        self.fill(include_str!("../../../course/exercises/variants/reference.cu.in"))
     }
 
     pub fn solution(&self) -> String {
-        self.fill(include_str!("../../exercises/variants/solution.cu.in"))
+        self.fill(include_str!("../../../course/exercises/variants/solution.cu.in"))
     }
 
     pub fn hints(&self) -> Vec<String> {

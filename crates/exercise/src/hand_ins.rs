@@ -73,7 +73,7 @@ fn is_as_built_in(exercise: &Exercise) -> bool {
 }
 
 fn built_in(exercise: &Exercise, solution: &str) -> Result<Vec<Example>> {
-    let all: BuiltIn = toml::from_str(include_str!("../../exercises/hand_ins.toml"))?;
+    let all: BuiltIn = toml::from_str(include_str!("../../../course/exercises/hand_ins.toml"))?;
     let make = |hand_in: &Changed| {
         let mut text = match hand_in.like.as_deref() {
             Some(other) => Recipe::named(other).context("there is no such exercise")?.solution()?,
@@ -111,7 +111,7 @@ mod tests {
 
     #[test]
     fn the_points_of_the_built_in_hand_ins_agree_with_a_card() {
-        let file = include_str!("../../exercises/hand_ins_on_an_h200.csv");
+        let file = include_str!("../../../course/exercises/hand_ins_on_an_h200.csv");
         let rows = csv::Reader::from_reader(file.as_bytes()).into_deserialize();
         let rows: Vec<(String, String, String, f64)> = rows.map(Result::unwrap).collect();
         for &set in Set::value_variants() {

@@ -11,7 +11,7 @@ use super::Header;
 
 macro_rules! recipes {
     ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../exercises/", $name, ".toml")))),*]
+        &[$(($name, include_str!(concat!("../../../course/exercises/", $name, ".toml")))),*]
     };
 }
 
@@ -32,7 +32,7 @@ const RECIPES: &[(&str, &str)] = recipes![
     "tma_boxes"
 ];
 
-const SNAPSHOT: &str = include_str!("../../exercises/snapshot.toml");
+const SNAPSHOT: &str = include_str!("../../../course/exercises/snapshot.toml");
 
 /// An episode's kernel, as the snapshot has it.
 #[derive(Deserialize)]
@@ -138,7 +138,7 @@ impl Edit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exercise::{Rubric, Set};
+    use crate::{Rubric, Set};
 
     #[test]
     fn every_exercise_has_a_short_marked_starter_and_staged_hints() {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::Task;
 use super::speed::Yardstick;
-use super::{Exercise, Pace, Rubric};
+use super::{Builder, Exercise, Pace, Rubric};
 
 /// An exercise, with all else that it takes to judge a file. It needs no file of its own.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,15 +29,11 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    /// `compile` gets the reference's text, if the exercise has a reference.
-    pub fn new(
-        rubric: &Rubric,
-        exercise: &Exercise,
-        compile: impl FnOnce(&str) -> Result<Build>,
-    ) -> Result<Self> {
+    /// One that can check a file, but may have no time to match: see [`Rubric::assignment`].
+    pub fn untimed(rubric: &Rubric, exercise: &Exercise, builder: Builder) -> Result<Self> {
         let reference = rubric.reference(exercise)?.map(|text| {
-            let build = compile(&text).with_context(|| unusable_reference(exercise))?;
-            anyhow::Ok((text, build))
+            let build = rubric.build_own(exercise, &text, builder);
+            anyhow::Ok((text, build.with_context(|| unusable_reference(exercise))?))
         });
         let arrays = rubric.arrays(exercise)?.into_iter().map(|(path, bytes)| {
             let array = Array::from_npy(&bytes);

@@ -1,37 +1,49 @@
 //! The points for one exercise, and a sentence for each that was lost.
 
-use anyhow::Result;
-use compiler::Source;
-use course::exercise::{Exercise, Goal, Judgement, Rubric};
+use serde::Serialize;
 use terminal::{BAD, DIM, GOOD, paint, printable};
 
-use super::sandbox;
+use super::{Exercise, Goal, Judgement};
 
+/// What one file earns in one exercise.
 pub struct Mark {
+    /// The exercise.
     pub exercise: Exercise,
+    /// What the file came to.
     pub judgement: Judgement,
     /// Which file was graded, if that is not obvious.
     pub note: Option<String>,
 }
 
+/// How one goal stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    /// Its points are earned.
+    Met,
+    /// The file misses one of its limits.
+    Missed,
+    /// It counts once all that is above it is met.
+    Waiting,
+}
+
 impl Mark {
-    /// A file that could not be read earns nothing, and says why.
-    pub fn of(rubric: &Rubric, exercise: &Exercise, source: &Result<Source>) -> Result<Self> {
-        let judgement = match source {
-            Ok(source) => sandbox::judge(rubric, exercise, source)?,
-            Err(why) => Judgement::refusal(why),
-        };
-        Ok(Self { exercise: exercise.clone(), judgement, note: None })
+    /// One with no note.
+    pub fn new(exercise: &Exercise, judgement: Judgement) -> Self {
+        Self { exercise: exercise.clone(), judgement, note: None }
     }
 
+    /// Whether every goal is met.
     pub fn passed(&self) -> bool {
         self.judgement.goals_met() == self.exercise.goals.len()
     }
 
+    /// The points earned.
     pub fn score(&self) -> f64 {
         points(&self.exercise.goals[..self.judgement.goals_met()])
     }
 
+    /// The points of all the goals.
     pub fn max_score(&self) -> f64 {
         points(&self.exercise.goals)
     }
@@ -52,6 +64,19 @@ impl Mark {
         Some(self.judgement.headline().map_or_else(to_do, String::from))
     }
 
+    /// Each goal with how it stands, and a sentence for each limit that it misses.
+    pub fn goals(&self) -> impl Iterator<Item = (&Goal, Standing, &[String])> {
+        self.exercise.goals.iter().enumerate().map(|(index, goal)| {
+            let misses = self.judgement.misses.get(index).map_or(&[][..], Vec::as_slice);
+            let standing = match misses {
+                [] if index < self.judgement.goals_met() => Standing::Met,
+                [] => Standing::Waiting,
+                _ => Standing::Missed,
+            };
+            (goal, standing, misses)
+        })
+    }
+
     /// The goals met and unmet, in colour. Under each unmet one is the reason.
     pub fn checklist(&self) -> String {
         let sound = "be exact and free of faults at every size";
@@ -60,20 +85,20 @@ impl Mark {
             None => vec![format!("{} {sound}", paint(GOOD, "✓"))],
         };
         lines.extend(self.judgement.headline().map(indented));
-        let met = self.judgement.goals_met();
-        for (index, goal) in self.exercise.goals.iter().enumerate() {
+        for (goal, standing, misses) in self.goals() {
             let text = printable(&goal.text);
             let worth = |earned: f64| match goal.points {
                 0.0 => String::new(),
                 points => format!(" ({earned}/{points})"),
             };
-            let misses = self.judgement.misses.get(index).filter(|misses| !misses.is_empty());
-            lines.push(match misses {
-                None if index < met => format!("{} {text}{}", paint(GOOD, "✓"), worth(goal.points)),
-                None => paint(DIM, format!("· {text}{}: counts once the above is met", worth(0.0))),
-                Some(_) => format!("{} {text}{}", paint(BAD, "✗"), worth(0.0)),
+            lines.push(match standing {
+                Standing::Met => format!("{} {text}{}", paint(GOOD, "✓"), worth(goal.points)),
+                Standing::Missed => format!("{} {text}{}", paint(BAD, "✗"), worth(0.0)),
+                Standing::Waiting => {
+                    paint(DIM, format!("· {text}{}: counts once the above is met", worth(0.0)))
+                }
             });
-            lines.extend(misses.into_iter().flatten().map(|miss| indented(miss)));
+            lines.extend(misses.iter().map(|miss| indented(miss)));
         }
         lines.extend(self.judgement.speed.iter().map(|speed| paint(DIM, speed)));
         lines.join("\n")

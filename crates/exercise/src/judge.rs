@@ -45,12 +45,14 @@ impl Attempt<'_> {
             }
             let is_measured = of_goals.iter().any(|sizes| sizes.measured == shape);
             let mut checked = self.check(shape, is_measured || shape.cells() <= FEW_CELLS)?;
-            match Judgement::of_fault(&mut checked)? {
-                None => drop(sound.insert(shape, checked)),
-                Some(fault) if costs_everything(checked.verdict) => return Ok(fault),
-                Some(fault) if of_goals[0].all.contains(&shape) => return Ok(fault),
-                Some(fault) => drop(faults.insert(shape, fault)),
+            let Some(fault) = Judgement::of_fault(&mut checked)? else {
+                sound.insert(shape, checked);
+                continue;
+            };
+            if costs_everything(checked.verdict) || of_goals[0].all.contains(&shape) {
+                return Ok(fault.showing(checked));
             }
+            faults.insert(shape, fault.showing(checked));
         }
 
         let stopwatch = Stopwatch::new(self, sound.values());
@@ -78,8 +80,11 @@ impl Attempt<'_> {
             return Ok(Judgement { misses, ..fault });
         }
         let last = of_goals.last().context("the exercise has no goals")?;
-        let view = sound[&last.measured].to_string();
-        Ok(Judgement { failure: None, misses, view, speed: stopwatch.in_words() })
+        let speed = stopwatch.in_words();
+        let measured = sound.remove(&last.measured).context("it was not measured")?;
+        let judgement =
+            Judgement { misses, view: measured.to_string(), speed, ..Default::default() };
+        Ok(judgement.showing(measured))
     }
 }
 

@@ -1,8 +1,12 @@
 //! An exercise has an entry in a rubric, which says how it is judged, and files to hand out.
+//!
+//! The command and the book's pages both judge with this crate, so they give the same points. The
+//! built-in exercises are in `course/exercises`. They are built in, so they need no file system.
 
 mod assignment;
 mod attempt;
 mod blocks;
+mod build;
 mod dice;
 mod entry;
 mod files;
@@ -13,6 +17,7 @@ mod inputs;
 mod judge;
 mod judgement;
 mod limits;
+mod mark;
 mod quantity;
 mod recipe;
 mod rubric;
@@ -23,13 +28,15 @@ mod variant;
 
 pub use assignment::Assignment;
 pub use attempt::Attempt;
+pub use build::Builder;
 pub use entry::Exercise;
 pub use files::Header;
 pub use goal::Goal;
 pub use hand_ins::Example;
 pub use judgement::Judgement;
+pub use mark::{Mark, Standing, total};
 use quantity::Quantity;
 pub use recipe::Recipe;
-pub use rubric::{Rubric, Set};
+pub use rubric::{RUBRIC, Rubric, Set};
 pub use speed::Pace;
 pub use variant::handed_out_to;

@@ -11,8 +11,11 @@ use stored::Versioned;
 
 use super::Exercise;
 
+/// The rubric's name in a student's folder.
+pub const RUBRIC: &str = "rubric.toml";
+
 /// The text of the rubric that is used when none is given.
-const BUILT_IN: &str = include_str!("../../exercises/rubric.toml");
+const BUILT_IN: &str = include_str!("../../../course/exercises/rubric.toml");
 
 const VERSION: u64 = 3;
 /// How many an exercise has unless it says otherwise. In version 1 it has none.
@@ -76,9 +79,9 @@ impl Rubric {
     pub fn of_set(set: Set) -> Self {
         let text = match set {
             Set::Transpose => BUILT_IN,
-            Set::Beyond => include_str!("../../exercises/beyond/rubric.toml"),
-            Set::Variants => include_str!("../../exercises/variants/rubric.toml"),
-            Set::Modern => include_str!("../../exercises/modern.toml"),
+            Set::Beyond => include_str!("../../../course/exercises/beyond/rubric.toml"),
+            Set::Variants => include_str!("../../../course/exercises/variants/rubric.toml"),
+            Set::Modern => include_str!("../../../course/exercises/modern.toml"),
         };
         Self::parse(text.into()).expect("the built-in rubrics are constants, and tested")
     }

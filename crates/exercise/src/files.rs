@@ -8,7 +8,7 @@ use compiler::source::{SOURCE_BYTES, read_text};
 use regex_lite::Regex;
 
 use super::speed::Yardstick;
-use super::{Exercise, Rubric};
+use super::{Exercise, RUBRIC, Rubric};
 
 /// The folder of a handout that keeps each exercise's files as they were given.
 const GIVEN: &str = ".given";
@@ -24,8 +24,8 @@ macro_rules! beyond {
     ($($name:literal),*) => {
         [$((
             $name,
-            include_str!(concat!("../../exercises/beyond/", $name, ".cu")),
-            include_str!(concat!("../../exercises/beyond/solutions/", $name, ".cu")),
+            include_str!(concat!("../../../course/exercises/beyond/", $name, ".cu")),
+            include_str!(concat!("../../../course/exercises/beyond/solutions/", $name, ".cu")),
         )),*]
     };
 }
@@ -167,7 +167,18 @@ impl Rubric {
         Ok(texts.chain(arrays).map(|(name, bytes)| (in_given(exercise, &name), bytes)).collect())
     }
 
-    /// What a grader needs besides those, and no student may see.
+    /// All that a student's folder holds but the exercises themselves. The rubric comes last.
+    pub fn support(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let mut files = Vec::new();
+        for exercise in &self.exercises {
+            files.extend(self.given(exercise)?);
+            files.extend(self.headers(exercise)?.into_iter().map(|(name, it)| (name, it.into())));
+        }
+        files.push((RUBRIC.into(), self.text.clone().into()));
+        Ok(files)
+    }
+
+    /// What a grader needs besides [`given`](Self::given), and no student may see.
     pub fn given_to_graders(&self, exercise: &Exercise) -> Result<Option<(String, Vec<u8>)>> {
         Ok(self.yardstick(exercise)?.map(|text| (in_given(exercise, YARDSTICK), text.into())))
     }

@@ -120,7 +120,7 @@ fn tables(list: &mut Item) -> Vec<&mut dyn TableLike> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exercise::Set;
+    use crate::Set;
 
     fn variants(rubric: &Rubric) -> Vec<&str> {
         rubric.text.lines().filter(|line| line.starts_with("variant =")).collect()
