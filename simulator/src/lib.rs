@@ -40,6 +40,7 @@ pub mod cost;
 mod error;
 mod fault;
 mod format;
+pub mod history;
 mod kernel;
 mod lanes;
 mod launch;

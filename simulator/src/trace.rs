@@ -88,11 +88,17 @@ impl Kernel {
         block: u32,
         observer: &mut dyn FnMut(Executed) -> ControlFlow<()>,
     ) -> Result<Vec<Fault>> {
+        self.ensure_it_has(launch, block)?;
+        Ok(machine::trace(&self.0, launch, memory, block, observer))
+    }
+
+    /// Refuses a launch that no GPU would make, or that has no such block.
+    pub(crate) fn ensure_it_has(&self, launch: &Launch, block: u32) -> Result<()> {
         launch.check(&self.0)?;
         if u64::from(block) >= launch.blocks() {
             return Err(Error::BadLaunch(format!("the grid has no block {block}")));
         }
-        Ok(machine::trace(&self.0, launch, memory, block, observer))
+        Ok(())
     }
 }
 

@@ -18,6 +18,7 @@ use super::turns::{State, Waits};
 use super::undefined::{Origin, Undefined};
 use super::warp::{Path, Warp};
 use crate::cost::Request;
+use crate::history::Reached;
 use crate::lanes::{Mask, WARP, first, lanes_where};
 use crate::memory::{Global, Overlay};
 use crate::order::Choices;
@@ -41,6 +42,8 @@ pub(super) struct Block<'a> {
     pub record: Record,
     /// While a block is traced, the requests of the instruction that is running.
     pub requests: Option<Vec<(Space, Request)>>,
+    /// While its history is kept, the bytes that that instruction reaches.
+    pub reached: Option<Vec<Reached>>,
     /// For each instruction, the pattern of its latest request.
     pub patterns: Vec<Option<Box<Pattern>>>,
     pub put_off: PutOffReads,
@@ -81,6 +84,7 @@ impl<'a> Block<'a> {
             named_barriers: BTreeMap::new(),
             record: Record::default(),
             requests: None,
+            reached: None,
             patterns: program.code.iter().map(|_| None).collect(),
             put_off: PutOffReads::default(),
             after_barrier: FxHashMap::default(),

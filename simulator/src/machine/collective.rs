@@ -158,6 +158,21 @@ impl<'a> Block<'a> {
     }
 }
 
+/// The lane whose value a shuffle gives to `lane`, unless that is out of range.
+pub(crate) fn source_lane(kind: Kind, lane: usize, distance: u64, control: u64) -> Option<usize> {
+    let (me, distance, control) = (lane as i64, distance as i64 & 31, control as i64);
+    let segment = control >> 8 & 31;
+    let bound = me & segment | control & 31 & !segment;
+    let source = match kind {
+        Kind::ShuffleUp => me - distance,
+        Kind::ShuffleDown => me + distance,
+        Kind::ShuffleXor => me ^ distance,
+        _ => me & segment | distance & !segment,
+    };
+    let in_range = if kind == Kind::ShuffleUp { source >= bound } else { source <= bound };
+    in_range.then_some(source as usize)
+}
+
 impl Participants {
     fn group_of(&self, lane: usize) -> Mask {
         self.masks[lane] as Mask & self.lanes
@@ -166,18 +181,8 @@ impl Participants {
     /// The flag tells whether the source lane was in range.
     fn shuffle(&self, kind: Kind, lane: usize, path: &Path) -> Received {
         let [data, distances, controls] = &self.operands;
-        let (me, distance, control) =
-            (lane as i64, distances.values[lane] as i64 & 31, controls.values[lane] as i64);
-        let segment = control >> 8 & 31;
-        let bound = me & segment | control & 31 & !segment;
-        let source = match kind {
-            Kind::ShuffleUp => me - distance,
-            Kind::ShuffleDown => me + distance,
-            Kind::ShuffleXor => me ^ distance,
-            _ => me & segment | distance & !segment,
-        };
-        let in_range = if kind == Kind::ShuffleUp { source >= bound } else { source <= bound };
-        let source = if in_range { source as usize } else { lane };
+        let source = source_lane(kind, lane, distances.values[lane], controls.values[lane]);
+        let (in_range, source) = (source.is_some(), source.unwrap_or(lane));
 
         let steering = distances.undefined.of(lane).or(controls.undefined.of(lane));
         let absent = (!contains(self.group_of(lane), source)).then(|| Origin::Shuffle {

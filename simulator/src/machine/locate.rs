@@ -73,7 +73,9 @@ impl Block<'_> {
                 *active |= lanes;
             }
             let (addresses, positions) = (&addresses, &positions);
-            act(self, &Part { transfer, lanes, space, storage, addresses, positions });
+            let part = Part { transfer, lanes, space, storage, addresses, positions };
+            self.note_reached(&part);
+            act(self, &part);
         }
 
         self.record.steps += self.steps_of_access(at, lanes, in_global.0 | in_shared.0 != 0);

@@ -11,6 +11,7 @@ mod collective;
 mod compute;
 mod count;
 mod coverage;
+mod events;
 mod grid;
 mod locate;
 mod matrix;
@@ -35,6 +36,8 @@ mod undefined;
 mod warp;
 mod watch;
 
+pub(crate) use collective::source_lane;
+pub(crate) use events::events;
 pub(crate) use grid::run;
 pub use trace::Executed;
 pub(crate) use trace::trace;
@@ -50,7 +53,13 @@ struct Halt;
 
 type Step<T = ()> = Result<T, Halt>;
 
-fn actor(program: &Program, launch: &Launch, block: u32, thread: usize, pc: usize) -> Actor {
+pub(crate) fn actor(
+    program: &Program,
+    launch: &Launch,
+    block: u32,
+    thread: usize,
+    pc: usize,
+) -> Actor {
     Actor {
         location: program.code[pc].location,
         block: coordinates(block, launch.grid),
