@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use checker::trace::Cell;
 use checker::{Checked, Workload};
 use common::DeviceChoice;
 use compiler::{Compiled, Compiler, Source};
 use diagnostic::Verdict;
 use kernel_file::KernelFile;
-use launch::{Build, Launch, Rejection, Shape};
-use simulator::Order;
+use launch::{Build, Rejection};
 
 use crate::student::{self, Known};
 
@@ -22,13 +22,10 @@ pub struct Options {
     /// A .cu or .ptx file
     file: PathBuf,
     #[command(flatten)]
-    launch: Launch,
-    /// The input matrix, or a vector's length [default: the file's own, or else several]
-    #[arg(long, value_name = "N|ROWSxCOLS", allow_negative_numbers = true)]
-    size: Option<Shape>,
-    /// Run blocks and warps in this order only: forward, reverse, or a seed such as 1
-    #[arg(long, value_name = "ORDER")]
-    order: Option<Order>,
+    check: kernel_file::Options,
+    /// Show which thread wrote this cell of the output, and where its value came from
+    #[arg(long, value_name = "ROW,COL", allow_hyphen_values = true)]
+    cell: Option<Cell>,
     /// Whether a sound kernel also runs on the GPU; the simulator always runs first
     #[arg(long, value_enum, default_value_t)]
     device: DeviceChoice,
@@ -45,10 +42,13 @@ pub fn run(options: &Options) -> Result<bool> {
 
     let name = options.file.to_string_lossy();
     let progress = terminal::spinner(format!("checking {}", terminal::printable(&name)));
-    let checked = match student::exercise_of(&options.file, &options.launch)? {
+    let mut checked = match student::exercise_of(&options.file, &options.check.launch)? {
         Some(known) => check_exercise(&known, options)?,
         None => check_file(options)?,
     };
+    if let Some(cell) = options.cell {
+        follow(&mut checked, cell)?;
+    }
     let timed_on = checked.gpu.as_ref().map(|_| common::gpu::Gpu::get()).transpose()?;
     let report = estimate::WithEstimate::new(&checked, &common::estimate::default_card(timed_on)?);
     drop(progress);
@@ -62,11 +62,11 @@ pub fn run(options: &Options) -> Result<bool> {
 }
 
 fn check_file(options: &Options) -> Result<Checked> {
-    let file = KernelFile::open(&options.file, &options.launch, build)?;
+    let file = KernelFile::open(&options.file, &options.check.launch, build)?;
     let workload = file.workload()?;
-    let mut check = file.check(&*workload, options.size)?;
-    check.budget.order = options.order;
-    if let Some(shape) = options.size.filter(|_| workload.moves().is_some()) {
+    let mut check = file.check(&*workload, options.check.size)?;
+    check.budget.order = options.check.order;
+    if let Some(shape) = options.check.size.filter(|_| workload.moves().is_some()) {
         common::ensure_it_can_be_simulated(&file.launch, shape)?;
     }
     let mut checked = file.compile()?.check(&check)?;
@@ -79,18 +79,29 @@ fn check_file(options: &Options) -> Result<Checked> {
 /// In a student's folder, the exercise says what is expected, and at which sizes.
 fn check_exercise(known: &Known, options: &Options) -> Result<Checked> {
     let mut attempt = known.attempt()?;
-    attempt.order = options.order;
-    let mut checked = match options.size {
+    attempt.order = options.check.order;
+    let mut checked = match options.check.size {
         Some(shape) => attempt.check(shape, true)?,
         None => attempt.check_at_every_size()?,
     };
     // One line of estimate cannot stand for several launches.
-    let for_speed = attempt.plan_for_speed(options.size).ok().filter(|it| it.earlier.is_empty());
+    let for_speed =
+        attempt.plan_for_speed(options.check.size).ok().filter(|it| it.earlier.is_empty());
     if checked.verdict == Verdict::Ok && for_speed.is_some() {
         checked.for_speed = for_speed;
         confirm(&mut checked, attempt.workload(), options.device)?;
     }
     Ok(checked)
+}
+
+/// Adds a cell's way to the report. A fault matters more than a cell that cannot be followed.
+fn follow(checked: &mut Checked, cell: Cell) -> Result<()> {
+    match checked.tracer().and_then(|tracer| tracer.cell(cell)) {
+        Ok(trace) => checked.cell = Some(trace),
+        Err(why) if checked.verdict == Verdict::Ok => return Err(why),
+        Err(why) => terminal::note(terminal::printable(&format!("--cell is left out: {why:#}"))),
+    }
+    Ok(())
 }
 
 /// Validates and times a sound kernel on the GPU, if there is one that can run it.

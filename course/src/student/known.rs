@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use compiler::Source;
-use exercise::{Assignment, Attempt, Exercise, RUBRIC};
 use diagnostic::Listing;
+use exercise::{Assignment, Attempt, Exercise, RUBRIC};
 use launch::{Build, Launch, Rejection};
 
 use super::folder::Folder;

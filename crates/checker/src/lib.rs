@@ -8,6 +8,8 @@
 //! 3. The workload runs the plan on several inputs, and judges each output.
 //! 4. `check` does so at every size that the kernel claims, and gives a [`Checked`].
 //!
+//! From a [`Checked`], [`trace`] follows one warp or one cell.
+//!
 //! A launch that a program made by itself gets a [`KernelReport`].
 
 mod advice;
@@ -20,6 +22,7 @@ mod program;
 mod report;
 mod settle;
 mod simulation;
+pub mod trace;
 pub mod validate;
 mod warnings;
 mod workload;
@@ -29,6 +32,6 @@ pub use bind::MapLayout;
 pub use check::{Check, Checked, ERASED_NOTE, Remark, Subject, is_erasable};
 pub use plan::{Argument, Budget, Buffer, Loaded, Plan, Value};
 pub use program::Program;
-pub use report::{KernelReport, Line, line_of};
+pub use report::{KernelReport, Lane, Line, Picture, line_of};
 pub use simulation::Simulation;
 pub use workload::{BadReference, Data, Ran, Reference, Run, Unjudged, Work, Workload};

@@ -180,6 +180,24 @@ impl Plan {
         })
     }
 
+    /// Buffers that take no memory. For each, `contents` gives a function that fills in the bytes
+    /// from any offset on. An input that comes from a file holds its values.
+    pub fn load_generated<F>(&self, contents: impl Fn(&Buffer) -> F) -> Loaded
+    where
+        F: Fn(usize, &mut [u8]) + Send + Sync + 'static,
+    {
+        self.load_with(|memory, _, buffer| match (buffer.variable, &buffer.given) {
+            (Some(variable), given) => {
+                let mut bytes = vec![0; buffer.bytes()];
+                contents(buffer)(0, &mut bytes);
+                memory.write(variable, 0, given.as_deref().unwrap_or(&bytes));
+                variable
+            }
+            (None, Some(bytes)) => memory.initialized(&buffer.name, bytes.to_vec()),
+            (None, None) => memory.generated(&buffer.name, buffer.bytes(), contents(buffer)),
+        })
+    }
+
     pub(crate) fn load_with(
         &self,
         mut place: impl FnMut(&mut Memory, usize, &Buffer) -> simulator::Buffer,

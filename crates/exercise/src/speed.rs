@@ -180,8 +180,7 @@ fn first_access_among(lines: &BTreeSet<u32>, plan: &Plan) -> Option<u32> {
     if lines.is_empty() {
         return None;
     }
-    // The system gives zeros no memory until they are written.
-    let loaded = plan.load(plan.buffers.iter().map(|buffer| vec![0; buffer.bytes()]));
+    let loaded = plan.load_generated(|_| |_, bytes: &mut [u8]| bytes.fill(0));
     let (kernel, [x, y, _]) = (plan.program.kernel(), plan.grid);
     let (listing, mut found) = (kernel.listing(), None);
     for block in [0, (y / 2).saturating_mul(x).saturating_add(x / 2)] {

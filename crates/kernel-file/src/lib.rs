@@ -1,6 +1,7 @@
 //! Reads and compiles the files that `check` and `estimate` are given. The checker opens none.
 
 mod host;
+mod options;
 
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use diagnostic::Listing;
 use launch::{Build, Expect, Item, Launch, Shape};
 
 pub use host::{Builder, Disk, Host};
+pub use options::{Options, read_options};
 
 /// Reads variables out of PTX for a compiler, which has no parser of its own.
 pub const READ_VARIABLES: ReadVariables = |ptx, names| {
@@ -75,10 +77,12 @@ impl<H: Host> KernelFile<H> {
             defines: launch.defines.clone(),
         };
         let source = self.host.source(&self.path, self.text.clone(), settings)?;
-        let (listing, build) = (Listing::cuda(&name, &self.text), self.host.build(&source, kernel)?);
+        let (listing, build) =
+            (Listing::cuda(&name, &self.text), self.host.build(&source, kernel)?);
         let others = build.iter().flat_map(|build| &build.other_architectures);
         let other_architectures = others.filter(|_| launch.arch.is_none()).map(|architecture| {
-            let build = self.host.build(&source.clone().compiled_for(architecture.clone()), kernel)?;
+            let build =
+                self.host.build(&source.clone().compiled_for(architecture.clone()), kernel)?;
             Ok((architecture.clone(), Subject::new(listing.clone(), build)))
         });
         let other_architectures = other_architectures.collect::<Result<_>>()?;

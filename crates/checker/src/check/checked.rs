@@ -1,21 +1,18 @@
 //! The verdict on a kernel, with its evidence.
 
-use std::fmt::{self, Display, Formatter};
-
-use diagnostic::{Diagnostic, Listing, Verdict, render};
+use diagnostic::{Diagnostic, Listing, Verdict};
 use launch::Shape;
 use serde::Serialize;
-use simulator::{Counters, Outcome, limits};
-use terminal::{BAD, BOLD, GOOD, paint, printable};
+use simulator::{Counters, Fault, Order, Outcome};
 
-use crate::report::{Costs, lines_of};
+use crate::report::lines_of;
 use crate::settle::Origin;
-use crate::validate::Mismatch;
+use crate::trace::CellTrace;
+use crate::validate::{Mismatch, Operation};
 use crate::{Line, Plan, Simulation, Workload, findings, warnings};
 
 /// The size that a report names when the kernel never ran and none was asked for.
 const USUAL_SHAPE: Shape = Shape::square(256);
-const MOST_LINES_NAMED: usize = 12;
 
 /// The verdict on a kernel, and the evidence. `Display` gives the view for a terminal.
 #[derive(Serialize)]
@@ -66,6 +63,9 @@ pub struct Checked {
     /// The lines with code that no thread ran, unless its launch was declared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lines_never_run: Vec<u32>,
+    /// The way that a value took to the cell of `--cell`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cell: Option<CellTrace>,
     /// Sentences for the heading, on what was tried.
     #[serde(skip)]
     pub(super) remarks: Vec<String>,
@@ -75,6 +75,12 @@ pub struct Checked {
     /// See [`plan_for_speed`](Self::plan_for_speed).
     #[serde(skip)]
     pub for_speed: Option<Plan>,
+    /// How cells move, if the kernel is only to move them.
+    #[serde(skip)]
+    moves: Option<Operation>,
+    /// The faults behind `findings`, if another build of the kernel showed them.
+    #[serde(skip)]
+    pub(super) hidden_faults: Vec<Fault>,
     #[serde(skip)]
     listing: Listing,
     #[serde(skip)]
@@ -118,9 +124,12 @@ impl Checked {
             whole_tiles_only: false,
             order: None,
             lines_never_run: Vec::new(),
+            cell: None,
             remarks: Vec::new(),
             on_sizes: Vec::new(),
             for_speed: None,
+            moves: None,
+            hidden_faults: Vec::new(),
             listing: listing.clone(),
             plan: None,
             simulation: Simulation::default(),
@@ -147,6 +156,7 @@ impl Checked {
             printed_too_much: outcome.printed_too_much,
             order: simulation.order.map(|order| order.to_string()),
             remarks: workload.remark().map(String::from).into_iter().collect(),
+            moves: workload.moves(),
             ..Self::new(listing, Some(plan.shape), findings)
         }
         .with(plan, simulation)
@@ -186,6 +196,23 @@ impl Checked {
         &self.simulation.outcome
     }
 
+    /// The file that it is about.
+    pub fn listing(&self) -> &Listing {
+        &self.listing
+    }
+
+    pub(crate) fn moves(&self) -> Option<Operation> {
+        self.moves
+    }
+
+    pub(crate) fn order_that_fails(&self) -> Option<Order> {
+        self.simulation.order
+    }
+
+    pub(crate) fn faults(&self) -> &[Fault] {
+        if self.hidden_faults.is_empty() { &self.outcome().faults } else { &self.hidden_faults }
+    }
+
     /// How it was launched, if it was.
     pub fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
@@ -216,66 +243,5 @@ impl Checked {
     pub fn fail_on(&mut self, card: &str, mismatch: Mismatch) {
         self.overturn(vec![findings::of_gpu(&mismatch, card)]);
         self.mismatch = Some(mismatch);
-    }
-
-    /// The findings alone, as plain text in the style of rustc's errors.
-    pub fn describe_findings(&self) -> String {
-        anstream::adapter::strip_str(&self.findings_with_map().unwrap_or_default()).to_string()
-    }
-
-    fn findings_with_map(&self) -> Option<String> {
-        let mismatch =
-            self.mismatch.as_ref().filter(|it| self.verdict == Verdict::Wrong && it.wrong > 0);
-        let map = mismatch.map(|mismatch| format!("\n\n{}", mismatch.map()));
-        Some(render(&self.findings, Some(&self.listing))? + &map.unwrap_or_default())
-    }
-
-    fn heading(&self) -> Option<String> {
-        let (plan, _) = self.launches().last()?;
-        let is_length =
-            plan.shape.rows == 1 && !plan.arguments.iter().any(|it| it.item == launch::Item::ROWS);
-        let size = if is_length { plan.shape.cols.to_string() } else { plan.shape.as_option() };
-        let mut heading =
-            format!("`{}` on the simulator, {} --size {size}", plan.program.name(), plan.options());
-        heading.extend(self.architecture.as_ref().map(|it| format!(" --arch {it}")));
-        heading.extend(self.order.as_ref().map(|it| format!(" --order {it}")));
-        heading
-            .extend(self.remarks.iter().chain(&self.on_sizes).map(|remark| format!("\n{remark}")));
-        if !self.unchecked.is_empty() {
-            heading += &format!("\nNot checked: {}.", self.unchecked.join(", "));
-        }
-        if !self.lines_never_run.is_empty() {
-            let lines = self.lines_never_run.iter().take(MOST_LINES_NAMED).map(u32::to_string);
-            let more = if self.lines_never_run.len() > MOST_LINES_NAMED { " and more" } else { "" };
-            heading +=
-                &format!("\nLines that never ran: {}{more}.", lines.collect::<Vec<_>>().join(", "));
-        }
-        Some(format!("{}: {}", paint(BOLD, printable(&self.listing.name)), printable(&heading)))
-    }
-}
-
-impl Display for Checked {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let printed = (!self.printed.is_empty()).then(|| {
-            let text = printable(self.printed.trim_end());
-            format!("{}\n{text}", paint(BOLD, "The kernel printed:"))
-        });
-        let dropped = self.printed_too_much.then(|| {
-            let limit = limits::PRINTED_BYTES >> 10;
-            format!("Output past the limit of {limit} KiB was dropped; print from one thread only.")
-        });
-        let costs = Costs { listing: &self.listing, outcome: self.outcome(), lines: &self.lines };
-        let parts = [
-            self.heading(),
-            costs.of_the_file(self.verdict),
-            printed,
-            dropped,
-            render(&self.warnings, Some(&self.listing)),
-            self.findings_with_map(),
-            self.gpu.as_ref().map(|timed| timed.text.clone()),
-        ];
-        parts.iter().flatten().try_for_each(|part| write!(f, "{part}\n\n"))?;
-        let style = if self.verdict == Verdict::Ok { GOOD.bold() } else { BAD };
-        write!(f, "verdict: {}", paint(style, self.verdict))
     }
 }

@@ -83,6 +83,7 @@ impl Subject {
         if let Some(first) = findings.first_mut() {
             first.message += ERASED_NOTE;
             checked.overturn(findings);
+            checked.hidden_faults = outcome.faults;
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 
 use diagnostic::{Listing, Verdict, shown};
-use simulator::{Outcome, Uncounted};
+use simulator::{Outcome, Site, Uncounted};
 use terminal::{BOLD, DIM, GOOD, SLOW, paint};
 
-use super::{Line, line_of, lines, picture};
+use super::{Line, Picture, line_of, lines, picture};
 
 /// A longer file is shown only around the lines that touch memory.
 const WHOLE_FILE: usize = 80;
@@ -31,9 +31,39 @@ impl Costs<'_> {
     }
 
     fn text(&self, verdict: Verdict, is_whole: bool) -> Option<String> {
-        // The counts of a kernel that stopped short would mislead.
-        matches!(verdict, Verdict::Ok | Verdict::Wrong | Verdict::Race | Verdict::Uninitialized)
+        Self::count_under(verdict)
             .then(|| format!("{}\n{}", self.annotated_source(is_whole), self.worst_line()))
+    }
+
+    /// The counts of a kernel that stopped short would mislead.
+    pub fn count_under(verdict: Verdict) -> bool {
+        matches!(verdict, Verdict::Ok | Verdict::Wrong | Verdict::Race | Verdict::Uninitialized)
+    }
+
+    /// The index of the line that wastes the most, if any wastes.
+    pub fn worst(&self) -> Option<usize> {
+        let wasteful = self.lines.iter().enumerate().rev().filter(|(_, it)| it.actual > it.ideal);
+        let worst = wasteful.max_by_key(|(_, line)| {
+            // A partly written sector costs more than a partly read one.
+            // So a near tie goes to a store.
+            let is_global_store = (&*line.space, line.access) == ("global", "store");
+            (line.actual - line.ideal) * if is_global_store { 10 } else { 9 }
+        });
+        worst.map(|(index, _)| index)
+    }
+
+    /// The worst request of each line.
+    pub fn pictures(&self) -> Vec<Picture> {
+        let sites = self.lines.iter().filter_map(|line| Some((line.line, self.worst_site(line)?)));
+        sites.map(|(line, site)| Picture::new(line, site.space, &site.worst)).collect()
+    }
+
+    fn worst_site(&self, line: &Line) -> Option<&Site> {
+        let sites = self.outcome.sites.iter().rev().filter(|site| {
+            (line_of(self.listing, site.location), lines::name(site.access), site.space.to_string())
+                == (line.line, line.access, line.space.clone())
+        });
+        sites.max_by_key(|site| site.cost.waste())
     }
 
     fn annotated_source(&self, is_whole: bool) -> String {
@@ -77,23 +107,11 @@ impl Costs<'_> {
     }
 
     fn worst_line(&self) -> String {
-        let Some(worst) =
-            self.lines.iter().rev().filter(|line| line.actual > line.ideal).max_by_key(|line| {
-                // A partly written sector costs more than a partly read one.
-                // So a near tie goes to a store.
-                let is_global_store = (&*line.space, line.access) == ("global", "store");
-                (line.actual - line.ideal) * if is_global_store { 10 } else { 9 }
-            })
-        else {
+        let Some(worst) = self.worst().map(|index| &self.lines[index]) else {
             return self.nothing_wasted();
         };
-        let sites = self.outcome.sites.iter().rev().filter(|site| {
-            (line_of(self.listing, site.location), lines::name(site.access), site.space.to_string())
-                == (worst.line, worst.access, worst.space.clone())
-        });
         let place = worst.line.map_or("in a header".into(), |line| format!("on line {line}"));
-        let picture =
-            sites.max_by_key(|site| site.cost.waste()).map(picture::draw).unwrap_or_default();
+        let picture = self.worst_site(worst).map(picture::draw).unwrap_or_default();
         format!(
             "{}\n\n{picture}",
             paint(

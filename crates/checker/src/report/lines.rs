@@ -35,7 +35,7 @@ pub(crate) fn of(outcome: &Outcome, listing: &Listing) -> Vec<Line> {
             line,
             space: site.space.to_string(),
             access: name(site.access),
-            unit: if site.space == Space::Shared { "wavefronts" } else { "sectors" },
+            unit: unit(site.space),
             requests: 0,
             actual: 0,
             ideal: 0,
@@ -47,7 +47,11 @@ pub(crate) fn of(outcome: &Outcome, listing: &Listing) -> Vec<Line> {
     lines.into_values().collect()
 }
 
-pub(super) fn name(access: Access) -> &'static str {
+pub(super) fn unit(space: Space) -> &'static str {
+    if space == Space::Shared { "wavefronts" } else { "sectors" }
+}
+
+pub(crate) fn name(access: Access) -> &'static str {
     match access {
         Access::Read => "load",
         Access::Write => "store",

@@ -13,7 +13,8 @@ use terminal::{BOLD, paint, printable};
 
 pub(crate) use costs::Costs;
 pub use lines::Line;
-pub(crate) use lines::of as lines_of;
+pub(crate) use lines::{name as access_name, of as lines_of};
+pub use picture::{Lane, Picture};
 
 use crate::advice::Setting;
 use crate::{findings, warnings};

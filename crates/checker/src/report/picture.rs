@@ -2,24 +2,101 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Serialize;
 use simulator::cost::{BANKS, Request, SECTOR_BYTES, WORD_BYTES};
 use simulator::{Site, Space};
 
+use super::lines;
+
 const LANES: usize = 32;
+const WORD: i64 = WORD_BYTES as i64;
 const MOST_ROWS: usize = 8;
 
 /// For each sector or bank, the lanes in it with their addresses.
 type Rows = BTreeMap<i64, Vec<(usize, i64)>>;
 
+/// One warp's request, for a page to draw.
+#[derive(Debug, Clone, Serialize)]
+pub struct Picture {
+    /// The line, from 1; `None` for code from a header.
+    pub line: Option<u32>,
+    /// `global` or `shared`.
+    pub space: String,
+    /// `load`, `store` or `atomic`.
+    pub access: &'static str,
+    /// The array that its first lane reaches, if that is known.
+    pub array: Option<String>,
+    /// The bytes that each lane moves.
+    pub bytes: usize,
+    /// `None` stands for an idle lane.
+    pub lanes: [Option<Lane>; LANES],
+    /// The banks serve this many neighbouring lanes together. Only those can conflict.
+    pub lanes_per_phase: usize,
+    /// `sectors` or `wavefronts`: what `actual` and `ideal` count.
+    pub unit: &'static str,
+    /// What it costs.
+    pub actual: u64,
+    /// What it would cost with the best addresses.
+    pub ideal: u64,
+    /// A sentence on why it costs more, if it does.
+    pub why: Option<String>,
+}
+
+/// Where one lane's bytes begin.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Lane {
+    /// Bytes from the start of the array.
+    pub offset: i64,
+    /// Its sector in global memory, or its bank in shared memory.
+    pub slot: i64,
+}
+
+impl Picture {
+    /// The request's addresses are offsets into its array.
+    pub(crate) fn new(line: Option<u32>, space: Space, request: &Request) -> Self {
+        let is_shared = space == Space::Shared;
+        let cost = if is_shared { request.wavefronts() } else { request.sectors() };
+        let slot_of = if is_shared { bank_of } else { sector_of };
+        let why = if is_shared { why_banks } else { why_sectors };
+        let lane = |offset: u64| Lane { offset: offset as i64, slot: slot_of(offset as i64) };
+        Self {
+            line,
+            space: space.to_string(),
+            access: lines::name(request.access()),
+            array: None,
+            bytes: request.bytes(),
+            lanes: std::array::from_fn(|index| request.address(index).map(lane)),
+            lanes_per_phase: if is_shared { request.lanes_per_phase() } else { LANES },
+            unit: lines::unit(space),
+            actual: cost.actual,
+            ideal: cost.ideal,
+            why: (cost.waste() > 0).then(|| why(request)),
+        }
+    }
+}
+
+/// The site's worst request, for a terminal.
 pub(super) fn draw(site: &Site) -> String {
     if site.space == Space::Shared { banks(&site.worst) } else { sectors(&site.worst) }
 }
 
+fn sector_of(offset: i64) -> i64 {
+    offset.div_euclid(SECTOR_BYTES as i64)
+}
+
+fn bank_of(offset: i64) -> i64 {
+    offset.div_euclid(WORD).rem_euclid(BANKS as i64)
+}
+
 fn sectors(request: &Request) -> String {
-    let rows = group(request, 0..LANES, |address| address.div_euclid(SECTOR_BYTES as i64));
+    let rows = group(request, 0..LANES, sector_of);
     let used = |lanes: &[(usize, i64)]| {
         format!("{} of {SECTOR_BYTES} bytes used", distinct(lanes, 1) * request.bytes())
     };
+    format!("{}\n{}", grid("sector", &rows, used), why_sectors(request))
+}
+
+fn why_sectors(request: &Request) -> String {
     let why = match stride(request) {
         Some(stride) if stride == request.bytes() as i64 => {
             "The lanes are side by side but start partway into a sector".into()
@@ -28,31 +105,35 @@ fn sectors(request: &Request) -> String {
         None => "The lanes' bytes lie in separate runs".into(),
     };
     let cost = request.sectors();
-    format!(
-        "{}\n{why}, so the request touches {} sectors where {} would do.",
-        grid("sector", &rows, used),
-        cost.actual,
-        cost.ideal
-    )
+    format!("{why}, so the request touches {} sectors where {} would do.", cost.actual, cost.ideal)
 }
 
 fn banks(request: &Request) -> String {
-    let (word, phase) = (WORD_BYTES as i64, request.lanes_per_phase());
-    let depth = |rows: &Rows| rows.values().map(|lanes| distinct(lanes, word)).max().unwrap_or(0);
-    // Only lanes that are served together can conflict, so show the worst such group.
-    let phases = (0..LANES).step_by(phase).rev().map(|start| {
-        group(request, start..start + phase, |address| {
-            address.div_euclid(word).rem_euclid(BANKS as i64)
-        })
-    });
-    let rows = phases.max_by_key(depth).unwrap_or_default();
-    let words = |lanes: &[(usize, i64)]| match distinct(lanes, word) {
+    let words = |lanes: &[(usize, i64)]| match distinct(lanes, WORD) {
         1 => "1 word".into(),
         words => format!("{words} different words"),
     };
+    format!("{}\n{}", grid("bank", &worst_phase(request), words), why_banks(request))
+}
+
+/// Only lanes that are served together can conflict. These are the worst such group.
+fn worst_phase(request: &Request) -> Rows {
+    let phase = request.lanes_per_phase();
+    let starts = (0..LANES).step_by(phase).rev();
+    let phases = starts.map(|start| group(request, start..start + phase, bank_of));
+    phases.max_by_key(depth).unwrap_or_default()
+}
+
+/// The most words in one bank.
+fn depth(banks: &Rows) -> usize {
+    banks.values().map(|lanes| distinct(lanes, WORD)).max().unwrap_or(0)
+}
+
+fn why_banks(request: &Request) -> String {
+    let phase = request.lanes_per_phase();
     let why = match stride(request) {
-        Some(stride) if stride % word == 0 => {
-            format!("Neighbouring lanes are {} words apart, so", stride.abs() / word)
+        Some(stride) if stride % WORD == 0 => {
+            format!("Neighbouring lanes are {} words apart, so", stride.abs() / WORD)
         }
         _ => "Here".into(),
     };
@@ -63,10 +144,9 @@ fn banks(request: &Request) -> String {
     };
     let cost = request.wavefronts();
     format!(
-        "{}\n{why} {} words{together} fall in one bank, which serves one at a time: \
+        "{why} {} words{together} fall in one bank, which serves one at a time: \
          {} wavefronts where {} would do.",
-        grid("bank", &rows, words),
-        depth(&rows),
+        depth(&worst_phase(request)),
         cost.actual,
         cost.ideal
     )
