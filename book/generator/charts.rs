@@ -13,7 +13,7 @@ use crate::html::{figure, number};
 /// Speeds against their yardstick. Those in `earlier` are drawn first, in grey.
 pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Result<String> {
     let first = names.first().context("a ladder needs at least one kernel")?;
-    for_each_card(evidence, |record, is_reference| {
+    for_each_card(evidence, evidence.reference_for(first), |record, is_reference| {
         // A small card has no room for the headline size.
         let was_timed = |&shape: &Shape| record.results.iter().any(|speed| speed.shape == shape);
         let sides = SIDES.into_iter().filter(|&side| side <= HEADLINE_SIDE);
@@ -40,7 +40,7 @@ pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Resu
         // The picture names its card, since it is also seen without its caption.
         let card = record.card.name.trim_start_matches("NVIDIA ");
         let top = if speeds.iter().all(|speed| speed.against.0 == *yardstick) {
-            format!("{card}: {}, {}", name_of(yardstick), rate(top_speed))
+            format!("{card}: {}, {}", yardstick.name(), rate(top_speed))
         } else {
             format!("{card}: a copy of as many bytes")
         };
@@ -53,7 +53,8 @@ pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Resu
 
 /// Speeds against the size of the matrix, under the yardstick of the first.
 pub fn sizes(evidence: &Evidence, names: &[String]) -> Result<String> {
-    for_each_card(evidence, |record, is_reference| {
+    let first = names.first().context("a chart needs at least one kernel")?;
+    for_each_card(evidence, evidence.reference_for(first), |record, is_reference| {
         let mut curves = Vec::new();
         for name in names {
             let mut curve = Vec::new();
@@ -72,8 +73,7 @@ pub fn sizes(evidence: &Evidence, names: &[String]) -> Result<String> {
             let points = curve.iter().map(|(shape, speed)| (across(shape), rate(speed).round()));
             Line { label, points: points.collect() }
         };
-        let mut lines =
-            vec![line(name_of(&sample.against.0).into(), first, |it| it.against.1.rate())];
+        let mut lines = vec![line(sample.against.0.name().into(), first, |it| it.against.1.rate())];
         lines.extend(curves.iter().map(|it| line(label(&it[0].1), it, |it| it.timing.rate())));
 
         let cached = first.iter().rfind(|(_, speed)| fits_in_l2(record, &speed.against.0));
@@ -91,7 +91,7 @@ pub fn sizes(evidence: &Evidence, names: &[String]) -> Result<String> {
 
 /// The occupancy sweep, against one of its own columns.
 pub fn occupancy(evidence: &Evidence, column: &str, title: &str) -> Result<String> {
-    for_each_card(evidence, |record, _| {
+    for_each_card(evidence, evidence.reference(), |record, _| {
         let Some(sheet) = evidence.experiment(record, "occupancy")? else { return Ok(None) };
         let mut lines: Vec<Line> = Vec::new();
         for row in &sheet.cells {
@@ -115,14 +115,21 @@ pub fn occupancy(evidence: &Evidence, column: &str, title: &str) -> Result<Strin
     })
 }
 
+/// Draws for each card that has results for it. The `reference` must have them.
 fn for_each_card(
     evidence: &Evidence,
+    reference: &Record,
     draw: impl Fn(&Record, bool) -> Result<Option<String>>,
 ) -> Result<String> {
     let mut figures = Vec::new();
-    for (index, record) in evidence.records.iter().enumerate() {
-        let figure = draw(record, index == 0)?;
-        ensure!(figure.is_some() || index > 0, "the {} has no results for this", record.card.name);
+    for record in &evidence.records {
+        let is_reference = std::ptr::eq(record, reference);
+        let figure = draw(record, is_reference)?;
+        ensure!(
+            figure.is_some() || !is_reference,
+            "the {} has no results for this",
+            record.card.name
+        );
         figures.extend(figure);
     }
     Ok(figures.join("\n"))
@@ -133,13 +140,9 @@ fn label(speed: &Speed) -> String {
 }
 
 fn rate(timing: &Timing) -> String {
-    format!("{} {}", number(timing.rate().round()), timing.unit())
-}
-
-fn name_of(yardstick: &Yardstick) -> &str {
-    match yardstick {
-        Yardstick::Copy(_) => "the ceiling",
-        Yardstick::Peer(name) => name,
+    match timing.gflops {
+        Some(gflops) => format!("{} TFLOP/s", number(gflops / 1e3)),
+        None => format!("{} GB/s", number(timing.gbs.round())),
     }
 }
 

@@ -19,13 +19,13 @@ use crate::kernels::Saved;
 
 /// Where a reader's own recordings are.
 const OWN_RESULTS: &str = "benches/results";
-/// The results of the card that the prose is about.
-const REFERENCE: &str = "nvidia-h100-80gb-hbm3.json";
+/// The results that the prose is about, in the order of `Record::built_in`.
+const REFERENCES: [&str; 2] = ["nvidia-h100-80gb-hbm3.json", "part-two/nvidia-h200.json"];
 
 pub struct Evidence {
     pub root: PathBuf,
     episodes: Vec<&'static Episode>,
-    /// Every recorded card, the reference first.
+    /// Every recorded card, the references first.
     pub records: Vec<Record>,
     pub profile: Profile,
     /// Whether a quotation that no longer fits its kernel is only a warning.
@@ -46,8 +46,10 @@ pub struct PageNotes {
 #[derive(Serialize)]
 pub struct Speed {
     pub name: String,
+    pub card: String,
     pub gbs: f64,
     pub gflops: Option<f64>,
+    pub tflops: Option<f64>,
     /// Of its yardstick.
     pub percent: f64,
     pub us: f64,
@@ -77,13 +79,19 @@ pub struct Counts {
 impl Evidence {
     pub fn load(root: &Path, episodes: &[&'static Episode], is_forgiving: bool) -> Result<Self> {
         let own = root.join(OWN_RESULTS);
-        let paths = if own.exists() { files(&own, "json")? } else { Vec::new() };
-        let mut records = vec![Record::h100()?.clone()];
+        let mut paths = Vec::new();
+        for folder in [own.clone(), own.join("part-two")].iter().filter(|it| it.exists()) {
+            paths.extend(files(folder, "json")?);
+        }
+        let mut records = Record::built_in()?.to_vec();
         for path in &paths {
             let read = || Record::parse(&compiler::source::decode(&fs::read(path)?)?);
             let record = read().with_context(|| format!("cannot use {}", path.display()))?;
             // A reader's own run on the same card takes the place of the built-in one.
-            if path.ends_with(REFERENCE) { records[0] = record } else { records.push(record) }
+            match REFERENCES.iter().position(|reference| *path == own.join(reference)) {
+                Some(index) => records[index] = record,
+                None => records.push(record),
+            }
         }
         Ok(Self {
             root: root.into(),
@@ -96,8 +104,20 @@ impl Evidence {
         })
     }
 
+    /// The results that the chapters on the transpose are about.
     pub fn reference(&self) -> &Record {
         &self.records[0]
+    }
+
+    /// The results that the prose on this kernel or peer is about.
+    pub fn reference_for(&self, name: &str) -> &Record {
+        Record::that_has(&self.records[..REFERENCES.len()], name)
+    }
+
+    /// The same for an experiment.
+    pub fn reference_for_experiment(&self, name: &str) -> &Record {
+        let has_it = |record: &&Record| record.experiments.iter().any(|it| it.name == name);
+        self.records[..REFERENCES.len()].iter().find(has_it).unwrap_or(self.reference())
     }
 
     /// Notes something that fails `build`, but need not keep a reader from the book.
@@ -139,24 +159,30 @@ impl Evidence {
         })
     }
 
-    /// A kernel by its name. Those of the experiments count too.
-    pub fn variant(&self, name: &str) -> Result<&'static Variant> {
-        let own = || self.episodes.iter().flat_map(|episode| episode.variants());
+    /// Every kernel. Those of the experiments count too.
+    pub fn variants(&self) -> impl Iterator<Item = &'static Variant> {
+        let own = self.episodes.iter().flat_map(|episode| episode.variants());
         let experiments = self.episodes.iter().flat_map(|episode| episode.experiments());
-        let mut all = own().chain(experiments.flat_map(|experiment| experiment.variants()));
-        all.find(|variant| variant.name() == name).copied().with_context(|| {
-            let names: Vec<_> = own().map(|variant| variant.name()).collect();
+        own.chain(experiments.flat_map(|experiment| experiment.variants())).copied()
+    }
+
+    /// A kernel by its name.
+    pub fn variant(&self, name: &str) -> Result<&'static Variant> {
+        self.variants().find(|variant| variant.name() == name).with_context(|| {
+            let own = self.episodes.iter().flat_map(|episode| episode.variants());
+            let names: Vec<_> = own.map(|variant| variant.name()).collect();
             format!("there is no kernel `{name}`; choose from: {}", names.join("; "))
         })
     }
 
-    /// The shape that a kernel runs at when the series runs at `side`.
+    /// The shape that a kernel or a peer runs at when the series runs at `side`.
     pub fn shape_of(&self, name: &str, side: usize) -> Shape {
         self.episode_of(name).map_or(Shape::square(side), |episode| episode.shape_at(side))
     }
 
     fn episode_of(&self, name: &str) -> Option<&'static Episode> {
-        let has_it = |episode: &&Episode| episode.variants().iter().any(|it| it.name() == name);
+        let is_meant = |it: &&Variant| it.name() == name || it.workload().peers().contains(&name);
+        let has_it = |episode: &&Episode| episode.variants().iter().any(is_meant);
         self.episodes.iter().copied().find(has_it)
     }
 
@@ -180,7 +206,10 @@ impl Evidence {
         if is_of_older_code {
             self.older(format!("the speed of “{name}” on the {}", record.card.name));
         }
-        Ok(Some(Speed { older: is_of_older_code, ..Speed::new(name, value.timing, against) }))
+        Ok(Some(Speed {
+            older: is_of_older_code,
+            ..Speed::new(record, name, value.timing, against)
+        }))
     }
 
     /// What Nsight Compute read for a kernel, and whether that was older code.
@@ -234,9 +263,11 @@ impl Evidence {
 }
 
 impl Speed {
-    pub fn new(name: &str, timing: Timing, against: (Yardstick, Timing)) -> Self {
+    pub fn new(record: &Record, name: &str, timing: Timing, against: (Yardstick, Timing)) -> Self {
         Self {
             name: name.into(),
+            card: record.card.name.clone(),
+            tflops: timing.gflops.map(|gflops| gflops / 1e3),
             gbs: timing.gbs.round(),
             gflops: timing.gflops.map(f64::round),
             percent: timing.percent_of(&against.1),

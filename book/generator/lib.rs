@@ -26,6 +26,7 @@ mod tables;
 mod template;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use mdbook_driver::MDBook;
@@ -40,7 +41,8 @@ const TEMPLATES: &str = "book/templates";
 
 /// The episodes that this book is about.
 fn episodes() -> &'static [&'static common::Episode] {
-    series::SERIES
+    static ALL: LazyLock<Vec<&common::Episode>> = LazyLock::new(|| series::all().collect());
+    &ALL
 }
 
 /// The workspace that this was built in.

@@ -191,7 +191,7 @@ impl Pages {
         function!(self, "estimate_edit", |evidence, name: &str, options: Kwargs| {
             let (both, launch) = (options.get("options")?, options.get("launch")?);
             options.assert_all_used()?;
-            Ok(edits::commands(evidence.variant(name)?, both, launch))
+            edits::commands(evidence.variant(name)?, both, launch)
         });
         let samples = self.samples.clone();
         function!(self, "launch", |_evidence, path: &str, options: &str| {
@@ -232,7 +232,7 @@ impl Pages {
             let beside = options.get::<Option<&str>>("beside")?.unwrap_or(name);
             options.assert_all_used()?;
             let shape = evidence.shape_of(beside, side.unwrap_or(HEADLINE_SIDE));
-            let speed = evidence.speed(evidence.reference(), name, shape)?;
+            let speed = evidence.speed(evidence.reference_for(name), name, shape)?;
             speed.with_context(|| format!("`{name}` has no recorded speed at {shape}"))
         });
         function!(self, "ceiling", |evidence, side: Option<usize>| {
@@ -243,12 +243,12 @@ impl Pages {
             Ok(context! {
                 gbs => ceiling.faster().gbs.round(),
                 fits_in_l2 => ceiling.fits_in_l2,
-                memcpy => Speed::new("memcpy", ceiling.memcpy, against.clone()),
-                copy16 => Speed::new("16-byte copy", ceiling.copy16, against),
+                memcpy => Speed::new(evidence.reference(), "memcpy", ceiling.memcpy, against.clone()),
+                copy16 => Speed::new(evidence.reference(), "16-byte copy", ceiling.copy16, against),
             })
         });
         function!(self, "experiment", |evidence, name: &str| {
-            let sheet = evidence.experiment(evidence.reference(), name)?;
+            let sheet = evidence.experiment(evidence.reference_for_experiment(name), name)?;
             let sheet = sheet.with_context(|| format!("`{name}` has no recorded result"))?;
             let named = |row: &Vec<_>| sheet.columns.iter().cloned().zip(row.clone()).collect();
             Ok(sheet.cells.iter().map(named).collect::<Vec<BTreeMap<String, serde_json::Value>>>())

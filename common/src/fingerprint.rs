@@ -23,7 +23,8 @@ impl Fingerprint {
     /// It changes with the instructions that run, or with the launch. Comments, layout and the
     /// names of variables do not change it.
     pub fn of(variant: &Variant) -> Result<Self> {
-        let (kernel, launch) = (variant.kernel(), spelled(variant.launch()));
+        let (kernel, mut launch) = (variant.kernel(), spelled(variant.launch()));
+        launch.extend(variant.written_options().flat_map(|options| [" ", options]));
         let launched = |code: String| of_parts([&code, variant.entry(), &launch]);
         Ok(Self {
             of_instructions: as_first_recorded(&launched(of_ptx(kernel.ptx()?))).into(),
@@ -74,7 +75,10 @@ fn spelled(launch: &Launch) -> String {
         Some(format!("--block {x}x{y} --tile {}", sides(tile))),
         unless_zero(launch.shared_bytes).map(|bytes| format!("--shared-bytes {bytes}")),
         launch.element_bytes.map(|bytes| format!("--element-bytes {bytes}")),
-        launch.tma_box.map(|shape| format!("--tma-box {}", sides(shape))),
+        launch.tma_box.map(|boxes| {
+            let each: Vec<_> = boxes.shapes().iter().copied().map(sides).collect();
+            format!("--tma-box {}", each.join(","))
+        }),
         unless_zero(launch.swizzle).map(|bytes| format!("--swizzle {bytes}")),
         launch.copy.then(|| "--copy".into()),
     ];

@@ -11,18 +11,22 @@ use once_cell::sync::OnceCell;
 /// Embeds `NAME.cu` and `NAME.ptx` from the calling crate's folder as a [`Kernel`].
 ///
 /// Name the headers that it includes too, as in `kernel!("tma", "tma.cuh")`. An installed program
-/// then has them, and cargo notices when one is edited.
+/// then has them, and cargo notices when one is edited. For files in a folder of the crate, write
+/// `kernel!(in "scan/", "chain", "tile.cuh")`.
 #[macro_export]
 macro_rules! kernel {
     ($name:literal $(, $header:literal)*) => {
+        $crate::kernel!(in "", $name $(, $header)*)
+    };
+    (in $folder:literal, $name:literal $(, $header:literal)*) => {
         $crate::Kernel::embedded(
-            concat!(env!("CARGO_PKG_NAME"), "/", $name, ".cu"),
-            concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".cu"),
-            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".cu")),
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $name, ".ptx")),
+            concat!(env!("CARGO_PKG_NAME"), "/", $folder, $name, ".cu"),
+            concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, $name, ".cu"),
+            include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, $name, ".cu")),
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, $name, ".ptx")),
         )
         .including(&[$(
-            ($header, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $header)))
+            ($header, include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, $header)))
         ),*])
     };
 }

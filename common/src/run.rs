@@ -16,7 +16,7 @@ use crate::{Device, DeviceChoice, Episode, Experiment, Shape, Sheet, Variant};
 /// The options of a run.
 #[derive(Debug, Default, Args)]
 pub struct RunOptions {
-    /// The matrix: N, or ROWSxCOLS for a ragged episode [default: 8192 on a GPU, 1024 without]
+    /// The matrix: N, or ROWSxCOLS [default for a transpose: 8192 on a GPU, 1024 without]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub size: Option<Shape>,
     /// Where to run
@@ -167,7 +167,7 @@ fn conduct(
     if let Some(sheet) = experiment.run(device, shape)? {
         return Ok(Some(sheet));
     }
-    let Some(recorded) = Record::h100()?.experiment(episode, experiment.name)? else {
+    let Some(recorded) = Record::of_episode(episode)?.experiment(episode, experiment.name)? else {
         let name = experiment.name;
         terminal::note(format_args!("the {name} experiment needs a GPU, and was never recorded"));
         return Ok(None);
@@ -179,9 +179,14 @@ fn conduct(
 
 fn hints(episodes: &[&'static Episode], options: &RunOptions) -> Vec<String> {
     let [episode] = episodes else {
-        let hint = "One episode, line by line: episodes run 3 --explain \
-                    (in the checkout, `cargo run --release --` stands for `episodes`).";
-        return vec![hint.into()];
+        // A numbered episode goes by its number.
+        let name = episodes.get(2).map_or("", |episode| episode.name());
+        let number = name.strip_prefix("episode0").and_then(|rest| rest.get(..1));
+        return vec![format!(
+            "One episode, line by line: episodes run {} --explain \
+             (in the checkout, `cargo run --release --` stands for `episodes`).",
+            number.unwrap_or(name)
+        )];
     };
     let unasked = episode.experiments().iter().filter(|experiment| {
         matches!(experiment.procedure, Procedure::OnRequest(_))

@@ -1,12 +1,16 @@
 //! Which variants a run shows, and at which shape.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use checker::Work;
 
+use crate::record::{SIDES, SIMULATED_SIDE};
 use crate::report::LeftOut;
 use crate::{Device, Episode, Shape, Sizes, Variant};
 
 /// The whole series takes any multiple of this. An episode with a larger tile rounds the side up.
 const SERIES_STEP: usize = 64;
+/// The simulator takes minutes over a product of 1024 x 1024, which has this many.
+const MOST_SIMULATED_OPERATIONS: u64 = 1 << 31;
 
 /// One episode's part of a run.
 pub(crate) struct Part {
@@ -48,10 +52,33 @@ pub(crate) fn parts(
     for part in &mut parts {
         // Beside a kernel that has no guards, even a ragged episode runs on whole tiles.
         let unguarded = part.variants().find(|variant| !variant.is_ragged());
-        let usual = unguarded.map_or(part.episode.shape_at(side), |it| it.workload().size_at(side));
-        part.shape = Sizes::of(part.variants(), device)?.round_up(size.unwrap_or(usual))?;
+        let shape_at =
+            |side| unguarded.map_or(part.episode.shape_at(side), |it| it.workload().size_at(side));
+        let sizes = Sizes::of(part.variants(), device)?;
+        // A job whose usual matrix has no room runs as it would in a smaller series.
+        let smaller = SIDES.into_iter().rev().filter(|&smaller| smaller < side);
+        let mut usual = [side].into_iter().chain(smaller).map(shape_at);
+        let fitting = usual.find(|&shape| sizes.round_up(shape).is_ok());
+        part.shape = sizes.round_up(size.or(fitting).unwrap_or(shape_at(side)))?;
+        part.variants().try_for_each(|variant| ensure_it_runs(variant, part.shape, device))?;
     }
     Ok(parts)
+}
+
+/// Refuses a shape that the variant's job does not take, or that is too much work to simulate.
+fn ensure_it_runs(variant: &Variant, shape: Shape, device: Device) -> Result<()> {
+    let workload = variant.workload();
+    workload.ensure_it_takes(variant.launch(), shape)?;
+    // A variant that cannot be planned says why when its own turn comes.
+    if let Ok(Work::Operations(operations)) = variant.plan(shape).map(|plan| workload.work(&plan)) {
+        ensure!(
+            device.gpu().is_some() || operations <= MOST_SIMULATED_OPERATIONS,
+            "{shape} takes {} billion operations, which is too many to simulate; try --size {}",
+            operations / 1_000_000_000,
+            workload.size_at(SIMULATED_SIDE).as_option()
+        );
+    }
+    Ok(())
 }
 
 /// Takes out the variants that the card is too old for, and says which they were.

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use launch::Launch;
 use sysinfo::System;
 
+use crate::record::SIMULATED_SIDE;
 use crate::{Device, Shape, Variant};
 
 /// The series' kernels index with `int`.
@@ -19,7 +20,6 @@ const GPU_BYTES_PER_CELL: usize = 8;
 const VALIDATED_BYTES_PER_CELL: usize = 16;
 
 const GPU_SIDE: usize = 8192;
-const SIMULATOR_SIDE: usize = 1024;
 
 /// What some kernels ask of a matrix on one device.
 pub struct Sizes {
@@ -36,7 +36,7 @@ impl Sizes {
     pub fn of<'a>(variants: impl IntoIterator<Item = &'a Variant>, device: Device) -> Result<Self> {
         let mut sizes = Self::on(device)?;
         for variant in variants {
-            sizes = sizes.within_grid(variant.launch());
+            sizes = sizes.within_grid(&variant.full_launch()?);
             if let Some(step) = variant.step() {
                 sizes.step = Some(common_multiple(sizes.step.unwrap_or(1), step));
             }
@@ -64,12 +64,15 @@ impl Sizes {
     }
 
     fn within_grid(self, launch: &Launch) -> Self {
+        if launch.grid.is_some() {
+            return self;
+        }
         Self { most_rows: self.most_rows.min(launch.tile().rows.saturating_mul(GRID_ROWS)), ..self }
     }
 
     /// The side to use when none is asked for: smaller than usual if memory is short.
     pub fn default_side(&self, device: Device) -> usize {
-        let usual = if device.gpu().is_some() { GPU_SIDE } else { SIMULATOR_SIDE };
+        let usual = if device.gpu().is_some() { GPU_SIDE } else { SIMULATED_SIDE };
         let halves = std::iter::successors(Some(usual), |side| (*side > 1).then_some(side / 2));
         let side = halves.into_iter().find(|side| side * side <= self.most_cells).unwrap_or(1);
         self.nearest(Shape::square(side)).rows

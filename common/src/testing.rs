@@ -29,10 +29,18 @@ macro_rules! episode_tests {
 pub fn sound_on_the_simulator(episode: &Episode) -> Result<()> {
     for variant in episode.variants() {
         let (side, usual) = (variant.side_of_whole_tiles(), episode.shape_at(HEADLINE_SIDE));
-        // A vector stays one row, and a ragged edge stays as it is.
+        // A ragged edge stays as it is.
         let tiles = |count: usize, whole: usize| whole.min(count * side + whole % side);
         let one = Shape::new(usual.rows.min(side), usual.cols.min(side));
-        for shape in [one, Shape::new(tiles(3, usual.rows), tiles(3, usual.cols))] {
+        sound_at(&[variant], &[one, Shape::new(tiles(3, usual.rows), tiles(3, usual.cols))])?;
+    }
+    Ok(())
+}
+
+/// Fails unless each variant is right and free of faults at each of these shapes.
+pub fn sound_at(variants: &[&Variant], shapes: &[Shape]) -> Result<()> {
+    for variant in variants {
+        for &shape in shapes {
             let checked = variant.check(shape)?;
             ensure!(
                 checked.verdict == Verdict::Ok,

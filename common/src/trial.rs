@@ -53,6 +53,7 @@ impl Trial {
             recorded_for_older_code: None,
             estimate: None,
             explanation: self.explain.then_some(checked),
+            workload: variant.workload(),
             yardstick: variant.yardstick(shape).ok().flatten(),
         };
         if row.exact {
@@ -63,7 +64,8 @@ impl Trial {
 
     /// Adds the recorded speed if there is no GPU, and an estimate if this code was never recorded.
     fn add_other_figures(&self, row: &mut Row, gpu: Option<&Gpu>) -> Result<()> {
-        let (record, headline) = (Record::h100()?, self.episode.shape_at(HEADLINE_SIDE));
+        let (record, headline) =
+            (Record::of_episode(self.episode)?, self.episode.shape_at(HEADLINE_SIDE));
         let found = record.speed(self.variant, headline)?;
         if let Some(Found { value: speed, is_of_older_code }) =
             found.as_ref().filter(|_| gpu.is_none())

@@ -4,11 +4,11 @@ use anyhow::{Context, Result, ensure};
 use checker::validate::{Mismatch, Operation};
 use checker::{Budget, Check, Checked, Plan, Program, Simulation, Subject, Workload};
 use diagnostic::{Listing, Verdict};
-use launch::{Build, Launch, Shape};
+use launch::{Boxes, Build, Expect, Launch, Shape};
 
 use crate::Kernel;
 use crate::gpu::{Gpu, Timing, Validated};
-use crate::record::{HEADLINE_SIDE, Yardstick};
+use crate::record::{HEADLINE_SIDE, SIMULATED_SIDE, Yardstick};
 use crate::size::common_multiple;
 
 /// Counts and faults show on a matrix of about this side, which is soon simulated.
@@ -21,6 +21,10 @@ pub struct Variant {
     kernel: &'static Kernel,
     entry: &'static str,
     launch: Launch,
+    /// The part of the launch that a `const fn` cannot build, as options of `episodes check`.
+    options: &'static str,
+    /// The launches that come before it, in the same form.
+    earlier: &'static [&'static str],
     workload: &'static dyn Workload,
     is_ragged: bool,
 }
@@ -30,7 +34,16 @@ impl Variant {
     /// The function `entry` of `kernel`, as a 32 x 8 block that transposes a 32 x 32 tile.
     pub const fn new(name: &'static str, kernel: &'static Kernel, entry: &'static str) -> Self {
         let workload = &Operation::Transpose;
-        Self { name, kernel, entry, launch: Launch::new(), workload, is_ragged: false }
+        Self {
+            name,
+            kernel,
+            entry,
+            launch: Launch::new(),
+            options: "",
+            earlier: &[],
+            workload,
+            is_ragged: false,
+        }
     }
 
     /// Takes the whole launch of another variant, its workload and its shapes.
@@ -43,6 +56,7 @@ impl Variant {
         self.launch.tma_box = other.launch.tma_box;
         self.launch.swizzle = other.launch.swizzle;
         self.launch.copy = other.launch.copy;
+        self.options = other.options;
         self.workload = other.workload;
         self.is_ragged = other.is_ragged;
         self
@@ -81,8 +95,21 @@ impl Variant {
 
     /// Sets the box, and the bytes of its swizzle, for each matrix that is passed as a tensor map.
     pub const fn tma_box(mut self, rows: usize, cols: usize, swizzle: usize) -> Self {
-        self.launch.tma_box = Some(Shape::new(rows, cols));
+        self.launch.tma_box = Some(Boxes::all(Shape::new(rows, cols)));
         self.launch.swizzle = Some(swizzle);
+        self
+    }
+
+    /// Adds options of `episodes check`, such as `--grid` or `--args`. They win over the others.
+    pub const fn options(mut self, options: &'static str) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Launches other kernels of the same file first, each with these options of `episodes check`.
+    /// Buffers with the same name in `--args` are the same buffer.
+    pub const fn after(mut self, earlier: &'static [&'static str]) -> Self {
+        self.earlier = earlier;
         self
     }
 
@@ -124,9 +151,42 @@ impl Variant {
         self.entry
     }
 
-    /// How it is launched.
+    /// How it is launched, without its [options](Self::options) and its workload's.
     pub fn launch(&self) -> &Launch {
         &self.launch
+    }
+
+    /// How it is launched, with those too.
+    pub fn full_launch(&self) -> Result<Launch> {
+        let [own, of_job] = [self.options, self.workload.options()].map(Launch::of_options);
+        let launch = own?.or(self.launch.clone()).or(of_job?);
+        Ok(Launch { kernel: Some(self.entry.into()), ..launch })
+    }
+
+    /// The options of each launch that comes before its own.
+    pub fn earlier(&self) -> &'static [&'static str] {
+        self.earlier
+    }
+
+    /// All that it declares as text.
+    pub(crate) fn written_options(&self) -> impl Iterator<Item = &'static str> {
+        self.earlier.iter().copied().chain([self.options]).filter(|text| !text.is_empty())
+    }
+
+    /// The words after `episodes check FILE` that launch its kernel and judge it. Paths start at
+    /// the workspace's root.
+    pub fn check_options(&self) -> Result<Vec<String>> {
+        let launch = self.full_launch()?;
+        let mut options = format!("--kernel {} {launch}", self.entry).replace(", ", ",");
+        if !launch.args.is_empty() {
+            let items: Vec<_> = launch.args.iter().map(ToString::to_string).collect();
+            options += &format!(" --args {}", items.join(","));
+        }
+        if let Some(Expect::Reference(path)) = &launch.expect {
+            let size = self.workload.size_at(SIMULATED_SIDE).as_option();
+            options += &format!(" --expect {} --size {size}", path.display());
+        }
+        Ok(options.split(' ').map(String::from).collect())
     }
 
     /// What it is for.
@@ -152,8 +212,12 @@ impl Variant {
         common_multiple(tile.rows.max(1), tile.cols.max(1))
     }
 
-    /// A few tiles each way, with the same ragged edges as `shape`.
+    /// A few tiles each way, with the same ragged edges as `shape`. A job that computes says by
+    /// itself how much of it is soon simulated.
     pub(crate) fn small_like(&self, shape: Shape) -> Shape {
+        if self.workload.moves().is_none() {
+            return self.workload.size_at(SIMULATED_SIDE);
+        }
         let period = SMALL_SIDE.next_multiple_of(self.side_of_whole_tiles());
         let shrink = |side: usize| side.min(period + side % period);
         Shape::new(shrink(shape.rows), shrink(shape.cols))
@@ -167,7 +231,21 @@ impl Variant {
 
     /// Its launch over one matrix.
     pub fn plan(&self, shape: Shape) -> Result<Plan> {
-        self.program()?.plan(&self.launch, self.workload, shape)
+        let (subject, earlier, check) = self.declared()?;
+        subject.program(None).with_context(|| format!("cannot use {}", self.kernel.name()))?;
+        subject.plan_as_declared(&earlier, &check, shape)
+    }
+
+    /// Its file, its earlier launches and its own, as the checker takes them.
+    fn declared(&self) -> Result<(Subject, Vec<Launch>, Check<'static>)> {
+        let listing = Listing::cuda(self.kernel.name(), self.kernel.source()?.text());
+        let build = Build::of_ptx(self.kernel.ptx()?, Some(self.entry));
+        let earlier = self.earlier.iter().map(|options| Launch::of_options(options));
+        let mut check = Check::new(self.full_launch()?, self.workload);
+        if self.workload.moves().is_some() {
+            check.budget = Budget::MOVING;
+        }
+        Ok((Subject::new(listing, Ok(build)), earlier.collect::<Result<_>>()?, check))
     }
 
     /// What its speed at `shape` is given in percent of.
@@ -185,13 +263,8 @@ impl Variant {
 
     /// The same, with a verdict and the report of `episodes check`.
     pub fn check(&self, shape: Shape) -> Result<Checked> {
-        let listing = Listing::cuda(self.kernel.name(), self.kernel.source()?.text());
-        let build = Build::of_ptx(self.kernel.ptx()?, Some(self.entry));
-        let mut check = Check::new(self.launch.clone(), self.workload);
-        if self.workload.moves().is_some() {
-            check.budget = Budget::MOVING;
-        }
-        Subject::new(listing, Ok(build)).check_as_declared(&[], &check, shape)
+        let (subject, earlier, check) = self.declared()?;
+        subject.check_as_declared(&earlier, &check, shape)
     }
 
     /// An edited kernel that loops for ever would hang the card, so the simulator sees it first,

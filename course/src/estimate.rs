@@ -65,10 +65,12 @@ impl Options {
         let source = path.canonicalize().ok()?.with_extension("cu");
         let is_meant = |variant: &&&Variant| {
             source.ends_with(variant.kernel().name())
+                && variant.earlier().is_empty()
                 && self.launch.kernel.as_deref().is_none_or(|name| name == variant.entry())
         };
-        let variant = series::SERIES.iter().flat_map(|it| it.variants()).find(is_meant)?;
-        Some(Launch { kernel: Some(variant.entry().into()), ..variant.launch().clone() })
+        let variant = series::all().flat_map(|it| it.variants()).find(is_meant)?;
+        // An estimate judges no output, so it needs no reference.
+        Some(Launch { expect: None, ..variant.full_launch().ok()? })
     }
 
     fn print(&self, report: &(impl Display + Serialize)) -> Result<()> {

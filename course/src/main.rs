@@ -34,7 +34,7 @@ struct Arguments {
 enum Command {
     /// Validate one episode or all, and time them if there is a GPU
     Run {
-        /// Its number or name, as in `3`, `shared` or `episode03-shared` [default: all]
+        /// Its number or name, as in `3`, `shared` or `softmax`; or `part-two` [default: all]
         episode: Option<String>,
         #[command(flatten)]
         options: RunOptions,
@@ -101,12 +101,21 @@ fn main() -> ExitCode {
     terminal::exit(execute(command.unwrap_or(Command::Run { episode: None, options })))
 }
 
+/// With no name, part two follows the transpose in a table of its own. But JSON is one report, and
+/// a size or an experiment is of one part, so with those part two runs only when it is named.
+fn run(name: Option<&str>, options: &RunOptions) -> Result<bool> {
+    let passed = common::run(&series::choose(name)?, options)?;
+    if name.is_some() || options.json || options.size.is_some() || !options.experiments.is_empty() {
+        return Ok(passed);
+    }
+    terminal::print("\nPart two: from a sum to attention.\n")?;
+    Ok(common::run(&series::choose(Some(series::PART_TWO))?, options)? && passed)
+}
+
 /// Whether everything passed.
 fn execute(command: Command) -> Result<bool> {
     match command {
-        Command::Run { episode, options } => {
-            common::run(&series::choose(episode.as_deref())?, &options)
-        }
+        Command::Run { episode, options } => run(episode.as_deref(), &options),
         Command::Check(options) => check::run(&options),
         Command::Estimate(options) => estimate::run(&options).map(|()| true),
         Command::Calibrate(options) => calibrate::run(&options).map(|()| true),

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use checker::Plan;
+use cudarc::driver::result::memset_d8_async;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
 use cudarc::driver::{CudaFunction, CudaViewMut, DevicePtr, LaunchConfig, PushKernelArg};
 
@@ -45,9 +46,22 @@ impl Launcher<'_> {
         &self.function
     }
 
-    /// Queues the launch on the plan's buffers.
+    /// Queues the plan's launches on its buffers. A buffer that must start as zeros is cleared
+    /// first, each time, and that is part of the time that the work takes.
     pub(super) fn enqueue(&self, buffers: &[CudaViewMut<u8>]) -> Result<()> {
-        self.earlier.iter().try_for_each(|launcher| launcher.enqueue(buffers))?;
+        let stream = &self.gpu.stream;
+        for (planned, buffer) in self.plan.buffers.iter().zip(buffers) {
+            if planned.role.starts_as_zeros() {
+                let (address, _) = buffer.device_ptr(stream);
+                // SAFETY: these bytes are the buffer's own, and it outlives the stream's work.
+                unsafe { memset_d8_async(address, 0, buffer.len(), stream.cu_stream()) }
+                    .map_err(explain)?;
+            }
+        }
+        self.earlier.iter().chain([self]).try_for_each(|launcher| launcher.launch(buffers))
+    }
+
+    fn launch(&self, buffers: &[CudaViewMut<u8>]) -> Result<()> {
         let (plan, stream) = (&self.plan, &self.gpu.stream);
         let addresses: Vec<_> = buffers.iter().map(|buffer| buffer.device_ptr(stream).0).collect();
         let parameters = arguments::of(plan, &addresses)?;

@@ -58,7 +58,8 @@ impl Timing {
         Self { gflops: Some((operations as f64 / self.median_us).round() / 1e3), ..self }
     }
 
-    fn of(mut seconds: Vec<f64>, bytes_moved: usize) -> Self {
+    /// Sums up the seconds that a launch took in each of some batches.
+    pub fn of(mut seconds: Vec<f64>, bytes_moved: usize) -> Self {
         seconds.sort_by(f64::total_cmp);
         let [low, median, high] =
             [1, 2, 3].map(|quarter| seconds[(seconds.len() - 1) * quarter / 4]);

@@ -86,7 +86,8 @@ fn variants(episodes: &[&'static Episode]) -> Vec<Profiled> {
         let variants = baselines.chain(episode.variants().iter().copied());
         variants.map(move |variant| Profiled { episode, variant })
     };
-    episodes.iter().flat_map(of_episode).collect()
+    // A profile has one row for each variant, so one of several launches has no place in it.
+    episodes.iter().flat_map(of_episode).filter(|one| one.variant.earlier().is_empty()).collect()
 }
 
 /// Those of them that the card is not too old for.

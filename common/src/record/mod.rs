@@ -1,5 +1,6 @@
-//! What was measured on a card, and how it is stored. The H100's recordings are in the folder
-//! `recordings`. They are built into every program, so that a reader with no GPU sees real speeds.
+//! What was measured on a card, and how it is stored. The folder `recordings` has the transpose
+//! on an H100 and part two on an H200. Both are built into every program, so that a reader with no
+//! GPU sees real speeds.
 //!
 //! A kernel can be edited where there is no card to record it again. So each figure is found
 //! together with whether it is of older code, and whoever shows it must say so.
@@ -21,6 +22,8 @@ use crate::fingerprint::Fingerprint;
 pub const SIDES: [usize; 5] = [1024, 2048, 4096, 8192, 16384];
 /// The side of the speeds that stand beside the simulator's counts.
 pub const HEADLINE_SIDE: usize = 8192;
+/// The side at which the simulator runs the series, unless it is asked for another.
+pub const SIMULATED_SIDE: usize = 1024;
 /// The mark on a figure that was recorded before its kernel was edited.
 pub const OLDER_CODE: &str = "older code";
 
@@ -58,7 +61,15 @@ impl Yardstick {
                 let (floats, rows) = (bytes.div_ceil(2 * ELEMENT_BYTES as u64), plan.shape.rows);
                 Some(Self::Copy(Shape::new(rows, (floats as usize).div_ceil(rows))))
             }
-            Work::Operations(_) => workload.peer().map(|name| Self::Peer(name.into())),
+            Work::Operations(_) => workload.peers().first().map(|&name| Self::Peer(name.into())),
+        }
+    }
+
+    /// What tables and charts call it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Copy(_) => "the ceiling",
+            Self::Peer(name) => name,
         }
     }
 

@@ -13,6 +13,7 @@ use crate::{Episode, Experiment, Sheet, Variant};
 
 const FORMAT_VERSION: u64 = 1;
 const H100: &str = include_str!("../../recordings/results/nvidia-h100-80gb-hbm3.json");
+const H200: &str = include_str!("../../recordings/results/part-two/nvidia-h200.json");
 
 /// Everything measured on one card in one run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -95,12 +96,30 @@ impl Record {
         }
     }
 
-    /// The checked-in results of an H100.
-    pub fn h100() -> Result<&'static Self> {
-        static RECORD: Lazy<Result<Record>> = Lazy::new(|| Record::parse(H100));
-        RECORD.as_ref().map_err(|error| {
-            anyhow!("the built-in H100 results are damaged; restore them with git: {error:#}")
+    /// The checked-in results of each part: the transpose on an H100, and part two on an H200.
+    pub fn built_in() -> Result<&'static [Self; 2]> {
+        static RECORDS: Lazy<Result<[Record; 2]>> =
+            Lazy::new(|| Ok([Record::parse(H100)?, Record::parse(H200)?]));
+        RECORDS.as_ref().map_err(|error| {
+            anyhow!("the built-in results are damaged; restore them with git: {error:#}")
         })
+    }
+
+    /// The checked-in results of the transpose.
+    pub fn h100() -> Result<&'static Self> {
+        Ok(&Self::built_in()?[0])
+    }
+
+    /// Of some records, the first with a result for this variant or peer, or else the first of all.
+    pub fn that_has<'a>(records: &'a [Self], name: &str) -> &'a Self {
+        let has_it = |record: &&Self| record.results.iter().any(|speed| speed.variant == name);
+        records.iter().find(has_it).unwrap_or(&records[0])
+    }
+
+    /// The checked-in results that an episode's are among.
+    pub fn of_episode(episode: &Episode) -> Result<&'static Self> {
+        let first = episode.variants().first().map_or("", |variant| variant.name());
+        Ok(Self::that_has(Self::built_in()?, first))
     }
 
     /// Reads a record of this or any earlier format version.

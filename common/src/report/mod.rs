@@ -4,7 +4,7 @@ mod sheet;
 mod text;
 mod traffic;
 
-use checker::Checked;
+use checker::{Checked, Workload};
 use estimate::AtSize;
 use serde::Serialize;
 
@@ -59,6 +59,8 @@ pub(crate) struct Row {
     pub explanation: Option<Checked>,
     #[serde(skip)]
     pub title: &'static str,
+    #[serde(skip)]
+    pub workload: &'static dyn Workload,
     #[serde(skip)]
     pub yardstick: Option<Yardstick>,
 }

@@ -20,6 +20,8 @@ impl Display for Report {
         let Some(first) = self.results.first().map(|row| row.shape) else {
             return f.write_str(&notes);
         };
+        // The transposes share a matrix. Other jobs each name their own in the table.
+        let at = if self.only_moves() { format!(" at {first}") } else { String::new() };
         if let Some(card) = &self.card {
             writeln!(
                 f,
@@ -30,11 +32,11 @@ impl Display for Report {
             )?;
             writeln!(
                 f,
-                "Validated and timed at {first}. Sectors and conflicts are the simulator's counts."
+                "Validated and timed{at}. Sectors and conflicts are the simulator's counts."
             )?;
         } else {
             writeln!(f, "Running on the {}, because {}.", paint(BOLD, "simulator"), self.reason)?;
-            writeln!(f, "Validated and counted at {first}. Timing needs a GPU.")?;
+            writeln!(f, "Validated and counted{at}. Timing needs a GPU.")?;
         }
         let mut recorded: Vec<_> = self.results.iter().filter_map(Row::any_recorded).collect();
         recorded.sort_by_key(|recorded| std::cmp::Reverse(recorded.shape));
@@ -42,12 +44,11 @@ impl Display for Report {
         if let Some(first) = recorded.first() {
             let shapes: Vec<_> =
                 recorded.iter().map(|recorded| recorded.shape.to_string()).collect();
-            writeln!(
-                f,
-                "The speeds were recorded on an {} at {}.",
-                first.card,
-                shapes.join(" or, if ragged, ")
-            )?;
+            let at = match self.only_moves() {
+                true => shapes.join(" or, if ragged, "),
+                false => "the second size in each heading".into(),
+            };
+            writeln!(f, "The speeds were recorded on an {} at {at}.", first.card)?;
         }
         write!(f, "\n{}", self.table())?;
 
@@ -82,6 +83,26 @@ impl Display for Report {
 }
 
 impl Report {
+    /// Whether every row only moves a matrix.
+    fn only_moves(&self) -> bool {
+        self.results.iter().all(|row| row.workload.moves().is_some())
+    }
+
+    /// What stands after an episode's title: its sizes, and the peer that it is set against.
+    fn particulars(&self, row: &Row) -> String {
+        if self.only_moves() && row.shape == self.results[0].shape {
+            return String::new();
+        }
+        let mut parts = vec![row.shape.to_string()];
+        if let Some(recorded) = row.any_recorded().filter(|_| !self.only_moves()) {
+            parts.push(recorded.shape.to_string());
+            if let Some(Yardstick::Peer(peer)) = &row.yardstick {
+                parts.push(format!("peer: {peer}"));
+            }
+        }
+        format!(" ({})", parts.join("; "))
+    }
+
     /// The matrix that a ceiling was read for, as `1024 x 1024` or `1024 x 1024 x 2-byte`.
     fn matrix_of(&self, ceiling: &Ceiling) -> String {
         match self.results.iter().find(|row| row.is_set_against(ceiling)) {
@@ -96,8 +117,12 @@ impl Report {
         let mut table = Table::new(if self.card.is_some() { "<<>>>>>>><" } else { "<<>>>>><" });
         // Most rows share one unit and one kind of yardstick. Any other row names its own.
         let unit = self.results.iter().find_map(Row::speed).map_or("GB/s", |speed| speed.unit);
-        let has_peer = matches!(self.results[0].yardstick, Some(Yardstick::Peer(_)));
-        let against = if has_peer { "peer" } else { "ceiling" };
+        let has_peer = |row: &Row| matches!(row.yardstick, Some(Yardstick::Peer(_)));
+        let against = match self.results.iter().filter(|row| has_peer(row)).count() {
+            0 => "ceiling",
+            some if some < self.results.len() => "ceiling or peer",
+            _ => "peer",
+        };
         let (above, below): (&[&str], &[&str]) = match self.card {
             Some(_) => (&["median", "", "", "% of"], &["µs", "spread", unit, against]),
             None => (&["recorded", "% of"], &[unit, against]),
@@ -121,13 +146,11 @@ impl Report {
         }
         for rows in self.results.chunk_by(|a, b| (a.episode, a.baseline) == (b.episode, b.baseline))
         {
-            let Row { episode, title, shape, baseline, .. } = rows[0];
-            let own_shape =
-                if shape == self.results[0].shape { String::new() } else { format!(" ({shape})") };
+            let Row { episode, title, baseline, .. } = rows[0];
             table.heading(if baseline {
                 paint(BOLD, "earlier")
             } else {
-                format!("{}  {title}{own_shape}", paint(BOLD, episode))
+                format!("{}  {title}{}", paint(BOLD, episode), self.particulars(&rows[0]))
             });
             for row in rows {
                 let time = if self.card.is_some() { &time(row.timing)[..] } else { &[] };
@@ -150,7 +173,8 @@ fn counts(row: &Row) -> [String; 5] {
         Some(1.0) => paint(GOOD, "none"),
         Some(degree) => paint(SLOW, format!("{}-way", (degree * 10.0).round() / 10.0)),
     };
-    let check = if row.exact { paint(GOOD, "exact") } else { paint(BAD, "FAILED") };
+    let passed = if row.workload.is_exact() { "exact" } else { "close" };
+    let check = if row.exact { paint(GOOD, passed) } else { paint(BAD, "FAILED") };
     [
         format!("  {}", row.variant),
         check,

@@ -76,6 +76,22 @@ fn the_table_says_where_it_ran_and_labels_recorded_speeds() {
 }
 
 #[test]
+fn an_episode_of_part_two_goes_by_its_name_and_refuses_what_it_cannot_take() {
+    let report = finish(&mut episodes("run sum --size 1x1000 --json")).json();
+    let rows = report["results"].as_array().unwrap();
+    assert!(rows.len() == 3 && rows.iter().all(|row| row["exact"] == true && row["cols"] == 1000));
+    for (words, fix) in [
+        ("run sum --size 1000", "--size 1x1000"),
+        ("run part-two/scan/ --size 1x1001", "--size 1x1004"),
+        ("run softmax --size 2x5000", "--size 2x4096"),
+        ("run registers --size 200", "--size 256"),
+        ("run product --size 4096", "too many to simulate; try --size 128"),
+    ] {
+        finish(&mut episodes(words)).assert_says(2, &[fix]);
+    }
+}
+
+#[test]
 fn colour_is_for_terminals_and_no_color_wins() {
     let is_coloured = |variables: &[(&str, &str)]| {
         finish(small("run 1").env_remove("NO_COLOR").envs(variables.iter().copied()))

@@ -124,9 +124,10 @@ impl Buffer {
 
     /// What it holds before the kernel runs, unless it is an input.
     pub fn blank(&self) -> Vec<u8> {
-        match self.role {
-            Role::Zeros => vec![0; self.bytes()],
-            _ => poison(self.element.bytes).repeat(self.elements),
+        if self.role.starts_as_zeros() {
+            vec![0; self.bytes()]
+        } else {
+            poison(self.element.bytes).repeat(self.elements)
         }
     }
 }

@@ -51,7 +51,7 @@ fn fill(buffer: &Buffer, bytes: &mut [u8]) {
                 to.iter_mut().zip(lane(at as f64 / lanes, element)).for_each(|(to, it)| *to = it);
             }
         }
-        Role::Out | Role::Zeros | Role::Scratch => {}
+        Role::Out | Role::Zeros | Role::Scratch | Role::Cleared => {}
     }
 }
 

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail};
 use card::Card;
 use checker::validate::Operation;
 use checker::{Buffer, Checked, Plan, Workload};
-use launch::Role;
 use simulator::cost::{BANKS, SECTOR_BYTES, WORD_BYTES};
 use simulator::{Access, Outcome, Site, Space};
 
@@ -150,5 +149,5 @@ impl Launched<'_> {
 pub(super) fn data_of(plan: &Plan) -> Vec<&Buffer> {
     let arguments = plan.earlier.iter().chain([plan]).flat_map(|launch| &launch.arguments);
     let passed: BTreeSet<_> = arguments.filter_map(|argument| argument.value.buffer()).collect();
-    passed.into_iter().map(|it| &plan.buffers[it]).filter(|it| it.role != Role::Scratch).collect()
+    passed.into_iter().map(|it| &plan.buffers[it]).filter(|it| it.role.is_judged()).collect()
 }

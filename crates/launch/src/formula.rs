@@ -140,7 +140,7 @@ impl Display for Formula {
     }
 }
 
-/// Reads whole numbers, `rows` and `cols`, joined by `+ - * / %` and brackets.
+/// Reads whole numbers, `rows` and `cols`, joined by `+ - * / %`, `min(a, b)` and brackets.
 impl FromStr for Formula {
     type Err = String;
 
@@ -168,6 +168,10 @@ fn parse(text: &str) -> Option<Formula> {
     match text {
         "rows" => Some(Formula::ROWS),
         "cols" => Some(Formula::COLS),
+        _ if text.starts_with("min(") => {
+            let (left, right) = text["min(".len()..].strip_suffix(')')?.split_once(',')?;
+            Some(parse(left)?.join(Operator::Min, parse(right)?))
+        }
         _ => match text.strip_prefix('(') {
             Some(inner) => parse(inner.strip_suffix(')')?),
             None => text.parse().ok().map(Formula::Number),

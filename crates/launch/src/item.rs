@@ -37,14 +37,27 @@ pub enum Role {
     Zeros,
     /// Nothing yet, and what the kernel leaves in it is not judged.
     Scratch,
+    /// Zeros, and what the kernel leaves in it is not judged. Flags and counters need this.
+    Cleared,
 }
 
 impl Role {
-    const ALL: [Self; 5] = [Self::In, Self::Sorted, Self::Out, Self::Zeros, Self::Scratch];
+    const ALL: [Self; 6] =
+        [Self::In, Self::Sorted, Self::Out, Self::Zeros, Self::Scratch, Self::Cleared];
 
     /// Whether the buffer starts with data in it.
     pub fn is_input(self) -> bool {
         matches!(self, Self::In | Self::Sorted)
+    }
+
+    /// Whether the buffer starts with zeros in it.
+    pub fn starts_as_zeros(self) -> bool {
+        matches!(self, Self::Zeros | Self::Cleared)
+    }
+
+    /// Whether it matters what the kernel leaves in the buffer.
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Self::Scratch | Self::Cleared)
     }
 
     /// Whether the buffer starts with nothing in it.
@@ -117,8 +130,8 @@ impl FromStr for Item {
         };
         // C writes a float as `0.5f`.
         let number = word.strip_suffix('f').filter(|it| it.contains('.')).unwrap_or(word);
-        let advice = "each item is in, sorted, out, zeros or scratch, with or without [ELEMENTS]; \
-                      a .npy file; a number; or a formula of rows and cols";
+        let advice = "each item is in, sorted, out, zeros, scratch or cleared, with or without \
+                      [ELEMENTS]; a .npy file; a number; or a formula of rows and cols";
         match (Role::ALL.into_iter().find(|role| role.to_string() == word), elements) {
             (Some(role), elements) => Ok(Self::Buffer(role, elements)),
             (_, None) if number.parse::<f64>().is_ok() => Ok(Self::Number(number.into())),
@@ -149,6 +162,7 @@ impl Display for Role {
             Self::Out => "out",
             Self::Zeros => "zeros",
             Self::Scratch => "scratch",
+            Self::Cleared => "cleared",
         })
     }
 }

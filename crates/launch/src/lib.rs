@@ -4,6 +4,7 @@
 //! episode's variant and an exercise each give one. A [`Build`] is what a compiler found in the
 //! file, with the [`Call`]s that its host code makes.
 
+mod boxes;
 mod compiled;
 mod formula;
 mod item;
@@ -11,6 +12,7 @@ mod line;
 mod options;
 mod shape;
 
+pub use boxes::Boxes;
 pub use compiled::*;
 pub use formula::{Formula, Operator};
 pub use item::{Item, Role};

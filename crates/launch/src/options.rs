@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use crate::shape::{SEPARATORS, parse_sides};
-use crate::{Architecture, Formula, Item, Shape};
+use crate::{Architecture, Boxes, Formula, Item, Shape};
 
 /// How to compile and launch a kernel, and what to expect of it. Any setting may be left open.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args)]
@@ -36,9 +36,10 @@ pub struct Launch {
     /// The size of the matrix's elements: 1, 2, 4 or 8 [default: that of the pointers' type]
     #[arg(long, value_name = "N", value_parser = one_of(&[1, 2, 4, 8]))]
     pub element_bytes: Option<usize>,
-    /// The rows and columns that one TMA copy moves, if a matrix is passed as a tensor map
-    #[arg(long, value_name = "ROWSxCOLS")]
-    pub tma_box: Option<Shape>,
+    /// The rows and columns that one TMA copy moves, if a matrix is passed as a tensor map; or one
+    /// box for each map
+    #[arg(long, value_name = "ROWSxCOLS,...")]
+    pub tma_box: Option<Boxes>,
     /// The bytes of a row over which TMA swizzles a box: 0, 32, 64 or 128 [default: 0]
     #[arg(long, value_name = "N", value_parser = one_of(&[0, 32, 64, 128]))]
     pub swizzle: Option<usize>,
@@ -181,8 +182,8 @@ impl Display for Launch {
         if let Some(bytes) = self.element_bytes {
             write!(f, " --element-bytes {bytes}")?;
         }
-        if let Some(Shape { rows, cols }) = self.tma_box {
-            write!(f, " --tma-box {rows}x{cols}")?;
+        if let Some(boxes) = self.tma_box {
+            write!(f, " --tma-box {boxes}")?;
         }
         if let Some(bytes @ 1..) = self.swizzle {
             write!(f, " --swizzle {bytes}")?;

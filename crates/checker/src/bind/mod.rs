@@ -37,6 +37,8 @@ impl Binder<'_> {
     /// The plan of the last of these launches, with the others before it.
     pub fn plan(&self, launches: &[(&Program, &Launch)]) -> Result<Plan> {
         ensure!(self.shape.cells() > 0, "a matrix of {} is empty; give another --size", self.shape);
+        let (_, last) = launches.last().context("there is no launch")?;
+        self.workload.ensure_it_takes(last, self.shape)?;
         let mut buffers = Vec::new();
         let plans =
             launches.iter().map(|(program, launch)| self.one(program, launch, &mut buffers));
@@ -84,7 +86,8 @@ impl Binder<'_> {
             let mut value =
                 value.with_context(|| format!("the parameter `{name}` cannot take `{item}`"))?;
             if let Some(buffer) = value.buffer().filter(|_| is_map) {
-                let map = self.map(buffer, buffers, &launch);
+                let earlier = tensor_map::maps_among(&program.kernel().parameter_bytes()[..index]);
+                let map = self.map(buffer, buffers, &launch, earlier);
                 value = map.with_context(|| format!("for the parameter `{name}`"))?;
             }
             arguments.push(Argument { name, item: item.clone(), value });
@@ -173,17 +176,30 @@ impl Binder<'_> {
         Ok(Buffer { name: name.into(), role, element, elements, given, variable: None })
     }
 
-    fn map(&self, index: usize, buffers: &[Buffer], launch: &Launch) -> Result<Value> {
+    /// A map of the buffer with this index. The kernel has `earlier` maps before this one.
+    fn map(
+        &self,
+        index: usize,
+        buffers: &[Buffer],
+        launch: &Launch,
+        earlier: usize,
+    ) -> Result<Value> {
         let Buffer { role, element, elements, .. } = buffers[index];
+        let cells = self.shape.cells();
         ensure!(
-            elements == self.shape.cells(),
+            elements == cells || elements.is_multiple_of(cells) && self.workload.moves().is_none(),
             "a tensor map covers the whole matrix; set --size instead"
         );
         let matrix = match self.workload.moves() {
+            // Where a cell has several elements, they make a row.
+            _ if elements > cells => Shape::new(cells, elements / cells),
             Some(operation) if !role.is_input() => operation.result(self.shape),
             _ => self.shape,
         };
-        Ok(Value::TensorMap(index, MapLayout::new(matrix, element.bytes, launch)?))
+        let tma_box = launch.tma_box.and_then(|boxes| boxes.of_map(earlier));
+        let tma_box = tma_box.context("--tma-box has no box for it")?;
+        let layout = MapLayout::new(matrix, element.bytes, tma_box, launch.swizzle.unwrap_or(0))?;
+        Ok(Value::TensorMap(index, layout))
     }
 
     /// A kernel that lacks the array gets nothing, since the compiler drops one that is never read.

@@ -30,6 +30,8 @@ pub(crate) fn of(program: &Program, launch: &Launch, is_matrix: bool) -> Vec<Par
         let has_no_type = is_map || program.parameters.is_none();
         if parameter.is_pointer {
             parameter.element = match launch.element_bytes.filter(|_| is_matrix || has_no_type) {
+                // A map of bfloat16 stays one, although halves have the same size.
+                Some(bytes) if !is_matrix && bytes == parameter.element.bytes => parameter.element,
                 Some(1) => Element::scalar(Kind::Unsigned, 1),
                 Some(bytes) => Element::scalar(Kind::Float, bytes),
                 None if parameter.element.kind == Kind::Void => Element::FLOAT,

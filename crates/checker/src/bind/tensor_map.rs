@@ -23,14 +23,18 @@ pub struct MapLayout {
 
 impl MapLayout {
     /// The layout of a dense matrix. It refuses what the driver would, and gives the reason.
-    pub(super) fn new(matrix: Shape, element_bytes: usize, launch: &Launch) -> Result<Self> {
-        let tma_box = launch.tma_box.unwrap_or(Shape::square(0));
+    pub(super) fn new(
+        matrix: Shape,
+        element_bytes: usize,
+        tma_box: Shape,
+        swizzle: usize,
+    ) -> Result<Self> {
         let layout = Self {
             element_bytes,
             sizes: [matrix.cols as u64, matrix.rows as u64],
             stride: matrix.cols.saturating_mul(element_bytes) as u64,
             box_sizes: [tma_box.cols, tma_box.rows].map(|it| it.try_into().unwrap_or(u32::MAX)),
-            swizzle: launch.swizzle.unwrap_or(0),
+            swizzle,
         };
         layout.at(0).encode()?;
         Ok(layout)
@@ -46,13 +50,26 @@ impl MapLayout {
 /// Any struct may have a tensor map's size, and only the host's code says what a map holds. So the
 /// user must.
 pub(crate) fn ensure_maps_are_described(program: &Program, launch: &Launch) -> Result<()> {
+    let maps = maps_among(program.kernel().parameter_bytes());
     ensure!(
-        launch.tma_box.is_some() || !program.kernel().parameter_bytes().contains(&TensorMap::BYTES),
+        launch.tma_box.is_some() || maps == 0,
         "`{}` takes a struct of {} bytes. If it is a tensor map of the matrix, describe it, as in \
          `--tma-box 64x32 --swizzle 128`. For anything else, run the whole program with \
          `episodes exec`",
         program.name(),
         TensorMap::BYTES
     );
+    let boxes = launch.tma_box.map_or(1, |boxes| boxes.shapes().len());
+    ensure!(
+        boxes == 1 || boxes == maps,
+        "--tma-box has {boxes} boxes, but `{}` takes {maps} tensor maps; give one box for each, \
+         or one for all",
+        program.name()
+    );
     Ok(())
+}
+
+/// How many parameters of these sizes are tensor maps.
+pub(super) fn maps_among(parameter_bytes: &[usize]) -> usize {
+    parameter_bytes.iter().filter(|&&bytes| bytes == TensorMap::BYTES).count()
 }

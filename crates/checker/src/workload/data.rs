@@ -97,7 +97,7 @@ impl Data {
     ) -> impl Fn(usize, &mut [u8]) + Send + Sync + use<> {
         let buffer = buffer.clone();
         move |offset, bytes| match buffer.role {
-            Role::Zeros => bytes.fill(0),
+            role if role.starts_as_zeros() => bytes.fill(0),
             _ => Self::PLAIN.write(index, &buffer, offset, bytes),
         }
     }

@@ -7,7 +7,7 @@ mod numbers;
 mod reference;
 
 use anyhow::{Result, bail};
-use launch::{Item, Shape};
+use launch::{Item, Launch, Shape};
 
 pub use data::Data;
 pub(crate) use numbers::{encode_lane, is_float, not_numbers, number, show};
@@ -48,6 +48,21 @@ pub trait Workload: Sync {
         bail!("nothing says what the arguments of `{}` are; give --args", program.name())
     }
 
+    /// The options of `episodes check` that every kernel for this job shares, such as `--args`.
+    fn options(&self) -> &str {
+        ""
+    }
+
+    /// Refuses a matrix that a kernel with this launch does not take, and names one that it does.
+    fn ensure_it_takes(&self, _launch: &Launch, _shape: Shape) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether a right output is right in every bit, and not only within a tolerance.
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     /// The least that any kernel must do. Unless the job says otherwise, that is to move each
     /// buffer once.
     fn work(&self, plan: &Plan) -> Work {
@@ -59,9 +74,10 @@ pub trait Workload: Sync {
         Shape::square(side)
     }
 
-    /// The library whose recorded speed it is set against, if it is counted in operations.
-    fn peer(&self) -> Option<&str> {
-        None
+    /// The libraries that are recorded on the same job. If it is counted in operations, it is set
+    /// against the first.
+    fn peers(&self) -> &[&str] {
+        &[]
     }
 
     /// One sentence for the report, on what the output is held to.

@@ -1,7 +1,7 @@
 //! Launches the reference on the same problem as the kernel under test.
 
 use anyhow::{Context, Result, ensure};
-use launch::{Item, Launch, Parameter, Role, Shape};
+use launch::{Item, Launch, Parameter, Shape};
 
 use super::{Expected, Reference};
 use crate::bind::{Binder, parameters};
@@ -144,7 +144,7 @@ fn pair_by_name(kernel: &Plan, plan: Plan) -> Result<Twin> {
 /// The outputs go together in their order, and so do the inputs.
 fn pair_by_role(kernel: &Plan, plan: Plan) -> Result<Twin> {
     let in_order = |plan: &Plan| {
-        let is_passed = |it: &Buffer| it.role != Role::Scratch && it.variable.is_none();
+        let is_passed = |it: &Buffer| it.role.is_judged() && it.variable.is_none();
         let mut indices: Vec<_> =
             (0..plan.buffers.len()).filter(|&it| is_passed(&plan.buffers[it])).collect();
         indices.sort_by_key(|&index| plan.buffers[index].role.is_input());

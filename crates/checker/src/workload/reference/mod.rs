@@ -108,7 +108,7 @@ impl Workload for Reference {
         for (data, expected) in std::iter::once((Data::PLAIN, plain)).chain(others) {
             let Expected { before: mut found, after } = expected;
             let ran = run(&mut found)?;
-            let mut judged = (0..found.len()).filter(|&it| plan.buffers[it].role != Role::Scratch);
+            let mut judged = (0..found.len()).filter(|&it| plan.buffers[it].role.is_judged());
             let mismatch = judged.find_map(|index| {
                 compare::difference(plan, index, data, self.tolerance, &found[index], &after[index])
             });

@@ -1,4 +1,7 @@
-//! Every variant at every size, beside memcpy and cuBLAS. `--record` keeps the results.
+//! Every variant at every size, beside memcpy and its peers. `--record` keeps the results.
+
+mod part_two;
+mod python;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,42 +12,54 @@ use benches::cublas::{self, Cublas};
 use checker::validate::Operation;
 use common::gpu::{Ceiling, Gpu, Timing};
 use common::record::store::Destination;
-use common::record::{HEADLINE_SIDE, OLDER_CODE, Record, SIDES, Speed, Yardstick};
-use common::{Device, Shape, Sizes, Variant};
+use common::record::{HEADLINE_SIDE, OLDER_CODE, Record, SIDES, Speed};
+use common::{Device, Episode, Shape, Sizes, Variant};
 use cudarc::driver::CudaViewMut;
 use series::SERIES;
 use terminal::Table;
 
 const OWN_RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
 
-/// Validates and times every variant from 1024 to 16384. With no GPU, shows the recorded H100.
+/// Validates and times every transpose from 1024 to 16384. With no GPU, shows the recorded results.
 #[derive(clap::Parser)]
 struct Arguments {
+    /// Time part two instead. Its peers need python3 with PyTorch, and nvcc
+    #[arg(long)]
+    part_two: bool,
     /// Save the results as JSON, in a file or, named after the card, in a folder
     #[arg(long, value_name = "PATH", num_args = 0..=1, default_missing_value = OWN_RESULTS)]
     record: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
-    let arguments: Arguments = clap::Parser::parse();
-    terminal::exit(side_by_side(arguments.record).map(|()| true))
+    terminal::exit(side_by_side(clap::Parser::parse()).map(|()| true))
 }
 
-fn side_by_side(path: Option<PathBuf>) -> Result<()> {
+fn side_by_side(Arguments { part_two, record: mut path }: Arguments) -> Result<()> {
     let gpu = match Gpu::get() {
         Err(why) if path.is_none() => {
             terminal::print(format_args!(
                 "Timing needs a GPU, and {why}. These results are recorded."
             ))?;
-            return terminal::print(describe(Record::h100()?)?);
+            let [transposes, arithmetic] = Record::built_in()?;
+            return terminal::print(describe(
+                if part_two { arithmetic } else { transposes },
+                part_two,
+            )?);
         }
         gpu => gpu.context("recording needs a GPU")?,
     };
+    // Each part has a folder, so that one card can have a recording of both.
+    if let Some(folder) = path.as_mut().filter(|path| part_two && path.is_dir()) {
+        folder.push(series::PART_TWO);
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+    }
     let destination = path.map(|path| Destination::open(&path, gpu.card())).transpose()?;
-    let mut record = measure(gpu)?;
-    terminal::print(describe(&record)?)?;
+    let mut record = if part_two { part_two::measure(gpu)? } else { measure(gpu)? };
+    terminal::print(describe(&record, part_two)?)?;
     if let Some(destination) = destination {
-        add_experiments(&mut record, gpu)?;
+        add_experiments(&mut record, gpu, &series::choose(part_two.then_some(series::PART_TWO))?)?;
         terminal::print(format_args!("\nRecorded in {}", destination.save(&record)?.display()))?;
     }
     Ok(())
@@ -59,12 +74,7 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
     // The variants that share a matrix. Squares come first, and then each kind by its size.
     let mut matrices = BTreeMap::<_, Vec<&Variant>>::new();
     for episode in SERIES {
-        for variant in episode.variants() {
-            variant.ensure_safe_to_launch(episode.shape_at(HEADLINE_SIDE))?;
-            if let Some(why) = gpu.too_old_for(&variant.program()?) {
-                record.notes.push(format!("{} is left out: {why}", variant.name()));
-                continue;
-            }
+        for variant in runnable(episode, gpu, &mut record)? {
             for shape in SIDES.map(|side| episode.shape_at(side)) {
                 matrices.entry((shape.rows != shape.cols, shape)).or_default().push(variant);
             }
@@ -89,6 +99,19 @@ fn measure(gpu: &'static Gpu) -> Result<Record> {
         progress.inc(1);
     }
     Ok(record)
+}
+
+/// The variants that the card is not too old for. It refuses one that could hang the card.
+fn runnable(episode: &Episode, gpu: &Gpu, record: &mut Record) -> Result<Vec<&'static Variant>> {
+    let mut runnable = Vec::new();
+    for &variant in episode.variants() {
+        variant.ensure_safe_to_launch(episode.shape_at(HEADLINE_SIDE))?;
+        match gpu.too_old_for(&variant.program()?) {
+            Some(why) => record.notes.push(format!("{} is left out: {why}", variant.name())),
+            None => runnable.push(variant),
+        }
+    }
+    Ok(runnable)
 }
 
 /// Times cuBLAS on the same job, if one of the variants transposes floats.
@@ -119,11 +142,12 @@ fn add_geam(
     Ok(())
 }
 
-fn add_experiments(record: &mut Record, gpu: &'static Gpu) -> Result<()> {
-    let was_measured = |side: usize| record.ceiling(Shape::square(side)).is_some();
+fn add_experiments(record: &mut Record, gpu: &'static Gpu, episodes: &[&Episode]) -> Result<()> {
+    let was_timed = |shape: Shape| record.results.iter().any(|speed| speed.shape == shape);
+    let was_measured = |side: usize| episodes.iter().any(|it| was_timed(it.shape_at(side)));
     let side = SIDES.into_iter().rfind(|&side| side <= HEADLINE_SIDE && was_measured(side));
     let side = side.context("no size fits in the card's free memory")?;
-    for episode in SERIES {
+    for episode in episodes {
         for experiment in episode.experiments() {
             if let Some(sheet) = experiment.run(Device::Gpu(gpu), episode.shape_at(side))? {
                 record.add_experiment(episode, experiment, sheet)?;
@@ -133,23 +157,29 @@ fn add_experiments(record: &mut Record, gpu: &'static Gpu) -> Result<()> {
     Ok(())
 }
 
-fn describe(record: &Record) -> Result<String> {
+fn describe(record: &Record, is_of_part_two: bool) -> Result<String> {
     let mut parts = vec![format!(
-        "{}, driver {}, {}. Percent of the ceiling; * fits in L2.",
-        record.card.name, record.card.driver, record.date
+        "{}, driver {}, {}.{}",
+        record.card.name,
+        record.card.driver,
+        record.date,
+        if is_of_part_two { "" } else { " Percent of the ceiling; * fits in L2." }
     )];
+    let tables = if is_of_part_two { vec![part_two::table(record)?] } else { tables(record)? };
+    parts.extend(tables.iter().map(Table::to_string));
+    parts.extend(record.notes.iter().map(|note| format!("note: {note}")));
+    Ok(parts.join("\n\n"))
+}
+
+fn tables(record: &Record) -> Result<Vec<Table>> {
     // Results that share their yardsticks share a table: squares, odd shapes, narrow elements.
     let mut tables = BTreeMap::<_, Vec<_>>::new();
     for speed in &record.results {
         let Shape { rows, cols } = speed.shape;
-        let kind = (speed.timing.unit(), rows == 1, speed.element_bytes, rows != cols);
+        let kind = (speed.element_bytes, rows != cols);
         tables.entry(kind).or_default().push(speed);
     }
-    for speeds in tables.values() {
-        parts.push(table(record, speeds)?.to_string());
-    }
-    parts.extend(record.notes.iter().map(|note| format!("note: {note}")));
-    Ok(parts.join("\n\n"))
+    tables.values().map(|speeds| table(record, speeds)).collect()
 }
 
 /// A row for each variant, and a column for each size of the first.
@@ -168,11 +198,7 @@ fn table(record: &Record, speeds: &[&Speed]) -> Result<Table> {
         let fits_in_l2 = ceiling(column).is_some_and(|ceiling| ceiling.fits_in_l2);
         Some(column.shape.as_option() + if fits_in_l2 { "*" } else { "" })
     }));
-    let yardstick = match first.yardstick() {
-        Some(Yardstick::Peer(name)) => name,
-        _ => "ceiling".into(),
-    };
-    table.row(row(&format!("{yardstick}, {}", first.timing.unit()), &|column| {
+    table.row(row("ceiling, GB/s", &|column| {
         Some(format!("{:.0}", record.yardstick_of(column)?.rate()))
     }));
     if ceiling(first).is_some() {
@@ -194,7 +220,7 @@ fn table(record: &Record, speeds: &[&Speed]) -> Result<Table> {
 
 /// A speed's name, with a mark if its kernel has been edited since.
 fn label(record: &Record, speed: &Speed) -> Result<String> {
-    let mut variants = SERIES.iter().flat_map(|episode| episode.variants());
+    let mut variants = series::all().flat_map(|episode| episode.variants());
     let variant = variants.find(|variant| variant.name() == speed.variant);
     let found = variant.map(|variant| record.speed(variant, speed.shape)).transpose()?;
     Ok(match found.flatten() {
