@@ -28,6 +28,8 @@ pub const STATIC_BYTES: usize = 16 << 20;
 pub const LOADED_VARIABLE_BYTES: usize = 2 << 30;
 /// Copies by `cp.async` that the lanes of one warp have started and not waited for.
 pub const COPIES_IN_FLIGHT: usize = 1 << 16;
+/// Products by `wgmma` that one warpgroup has started and not waited for.
+pub const PRODUCTS_IN_FLIGHT: usize = 4096;
 /// Shared variables that one kernel uses; also `__device__` and `__constant__` ones.
 pub const VARIABLES: usize = 2048;
 /// Bytes of `printf` output that are kept by default.

@@ -49,8 +49,8 @@ pub struct Outcome {
 /// An access whose cost the simulator has no model of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Uncounted {
-    /// A load or store of `wmma`, which does not say which lane moves what.
-    Wmma,
+    /// The reads of a `wgmma`, which no lane makes.
+    Wgmma,
     /// A load from a `__constant__` variable.
     Constant,
     /// A copy by TMA.

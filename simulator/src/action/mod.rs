@@ -7,7 +7,8 @@ pub use computation::{Computation, Number, NumberKind, Operator, Test};
 use crate::Space;
 use crate::arithmetic::{Opcode, Type};
 use crate::program::{
-    self, Address, Callee, CollectiveKind, Instruction, MatrixAction, Op, Semantics,
+    self, Address, Callee, CollectiveKind, DEPTH_BYTES, Factor, Instruction, MatrixAction, Op,
+    Semantics, WARPS_OF_A_GROUP, WarpgroupOp,
 };
 use crate::race::{Fence, Scope};
 
@@ -41,7 +42,16 @@ pub enum Action {
     /// It sets up an mbarrier, or arrives at it.
     UpdateMbarrier,
     /// The tensor cores multiply two small matrices.
-    MatrixProduct,
+    MatrixProduct(Product),
+    /// It closes a group of asynchronous products.
+    CommitProducts,
+    /// It waits for such groups.
+    WaitForProducts {
+        /// How many of the latest need not be complete.
+        left_running: u64,
+    },
+    /// `setmaxnreg`: from here on, each thread of the warp has this many registers.
+    SetRegisters(u32),
     /// It passes values between the lanes of a warp.
     Shuffle,
     /// It asks the lanes of a warp a question, or waits for them.
@@ -79,6 +89,19 @@ pub struct Transfer {
     pub is_read_only: bool,
     /// Whether the assembler may join it with an access to the next address.
     pub can_be_joined: bool,
+}
+
+/// A product on the tensor cores.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Product {
+    /// M, N and K of the whole instruction. That of a `wgmma` is the work of four warps.
+    pub shape: [u32; 3],
+    /// The type of A's elements. tf32 is a float of 32 bits.
+    pub input: Number,
+    /// Whether it is a `wgmma`, which runs until it is waited for, and has B in shared memory.
+    pub is_async: bool,
+    /// Whether it has A there too.
+    pub a_in_shared: bool,
 }
 
 /// What an atomic does to the old value.
@@ -125,8 +148,15 @@ impl Action {
                     if op.to.is_empty() { Self::Store(moved) } else { Self::Load(moved) }
                 }
                 MatrixAction::Transpose => Self::Shuffle,
-                MatrixAction::Multiply { .. } => Self::MatrixProduct,
+                MatrixAction::Multiply { inputs: [a, b, _], .. } => Self::MatrixProduct(Product {
+                    shape: [a.rows, b.cols, a.cols].map(|side| side as u32),
+                    input: Number::of(a.ty),
+                    is_async: false,
+                    a_in_shared: false,
+                }),
             },
+            Op::Warpgroup(op) => Self::of_warpgroup(op),
+            Op::SetRegisters(count) => Self::SetRegisters(*count as u32),
             Op::Collective(collective) => {
                 use CollectiveKind::{All, Any, Ballot, Elect, Sync, Uniform};
                 let votes = matches!(collective.kind, Sync | All | Any | Uniform | Ballot | Elect);
@@ -142,6 +172,24 @@ impl Action {
             Op::Nothing if opcode.name == "nanosleep" => Self::Sleep,
             Op::Nothing => Self::Hint,
             Op::Unsupported(_) => Self::Other,
+        }
+    }
+
+    fn of_warpgroup(op: &WarpgroupOp) -> Self {
+        match op {
+            WarpgroupOp::Multiply(product) => {
+                let (sums, ty) = (product.sums, product.b.ty);
+                let shape = [WARPS_OF_A_GROUP * sums.rows, sums.cols, DEPTH_BYTES / ty.bytes()];
+                Self::MatrixProduct(Product {
+                    shape: shape.map(|side| side as u32),
+                    input: Number::of(ty),
+                    is_async: true,
+                    a_in_shared: matches!(product.a, Factor::Shared(_)),
+                })
+            }
+            WarpgroupOp::Fence => Self::Hint,
+            WarpgroupOp::Commit => Self::CommitProducts,
+            &WarpgroupOp::Wait(left_running) => Self::WaitForProducts { left_running },
         }
     }
 

@@ -136,6 +136,7 @@ impl Type {
     }
 
     /// How many of it fit in a 32-bit register. A wider type has a register of its own.
+    #[inline]
     pub fn per_register(self) -> usize {
         (32 / self.bits as usize).max(1)
     }
@@ -174,6 +175,7 @@ impl Type {
     }
 
     /// The number that these bits stand for. A 64-bit integer may be rounded.
+    #[inline]
     pub fn to_double(self, bits: u64) -> f64 {
         match Format::of(self) {
             Some(format) => format.widen(bits >> (self.bits - format.bits())),
@@ -182,6 +184,7 @@ impl Type {
     }
 
     /// The bits of the nearest number. An integer that is too large wraps, unless it `saturates`.
+    #[inline]
     pub fn nearest(self, number: f64, saturates: bool) -> u64 {
         match Format::of(self) {
             Some(format) => format.narrow(number, NEAREST),

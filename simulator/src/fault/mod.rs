@@ -46,6 +46,8 @@ pub enum Cause {
     UnusedLane,
     /// The offset into the array is aligned, but the array's start is not.
     ArrayAlignment,
+    /// One side of the race is a `wgmma` that reads a tile.
+    TileOfProduct,
 }
 
 /// The kinds of fault.
@@ -82,6 +84,18 @@ pub enum Problem {
     UnfinishedCopy,
     /// A tensor copy's tile in shared memory is not sure to start on a multiple of this many bytes.
     MisalignedTile(usize),
+    /// A write to a tile that a `wgmma` may still be reading.
+    TileInUse,
+    /// An access to a register that belongs to a `wgmma` which has not been waited for.
+    RegisterInUse(Access),
+    /// A `wgmma` reads what a thread stored, with no `fence.proxy.async` between.
+    UnfencedTile,
+    /// No `wgmma.fence` comes before a `wgmma`, or after a write to one of its registers.
+    MissingProductFence,
+    /// The threads of a warpgroup give a `wgmma` different descriptors or predicates.
+    ThreadsDisagree,
+    /// `setmaxnreg` waits for ever. Each thread had at most this many registers at the start.
+    TooFewRegisters(u64),
     /// Every block that a card can hold at once waits for a flag, so the later ones never start.
     WaitsForLaterBlock,
     /// Every thread waits, and an mbarrier's phase can never end.
@@ -130,6 +144,8 @@ pub enum Divergence {
     MasksDiffer,
     /// Only part of a warp runs an instruction that needs all of it, such as `ldmatrix`.
     PartialWarp,
+    /// Only some warps of a warpgroup run a `wgmma` instruction, which needs all four.
+    PartialWarpgroup,
 }
 
 /// A kind of memory.

@@ -75,6 +75,9 @@ impl Display for Fault {
                 }
                 Divergence::NotInMask => write!(f, "{by} is not in the lane mask that it passes"),
                 Divergence::PartialWarp => write!(f, "{by} runs this without its whole warp"),
+                Divergence::PartialWarpgroup => {
+                    write!(f, "{by} runs this without its whole warpgroup")
+                }
                 Divergence::MasksDiffer => {
                     write!(f, "{by} has {other} in its lane mask, but that passes another mask")
                 }
@@ -109,6 +112,27 @@ impl Display for Fault {
                     on a multiple of {bytes} bytes"
                 )
             }
+            Problem::TileInUse => {
+                write!(f, "{by} writes {place} while a `wgmma` may still be reading it")
+            }
+            Problem::RegisterInUse(access) => {
+                write!(f, "{by} {access} a register that a `wgmma` may still be using")
+            }
+            Problem::UnfencedTile => write!(
+                f,
+                "{by} has `wgmma` read {place}, which {other} wrote, with no proxy fence between"
+            ),
+            Problem::MissingProductFence => {
+                write!(f, "{by} gives `wgmma` registers that no `wgmma.fence` has made ready")
+            }
+            Problem::ThreadsDisagree => {
+                write!(f, "{by} gives `wgmma` another operand than the rest of its warpgroup does")
+            }
+            Problem::TooFewRegisters(at_start) => write!(
+                f,
+                "{by} waits for ever for more registers than its block has, which is \
+                {at_start} for each thread"
+            ),
             Problem::StuckBarrier { arrivals, bytes } => {
                 write!(f, "{by} waits for ever at the mbarrier at {place}, which ")?;
                 match (*arrivals, *bytes) {

@@ -37,6 +37,7 @@ impl Block<'_> {
         if named.into_iter().any(|id| self.open_named(id)) {
             return Ok(());
         }
+        self.report_stuck_warpgroup()?;
         let mut at_named = self.named_barriers.values().flat_map(|barrier| barrier.waiting.first());
         if let Some(by) = at_named.next().map(leader) {
             let other = at_named

@@ -17,6 +17,7 @@ use super::transfer::Transfer;
 use super::turns::{State, Waits};
 use super::undefined::{Origin, Undefined};
 use super::warp::{Path, Warp};
+use super::warpgroup::{RegisterPool, Warpgroup};
 use crate::cost::Request;
 use crate::history::Reached;
 use crate::lanes::{Mask, WARP, first, lanes_where};
@@ -66,6 +67,8 @@ pub(super) struct Block<'a> {
     /// The `cp.async` instructions whose copies were in flight across a barrier.
     pub waited_late: FxHashSet<usize>,
     pub cycles: CycleDetector,
+    pub warpgroups: [Warpgroup; 8],
+    pub register_pool: RegisterPool,
 }
 
 impl<'a> Block<'a> {
@@ -98,6 +101,8 @@ impl<'a> Block<'a> {
             shared_origins: FxHashMap::default(),
             waited_late: FxHashSet::default(),
             cycles: CycleDetector::default(),
+            warpgroups: Default::default(),
+            register_pool: RegisterPool::default(),
         }
     }
 
@@ -139,7 +144,8 @@ impl<'a> Block<'a> {
             Default::default();
         let shared_bytes = self.program.shared[0].offset + self.launch.shared_bytes;
         (self.index, self.latest_loop, self.cycles) = (index, (0, 0), CycleDetector::default());
-        (self.mbarriers, self.named_barriers) = Default::default();
+        (self.mbarriers, self.named_barriers, self.warpgroups, self.register_pool) =
+            Default::default();
         self.clock.start_block(index);
         self.shared.reset(shared_bytes, self.launch.junk);
         self.put_off.forget();
@@ -212,6 +218,9 @@ impl<'a> Block<'a> {
         };
         if lanes != 0 {
             self.record.coverage.note(pc);
+            if !self.program.register_uses.is_empty() {
+                self.check_claims(path);
+            }
         }
         let done = match &instruction.op {
             Op::Branch(target) => {
@@ -258,6 +267,8 @@ impl<'a> Block<'a> {
                 self.clock.proxy_fence(path.warp, lanes);
             }
             Op::Matrix(op) => self.matrix(op, path, lanes, global)?,
+            Op::Warpgroup(op) => self.arrive_in_warpgroup(op, path, lanes, global)?,
+            Op::SetRegisters(count) => self.set_registers(*count, path, lanes)?,
             Op::ActiveMask(to) => {
                 self.assign(*to, path, lanes, &[lanes.into(); WARP], &Undefined::NONE)
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::program::{Instruction, MatrixAction, Op, Program};
+use crate::program::{Instruction, Op, Program, WarpgroupOp};
 use crate::{Location, Space, Uncounted};
 
 /// One bit for each instruction.
@@ -52,9 +52,7 @@ impl Coverage {
         let described = self.instructions(program).filter_map(|instruction| {
             let is_parameter = instruction.opcode.contains(".param");
             let kind = match &instruction.op {
-                Op::Matrix(op) if matches!(op.action, MatrixAction::MoveTile { .. }) => {
-                    Uncounted::Wmma
-                }
+                Op::Warpgroup(WarpgroupOp::Multiply(_)) => Uncounted::Wgmma,
                 Op::Load { at, .. } if at.space == Some(Space::Constant) && !is_parameter => {
                     Uncounted::Constant
                 }

@@ -5,7 +5,7 @@ use super::transfer::{Part, Storage, Transfer};
 use super::warp::Path;
 use crate::cost::Request;
 use crate::lanes::{Lanes, Mask, WARP, first, lanes_where, members};
-use crate::memory::address::{self, LOCAL, SHARED};
+use crate::memory::address::{self, LOCAL};
 use crate::memory::{Array, Global};
 use crate::program::{Address, Slot};
 use crate::{Access, Place, Problem, Space, Use};
@@ -85,7 +85,7 @@ impl Block<'_> {
             self.record.steps_at_advance = self.record.steps;
         }
         for (space, (active, start)) in [(Space::Global, in_global), (Space::Shared, in_shared)] {
-            if active != 0 && transfer.addresses.is_none() {
+            if active != 0 && (transfer.addresses.is_none() || transfer.is_only_counted) {
                 let request = Request { access, bytes: at.bytes, active, addresses };
                 self.count(space, &request, start, path);
             }
@@ -213,9 +213,8 @@ impl Block<'_> {
         path: &Path,
     ) -> Option<(&Slot, Located<'static>)> {
         if space == Space::Shared {
-            let (index, offset) = SHARED.split(address);
-            let slot = self.program.shared.get(index)?;
-            let offset = offset - slot.misalignment as i64;
+            let (index, offset) = self.program.shared_slot(address)?;
+            let slot = &self.program.shared[index];
             let len = if index == 0 { self.launch.shared_bytes } else { slot.bytes };
             return Some((slot, Located { offset, len, position: slot.offset, global: None }));
         }

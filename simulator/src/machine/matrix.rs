@@ -3,13 +3,14 @@
 use super::Step;
 use super::access::Element;
 use super::block::Block;
+use super::product::{Matrix, position, steps_of_product};
 use super::transfer::Transfer;
 use super::undefined::Origin;
 use super::warp::Path;
 use crate::arithmetic::Type;
 use crate::lanes::{Lanes, Mask, WARP, first};
 use crate::memory::Global;
-use crate::program::{Address, Fragment, MatrixAction, MatrixOp};
+use crate::program::{Address, Fragment, MatrixAction, MatrixOp, Source, Target, TileShape};
 use crate::{Access, Divergence, Use};
 
 const HALF: Type = Type::U16;
@@ -22,12 +23,7 @@ impl Block<'_> {
         if lanes != Mask::MAX {
             return self.diverged(Divergence::PartialWarp, path.at(first(lanes)), None);
         }
-        let mut inputs = Vec::new();
-        for source in &op.from {
-            let mut values = [0; WARP];
-            let undefined = self.fetch(source, path, lanes, &mut values);
-            inputs.push(Element { values, undefined });
-        }
+        let inputs = self.fetch_all(&op.from, path);
         let access = if op.to.is_empty() { Access::Write } else { Access::Read };
         let mut outputs: Vec<_> = op.to.iter().map(|_| Element::ZERO).collect();
         self.record.steps += 16 * (inputs.len() + outputs.len()) as u64;
@@ -46,12 +42,15 @@ impl Block<'_> {
                     put(&mut outputs, HALF, 4 * col + row / 2, row % 2, cell);
                 }
             }
-            &MatrixAction::MoveTile { ref at, stride, is_row_major, fragment } => {
+            &MatrixAction::MoveTile { ref at, stride, shape } => {
+                let TileShape { fragment, is_row_major, .. } = shape;
                 let packed = if is_row_major { fragment.cols } else { fragment.rows };
                 let strides = stride.map_or([packed as u64; WARP], |stride| {
                     self.defined(&stride, Use::Address, path, lanes, global).0
                 });
                 let starts = self.addresses_of(at, path, lanes, global).0;
+                let whole = Transfer::new(at, access, path, lanes, global);
+                self.count_tile(whole, shape, starts[0], strides[0]);
                 // Which lane moves which element is not laid down, so the lanes act as one.
                 self.clock.sync_lanes(path.warp, lanes);
                 for index in 0..fragment.per_lane() {
@@ -68,14 +67,28 @@ impl Block<'_> {
                 self.clock.sync_lanes(path.warp, lanes);
             }
             &MatrixAction::Multiply { inputs: fragments, output, saturates } => {
-                self.record.steps += (output.rows * output.cols * fragments[0].cols / 16) as u64;
-                multiply(fragments, &inputs, output, &mut outputs, saturates);
+                self.record.steps += steps_of_product(output, fragments[0].cols);
+                outputs = multiply(fragments, &inputs).to_registers(output, saturates);
             }
         }
-        for (&target, output) in op.to.iter().zip(&outputs) {
-            self.assign(target, path, lanes, &output.values, &output.undefined);
-        }
+        self.assign_all(&op.to, path, &outputs);
         Ok(())
+    }
+
+    /// Several operands, in all the lanes of a warp.
+    pub fn fetch_all(&self, sources: &[Source], path: &Path) -> Vec<Element> {
+        let fetch = |source| {
+            let mut values = [0; WARP];
+            let undefined = self.fetch(source, path, Mask::MAX, &mut values);
+            Element { values, undefined }
+        };
+        sources.iter().map(fetch).collect()
+    }
+
+    pub fn assign_all(&mut self, targets: &[Target], path: &Path, results: &[Element]) {
+        for (&target, result) in targets.iter().zip(results) {
+            self.assign(target, path, Mask::MAX, &result.values, &result.undefined);
+        }
     }
 
     /// Lane `8 * m + r` moves row `r` of matrix `m`. In the registers, four lanes share each row.
@@ -135,43 +148,18 @@ fn transfer_at<'a>(
     Transfer { addresses: Some(addresses), ..Transfer::new(at, access, path, Mask::MAX, global) }
 }
 
-/// Each sum is taken in doubles and rounded once. PTX leaves the order and the rounding open.
-fn multiply(
-    fragments: [Fragment; 3],
-    mut registers: &[Element],
-    output: Fragment,
-    outputs: &mut [Element],
-    saturates: bool,
-) {
-    let [a, b, c] = fragments.map(|fragment| {
+fn multiply(fragments: [Fragment; 3], mut registers: &[Element]) -> Matrix {
+    let [a, b, mut sums] = fragments.map(|fragment| {
         let own;
         (own, registers) = registers.split_at(fragment.registers);
-        let mut matrix = vec![vec![(0.0, None); fragment.cols]; fragment.rows];
-        for (lane, index) in cells(WARP, fragment.per_lane()) {
-            let ((row, col), (bits, origin)) =
-                (fragment.cell(lane, index), get(own, fragment.ty, lane, index));
-            matrix[row][col] = (fragment.ty.to_double(bits), origin);
-        }
-        matrix
+        Matrix::from_registers(fragment, own)
     });
-    for (lane, index) in cells(WARP, output.per_lane()) {
-        let (row, col) = output.cell(lane, index);
-        let (mut sum, mut origin) = c[row][col];
-        for (left, right) in a[row].iter().zip(b.iter().map(|row_of_b| &row_of_b[col])) {
-            (sum, origin) = (sum + left.0 * right.0, origin.or(left.1).or(right.1));
-        }
-        put(outputs, output.ty, lane, index, (output.ty.nearest(sum, saturates), origin));
-    }
+    sums.add_product(&a, 0..fragments[0].rows, &b);
+    sums
 }
 
 fn cells(rows: usize, cols: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..rows).flat_map(move |row| (0..cols).map(move |col| (row, col)))
-}
-
-/// The register that holds a lane's `index`-th element, and the element's lowest bit in it.
-fn position(ty: Type, index: usize) -> (usize, u32) {
-    let per_register = ty.per_register();
-    (index / per_register, (index % per_register) as u32 * ty.bits)
 }
 
 fn get(registers: &[Element], ty: Type, lane: usize, index: usize) -> Cell {

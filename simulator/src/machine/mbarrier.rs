@@ -26,7 +26,7 @@ pub(super) struct Mbarriers {
     by_address: FxHashMap<u64, Mbarrier>,
     /// The latest wait whose phase was not over: who waited, and at which mbarrier.
     pub failed_wait: Option<(ThreadAt, u64)>,
-    /// For a tracer: the phase that the running instruction gave copies to, or saw end.
+    /// For a tracer: the phase that the running instruction arrived in, copied to or saw end.
     pub traced: Option<Phase>,
 }
 
@@ -77,6 +77,8 @@ impl Block<'_> {
                     mbarrier.missing_arrivals -= arrivals;
                     mbarrier.expected_arrivals -= if drops { arrivals } else { 0 };
                     results[lane] = mbarrier.phase;
+                    self.mbarriers.traced =
+                        Some(Phase { mbarrier: address, number: mbarrier.phase + 1 });
                     let name = BarrierName::Mbarrier(address);
                     self.clock.arrive(path.warp, 1 << lane, name, !op.is_relaxed);
                 }

@@ -139,6 +139,7 @@ impl Block<'_> {
             .then_some((self.memory_changes, self.overlay.changes))
             .hash(&mut hasher);
         self.named_barriers.hash(&mut hasher);
+        self.warpgroups.iter().for_each(|group| group.arrived.hash(&mut hasher));
         for warp in &self.warps {
             (warp.live, [&warp.ready, &warp.spinning, &warp.at_collective, &warp.at_barrier])
                 .hash(&mut hasher);

@@ -28,8 +28,10 @@ pub(super) struct Transfer<'a> {
     pub global: &'a Global<'a>,
     /// The bytes that each lane really moves, if that can be less than `at` says.
     pub lengths: Option<&'a Lanes>,
-    /// The addresses, if the simulator works them out itself. Such a transfer is not counted.
+    /// The addresses, if the simulator works them out itself. Such a transfer is not counted,
+    /// unless counting is all that it is for.
     pub addresses: Option<&'a Lanes>,
+    pub is_only_counted: bool,
 }
 
 /// The lanes of a transfer whose addresses are valid and lie in one array. Usually that is all.
@@ -52,7 +54,16 @@ impl<'a> Transfer<'a> {
         lanes: Mask,
         global: &'a Global<'a>,
     ) -> Self {
-        Self { at, access, path, lanes, global, lengths: None, addresses: None }
+        Self {
+            at,
+            access,
+            path,
+            lanes,
+            global,
+            lengths: None,
+            addresses: None,
+            is_only_counted: false,
+        }
     }
 
     #[inline(always)]

@@ -46,6 +46,10 @@ impl Waits {
         (self.global_poll, self.has_polled_since_look, self.has_polled) = (by, true, true);
     }
 
+    pub fn note_progress(&mut self) {
+        self.idle_rounds = 0;
+    }
+
     pub fn await_change(&mut self, overlay: &Overlay, position: usize, bytes: usize) {
         let is_new = self.awaited.last().is_none_or(|last| last.0 != position);
         if is_new && self.awaited.len() < AWAITED_PLACES {
@@ -85,6 +89,7 @@ impl Block<'_> {
         let is_idle = all_wait && !waits_for_others;
         self.waits.idle_rounds = if is_idle { self.waits.idle_rounds + 1 } else { 0 };
         if self.waits.idle_rounds > ROUNDS_OF_A_DEADLOCK {
+            self.report_stuck_warpgroup()?;
             self.report_stuck_mbarrier()?;
         }
         let state = self.check_time()?;

@@ -1,6 +1,7 @@
 //! A warp, and the paths that its lanes have split into.
 
 use super::async_copy::CopyQueue;
+use super::claims::Claim;
 use super::record::ThreadAt;
 use super::registers::Registers;
 use crate::Launch;
@@ -25,6 +26,8 @@ pub(super) struct Warp {
     pub present: Mask,
     pub live: Mask,
     pub registers: Registers,
+    /// One for each register, if the kernel has `wgmma`.
+    pub claims: Vec<Claim>,
     pub locals: [Bytes; WARP],
     /// Every live lane is in one of these, unless its path is running now.
     pub ready: Vec<Path>,
@@ -93,6 +96,7 @@ impl Warp {
             present: Mask::MAX >> (WARP - lanes),
             live: 0,
             registers: Registers::new(launch.junk != 0),
+            claims: Vec::new(),
             locals: Default::default(),
             ready: Vec::new(),
             spinning: Vec::new(),
@@ -123,6 +127,7 @@ impl Warp {
         if program.functions.iter().any(|function| function.frame_bytes > 0) {
             self.locals.iter_mut().for_each(|bytes| bytes.reset(0, kernel.frame_bytes, junk));
         }
+        self.claims.clear();
         self.ready.clear();
         self.spinning.clear();
         self.at_collective.clear();

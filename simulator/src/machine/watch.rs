@@ -6,7 +6,7 @@ use super::undefined::Origin;
 use super::{access_of, actor, keep_if_new};
 use crate::lanes::members;
 use crate::memory::Datum;
-use crate::program::Semantics;
+use crate::program::{Op, Semantics};
 use crate::race::{Conflict, Kind, Scope, Stamp};
 use crate::{Access, Cause, Fault, Problem, Space};
 
@@ -107,6 +107,9 @@ impl Block<'_> {
     pub fn report_race(&mut self, part: &Part, lane: usize, conflict: Conflict) {
         let access = part.transfer.access;
         match conflict {
+            Conflict::Race(other) if other.is_in_flight() && self.is_product(other.pc()) => {
+                self.report_conflict(Problem::TileInUse, part, lane, other);
+            }
             Conflict::Race(other) if other.is_in_flight() => {
                 self.report_conflict(Problem::MissingWait(access), part, lane, other);
             }
@@ -137,9 +140,15 @@ impl Block<'_> {
             Some(Cause::BlockScopedAtomic)
         } else if self.waited_late.contains(&other.pc()) {
             Some(Cause::BarrierBeforeWait)
+        } else if self.is_product(path.frame.pc) || self.is_product(other.pc()) {
+            Some(Cause::TileOfProduct)
         } else {
             self.clock.missing_fence(other, path.thread(lane))
         }
+    }
+
+    fn is_product(&self, pc: usize) -> bool {
+        matches!(self.program.code[pc].op, Op::Warpgroup(_))
     }
 
     fn note_same_value(&mut self, part: &Part, lane: usize, other: Stamp) {

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Address, Callee, Extent, Instruction, MatrixAction, MbarrierOp, Op, Operand, Program, Source,
-    Target,
+    Target, WarpgroupOp,
 };
 use crate::Space;
 
@@ -58,6 +58,7 @@ impl Op {
                 }
                 _ => op.from.clone(),
             },
+            Self::Warpgroup(WarpgroupOp::Multiply(product)) => product.sources(),
             Self::PartialBarrier(barrier) => {
                 let vote = barrier.reduction.map(|(_, vote, _)| vote);
                 [barrier.id].into_iter().chain(barrier.threads).chain(vote).collect()
@@ -77,6 +78,7 @@ impl Op {
             Self::Compute { to, .. } | Self::Load { to, .. } => to,
             Self::Atomic(atomic) => &atomic.to,
             Self::Matrix(op) => &op.to,
+            Self::Warpgroup(WarpgroupOp::Multiply(product)) => &product.to,
             Self::ActiveMask(to) | Self::Mbarrier(MbarrierOp { to, .. }) => {
                 std::slice::from_ref(to)
             }
@@ -98,7 +100,7 @@ impl Instruction {
 }
 
 impl Source {
-    pub(super) fn register(&self) -> Option<usize> {
+    pub fn register(&self) -> Option<usize> {
         if let Operand::Register(register) = self.operand { Some(register) } else { None }
     }
 }

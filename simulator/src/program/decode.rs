@@ -80,6 +80,7 @@ impl Builder<'_> {
             ("ldmatrix" | "stmatrix" | "movmatrix" | "mma" | "wmma", _) => {
                 self.matrix(opcode, operands)
             }
+            ("wgmma" | "setmaxnreg", _) => self.warpgroup(opcode, operands),
             ("createpolicy", [to, ..]) => {
                 opcode.discard(|_| true);
                 self.compute(arithmetic::offset_by(0), to, &[Written::Integer(0)])

@@ -22,9 +22,19 @@ pub(crate) enum MatrixAction {
     /// `movmatrix`
     Transpose,
     /// `wmma.load` or `wmma.store`. The stride counts elements.
-    MoveTile { at: Address, stride: Option<Source>, is_row_major: bool, fragment: Fragment },
+    MoveTile { at: Address, stride: Option<Source>, shape: TileShape },
     /// D = A * B + C
     Multiply { inputs: [Fragment; 3], output: Fragment, saturates: bool },
+}
+
+/// A matrix that `wmma` loads or stores.
+#[derive(Clone, Copy)]
+pub(crate) struct TileShape {
+    pub fragment: Fragment,
+    pub is_row_major: bool,
+    /// Whether the four lanes that share a line of it on a card share a row, or else a column.
+    pub lines_are_rows: bool,
+    pub holds_sums: bool,
 }
 
 /// How a matrix is spread over the registers of a warp's lanes.
@@ -38,7 +48,7 @@ pub(crate) struct Fragment {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Layout {
+pub(super) enum Layout {
     /// PTX lays down where each element of `mma`'s operands is.
     A,
     B,
@@ -53,6 +63,7 @@ impl Fragment {
     }
 
     /// The row and the column of a lane's `index`-th element.
+    #[inline]
     pub fn cell(self, lane: usize, index: usize) -> (usize, usize) {
         // Four neighbouring lanes share a row of A and of the sums, and a column of B.
         let (group, member, width) = (lane / 4, lane % 4, self.ty.per_register());
@@ -60,7 +71,7 @@ impl Fragment {
         match self.layout {
             Layout::A => (group + 8 * (register % 2), along_k + 4 * width * (register / 2)),
             Layout::B => (along_k + 4 * width * register, group),
-            Layout::Sum => (group + 8 * (index / 2), 2 * member + index % 2),
+            Layout::Sum => (group + 8 * (index / 2 % 2), 8 * (index / 4) + 2 * member + index % 2),
             Layout::InTurn => {
                 let cell = (index * WARP + lane) % (self.rows * self.cols);
                 (cell / self.cols, cell % self.cols)
@@ -69,7 +80,7 @@ impl Fragment {
     }
 
     /// `None` unless these registers hold the matrix exactly. `wmma` may hold it several times.
-    fn new(
+    pub(super) fn new(
         ty: Type,
         [rows, cols]: [usize; 2],
         registers: &Written,
@@ -112,13 +123,16 @@ impl Builder<'_> {
             }
             _ => return Err(Refusal::Unsupported),
         };
-        // The registers are taken as plain bits, which the action cuts into elements.
-        let from = from.into_iter().flat_map(parts).map(|part| {
-            self.source(part, if let Written::Single(_) = part { Type::U32 } else { Type::U64 })
-        });
-        let from = from.collect::<Decoded<_>>()?;
+        let from = from.into_iter().map(|registers| self.plain_bits(parts(registers)));
+        let from = from.collect::<Decoded<Vec<_>>>()?.concat();
         let to = to.map_or(Ok(Vec::new()), |to| self.targets(to))?;
         Ok(Op::Matrix(Box::new(MatrixOp { action, from, to })))
+    }
+
+    /// Registers as plain bits, which a product or a store cuts into elements.
+    pub fn plain_bits(&mut self, registers: &[Written]) -> Decoded<Vec<Source>> {
+        let type_of = |part: &_| if let Written::Single(_) = part { Type::U32 } else { Type::U64 };
+        registers.iter().map(|part| self.source(part, type_of(part))).collect()
     }
 
     fn move_rows(
@@ -143,16 +157,23 @@ impl Builder<'_> {
         registers: &Written,
     ) -> Decoded<MatrixAction> {
         let ([m, n, k], ty) = (supported(opcode.take_with(shape))?, supported(opcode.take_type())?);
-        let size = match supported(opcode.take_any(&["a", "b", "c", "d"]))? {
-            "a" => [m, k],
-            "b" => [k, n],
-            _ => [m, n],
+        let operand = supported(opcode.take_any(&["a", "b", "c", "d"]))?;
+        let (size, lines_are_rows) = match operand {
+            "a" => ([m, k], true),
+            "b" => ([k, n], false),
+            // A card works out a wide product as its transpose.
+            _ => ([m, n], m >= n),
+        };
+        let shape = TileShape {
+            fragment: supported(Fragment::new(ty, size, registers, Layout::InTurn))?,
+            is_row_major: supported(opcode.take_any(&["row", "col"]))? == "row",
+            lines_are_rows,
+            holds_sums: matches!(operand, "c" | "d"),
         };
         Ok(MatrixAction::MoveTile {
             at: self.address(at, opcode.take_with(space), ty.bytes())?,
             stride: stride.first().map(|stride| self.source(stride, Type::U32)).transpose()?,
-            is_row_major: supported(opcode.take_any(&["row", "col"]))? == "row",
-            fragment: supported(Fragment::new(ty, size, registers, Layout::InTurn))?,
+            shape,
         })
     }
 }
@@ -187,8 +208,8 @@ fn multiply(opcode: &mut Opcode, [d, a, b, c]: [&Written; 4]) -> Option<MatrixAc
 }
 
 /// `m16n8k16`
-fn shape(modifier: &str) -> Option<[usize; 3]> {
+pub(super) fn shape(modifier: &str) -> Option<[usize; 3]> {
     let sides = modifier.strip_prefix('m')?.split(['n', 'k']);
-    let sides = sides.map(|side| side.parse().ok().filter(|side| (4..=32).contains(side)));
+    let sides = sides.map(|side| side.parse().ok().filter(|side| (4..=256).contains(side)));
     sides.collect::<Option<Vec<_>>>()?.try_into().ok()
 }

@@ -14,6 +14,7 @@ mod synchronization;
 mod transfer;
 mod validity;
 mod variables;
+mod warpgroup;
 
 use std::sync::OnceLock;
 
@@ -23,8 +24,12 @@ pub(crate) use asynchronous::{
     Action, AsyncCopy, BulkCopy, Extent, MbarrierOp, Queue, WaitForCopies,
 };
 use dataflow::BranchInputs;
-pub(crate) use matrix::{Fragment, MatrixAction, MatrixOp};
+pub(crate) use matrix::{Fragment, MatrixAction, MatrixOp, TileShape};
 pub(crate) use variables::initial_bytes;
+use warpgroup::RegisterUse;
+pub(crate) use warpgroup::{
+    AsyncProduct, DEPTH_BYTES, Factor, ROWS_OF_A_WARP, SharedTile, WARPS_OF_A_GROUP, WarpgroupOp,
+};
 
 use crate::arithmetic::{Extension, Fold, Operation, Type, Update};
 use crate::memory::Array;
@@ -48,6 +53,10 @@ pub(crate) struct Program {
     pub variables: Vec<Array>,
     /// The first is the dynamic array, which the launch sizes.
     pub shared: Vec<Slot>,
+    /// The address and the slot of each shared array that a `wgmma` can reach, in rising order.
+    pub near_shared: Vec<(u64, usize)>,
+    /// One for each instruction, if the kernel has `wgmma`.
+    pub register_uses: Vec<RegisterUse>,
     pub parameter_bytes: Vec<usize>,
     pub parameter_offsets: Vec<usize>,
     pub static_shared_bytes: usize,
@@ -127,6 +136,9 @@ pub(crate) enum Op {
     Mbarrier(MbarrierOp),
     ProxyFence,
     Matrix(Box<MatrixOp>),
+    Warpgroup(WarpgroupOp),
+    /// `setmaxnreg`
+    SetRegisters(u64),
     ActiveMask(Target),
     /// A prefetch or a pause: nothing that the model can see.
     Nothing,
@@ -327,6 +339,21 @@ impl Source {
 }
 
 impl Address {
+    /// An access that is neither atomic nor `volatile`.
+    pub fn plain(space: Option<Space>, base: Source, bytes: usize) -> Self {
+        Self {
+            space,
+            base,
+            offset: 0,
+            bytes,
+            semantics: Semantics::Plain,
+            scope: Scope::Device,
+            acquires: false,
+            releases: false,
+            waits: false,
+        }
+    }
+
     fn may_reach(&self, space: Space) -> bool {
         self.space.is_none_or(|named| named == space)
     }

@@ -49,7 +49,8 @@ impl Program {
         self.copies_asynchronously = self.has(|op| matches!(op, Op::AsyncCopy(_)));
         let reads_flags = self.has(|op| match op {
             Op::Load { at, .. } => at.semantics == Semantics::Atomic,
-            op => matches!(op, Op::Mbarrier(_) | Op::BulkCopy(_) | Op::PartialBarrier(_)),
+            Op::Mbarrier(_) | Op::BulkCopy(_) | Op::PartialBarrier(_) | Op::Warpgroup(_) => true,
+            _ => false,
         });
         self.synchronization = if has_fences || reads_flags {
             Synchronization::Flags

@@ -136,17 +136,8 @@ impl Builder<'_> {
             Written::Integer(address) => ((Operand::Constant(address), None), 0),
             _ => return Err(Refusal::Unsupported),
         };
-        Ok(Address {
-            space: space.or(variable_space),
-            base: Source { operand, ty: Type::U64, negated: false },
-            offset,
-            bytes,
-            semantics: Semantics::Plain,
-            scope: Scope::Device,
-            acquires: false,
-            releases: false,
-            waits: false,
-        })
+        let base = Source { operand, ty: Type::U64, negated: false };
+        Ok(Address { offset, ..Address::plain(space.or(variable_space), base, bytes) })
     }
 }
 

@@ -23,7 +23,7 @@ const REQUIREMENTS: &[(&str, u32, u32)] = &[
     ("cvt bf16 f16|f64|s8|u8|s16|u16|s32|u32|s64|u64|rni|rzi|rmi|rpi", 90, 78),
     ("cvt tf32 rn|rz", 90, 78),
     ("cluster|shared::cluster|stmatrix|try_wait", 90, 78),
-    ("elect|bulk|expect_tx|complete_tx|mbarrier_init|s16x2|u16x2", 90, 80),
+    ("elect|bulk|expect_tx|complete_tx|mbarrier_init|s16x2|u16x2|wgmma|setmaxnreg", 90, 80),
     ("min|max relu", 90, 80),
     ("fence async", 90, 80),
     ("atom|red v2|v4|v8", 90, 81),
@@ -90,6 +90,10 @@ pub(super) fn check(instruction: &Instruction, target: Target) -> Result<()> {
     };
     if CONTRADICTIONS.iter().any(|pattern| is_named(pattern) && has_all(pattern)) {
         return refuse("has modifiers that do not go together".into());
+    }
+    let is_hopper = target.is_specific && target.architecture == 90;
+    if words[0] == "wgmma" && !is_hopper || words[0] == "setmaxnreg" && !target.is_specific {
+        return refuse("needs the target sm_90a, with its `a`; compile for that".into());
     }
     for &(_, architecture, version) in REQUIREMENTS.iter().filter(|row| has_all(row.0)) {
         if target.architecture < architecture {

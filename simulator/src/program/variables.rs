@@ -14,17 +14,28 @@ use crate::{Space, limits};
 const WIDEST_ACCESS: usize = 16;
 const WIDEST_TILE_ALIGNMENT: usize = 1024;
 
+/// A descriptor of `wgmma` holds only an address below this. So in a kernel that has `wgmma`, the
+/// arrays that could hold a tile lie near each other, with just a gap to catch a stray index.
+const DESCRIPTOR_ADDRESSES: u64 = 1 << 18;
+const SMALLEST_TILE: usize = 128;
+const GAP: usize = 1024;
+
 /// How far past a round address each shared array starts.
 #[derive(Default)]
 pub(super) struct SharedLayout {
     of_static: FxHashMap<*const Variable, usize>,
-    /// If the kernel copies tiles with TMA, where its static arrays end. Otherwise zero.
+    /// If the kernel has tiles for TMA or `wgmma`, where its static arrays end. Otherwise zero.
     end_of_static: usize,
+    /// The round addresses of the arrays that lie near each other, and that of the dynamic one.
+    near: FxHashMap<*const Variable, usize>,
+    near_dynamic: Option<usize>,
 }
 
 impl SharedLayout {
     pub fn is_all_round(&self) -> bool {
-        self.end_of_static == 0 && self.of_static.values().all(|&bytes| bytes == 0)
+        self.end_of_static == 0
+            && self.near_dynamic.is_none()
+            && self.of_static.values().all(|&bytes| bytes == 0)
     }
 }
 
@@ -32,6 +43,36 @@ impl Program {
     /// In whole words, so that no two variables share a granule.
     pub(super) fn end_of_shared(&self) -> usize {
         self.shared.last().map_or(0, |last| (last.offset + last.bytes).next_multiple_of(4))
+    }
+
+    /// The slot of the shared array that an address lies in or near, and the offset into it.
+    #[inline(always)]
+    pub fn shared_slot(&self, address: u64) -> Option<(usize, i64)> {
+        let (index, offset) = address::SHARED.split(address);
+        if let Some(slot) = self.shared.get(index) {
+            return Some((index, offset - slot.misalignment as i64));
+        }
+        let is_near = |&&(start, _): &&(u64, usize)| {
+            (start - GAP as u64 / 2..2 * DESCRIPTOR_ADDRESSES).contains(&address)
+        };
+        let &(start, index) = self.near_shared.iter().rfind(is_near)?;
+        Some((index, address as i64 - start as i64))
+    }
+
+    /// Whether descriptors reach all the near arrays, although there are gaps between them.
+    pub fn fits_descriptors(&self, dynamic_bytes: usize) -> bool {
+        self.near_shared.last().is_none_or(|&(start, index)| {
+            let bytes = if index == 0 { dynamic_bytes } else { self.shared[index].bytes };
+            start + bytes as u64 <= DESCRIPTOR_ADDRESSES
+        })
+    }
+
+    /// Gives a slot its address. `near` is the round address for one that a `wgmma` can reach.
+    fn address_of_slot(&mut self, index: usize, near: Option<usize>) -> u64 {
+        let round = near.map_or(address::SHARED.start_of(index), |near| near as u64);
+        let start = round + self.shared[index].misalignment as u64;
+        self.near_shared.extend(near.map(|_| (start, index)));
+        start
     }
 }
 
@@ -59,26 +100,36 @@ impl<'a> Builder<'a> {
     }
 
     /// `ptxas` packs the static arrays in the order of their declarations, those of functions
-    /// first. So one that is not declared as aligned may start anywhere. In a kernel that copies
-    /// tiles with TMA, an array is also held to be aligned no better than its declaration promises.
+    /// first. So one that is not declared as aligned may start anywhere. In a kernel that has tiles
+    /// for TMA or `wgmma`, an array is held to be aligned no better than its declaration promises.
     pub fn pack_shared(&mut self) -> SharedLayout {
-        let copies_tiles = self
-            .program
-            .has(|op| matches!(op, Op::BulkCopy(copy) if matches!(copy.extent, Extent::Tile(_))));
+        let has_products = self.program.has_async_products();
+        let has_tiles = has_products
+            || self.program.has(
+                |op| matches!(op, Op::BulkCopy(copy) if matches!(copy.extent, Extent::Tile(_))),
+            );
         let of_module = self.module.variables.as_ptr_range();
         self.shared_variables.sort_by_key(|&variable| {
             (of_module.contains(&std::ptr::from_ref(variable)), variable.line)
         });
         let (mut layout, mut end) = (SharedLayout::default(), 0_usize);
+        let mut next_near = WIDEST_TILE_ALIGNMENT;
         for &variable in &self.shared_variables {
             let start = end.next_multiple_of(variable.align);
             end = start + variable.bytes;
             let promised = variable.align.max(WIDEST_ACCESS) % WIDEST_TILE_ALIGNMENT;
-            let for_tiles = if copies_tiles { promised } else { 0 };
-            layout.of_static.insert(variable, start % WIDEST_ACCESS + for_tiles);
+            let for_tiles = if has_tiles { promised } else { 0 };
+            let misalignment = start % WIDEST_ACCESS + for_tiles;
+            layout.of_static.insert(variable, misalignment);
+            if has_products && variable.bytes >= SMALLEST_TILE {
+                layout.near.insert(variable, next_near);
+                let taken = misalignment + variable.bytes + GAP;
+                next_near += taken.next_multiple_of(WIDEST_TILE_ALIGNMENT);
+            }
         }
         self.program.static_shared_bytes = end;
-        layout.end_of_static = if copies_tiles { end } else { 0 };
+        layout.end_of_static = if has_tiles { end } else { 0 };
+        layout.near_dynamic = has_products.then_some(next_near);
         layout
     }
 
@@ -92,7 +143,7 @@ impl<'a> Builder<'a> {
                 program.shared[0].misalignment = start % WIDEST_TILE_ALIGNMENT;
             }
             program.shared[0].name = name;
-            return Ok(address::SHARED.start_of(0) + program.shared[0].misalignment as u64);
+            return Ok(program.address_of_slot(0, self.shared_layout.near_dynamic));
         }
         let start = program.static_shared_bytes.next_multiple_of(variable.align);
         program.static_shared_bytes = start.saturating_add(variable.bytes);
@@ -110,7 +161,8 @@ impl<'a> Builder<'a> {
         let misalignment = known.copied().unwrap_or(0);
         self.shared_variables.push(variable);
         program.shared.push(Slot { name, offset, bytes: variable.bytes, misalignment });
-        Ok(address::SHARED.start_of(program.shared.len() - 1) + misalignment as u64)
+        let near = self.shared_layout.near.get(&std::ptr::from_ref(variable));
+        Ok(program.address_of_slot(program.shared.len() - 1, near.copied()))
     }
 
     /// A card keeps some shared memory for itself. Cooperative groups of several warps meet there.

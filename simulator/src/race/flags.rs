@@ -38,6 +38,8 @@ pub(crate) enum BarrierName {
     Mbarrier(u64),
     /// One of the block's 16 barriers.
     Named(u64),
+    /// The waits of this warpgroup for its products.
+    Warpgroup(usize),
 }
 
 /// How an atomic or `volatile` access reads a flag.

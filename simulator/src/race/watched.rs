@@ -98,6 +98,13 @@ impl Watched {
         })
     }
 
+    /// Notes a plain read, and leaves it to the caller to look for a write that it races with.
+    pub fn note_read(&mut self, offset: usize, len: usize, new: Stamp, clock: &Clock) {
+        for granule in self.granules(offset, len) {
+            self.lists.add(&mut self.histories[granule].reads, new, clock);
+        }
+    }
+
     /// Notes a plain read by each of `lanes`. `first` is the stamp that lane 0 would have.
     pub fn read_for_warp(
         &mut self,

@@ -42,12 +42,13 @@ impl Parser<'_> {
         let digits = self.tokens.peek().trim_matches(|character: char| !character.is_ascii_digit());
         let architecture =
             digits.parse().map_err(|_| self.tokens.expected("a target such as `sm_75`"))?;
+        let is_specific = self.tokens.peek().ends_with(['a', 'f']);
         self.tokens.name()?;
         while self.tokens.accept(",") {
             self.tokens.name()?;
         }
         if self.tokens.accept(".address_size") && self.tokens.accept("64") {
-            return Ok(Target { version, architecture });
+            return Ok(Target { version, architecture, is_specific });
         }
         Err(self.tokens.expected("`.address_size 64`"))
     }

@@ -34,6 +34,8 @@ pub(crate) struct Target {
     pub version: u32,
     /// 80 for `.target sm_80`.
     pub architecture: u32,
+    /// `sm_90a`: it may use what only this architecture has.
+    pub is_specific: bool,
 }
 
 impl Module {

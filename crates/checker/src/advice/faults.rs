@@ -68,6 +68,31 @@ impl Setting<'_> {
                 "shared memory goes to another block when this one ends; run \
                  `cp.async.bulk.commit_group` and `cp.async.bulk.wait_group.read 0` first"
             }
+            Problem::TileInUse => {
+                "a `wgmma` reads its tiles until it is waited for; run `wgmma.commit_group` and \
+                 `wgmma.wait_group` before the barrier or the arrival that frees the tile"
+            }
+            Problem::RegisterInUse(_) => {
+                "run `wgmma.commit_group` and `wgmma.wait_group` first. If the source does, the \
+                 compiler has moved this line up: name each register in an empty `asm volatile` \
+                 after the wait, as `\"+f\"(sum)`, and index them only with constants"
+            }
+            Problem::UnfencedTile => {
+                "`wgmma` does not see a thread's stores or its `cp.async` until a proxy fence; \
+                 have every thread run `fence.proxy.async` after those and before the barrier"
+            }
+            Problem::MissingProductFence => {
+                "run `wgmma.fence` before the first `wgmma`, and again whenever other instructions \
+                 have written its sums or its part of A"
+            }
+            Problem::ThreadsDisagree => {
+                "a descriptor is of the whole warpgroup's tile, and each warp finds its own rows; \
+                 work it out from `threadIdx.x / 128`, not from the warp or the lane"
+            }
+            Problem::TooFewRegisters(_) => {
+                "`setmaxnreg.inc` gets only what other warps of the block give up with \
+                 `setmaxnreg.dec`; ask for fewer, or give up more"
+            }
             Problem::StuckBarrier { .. } => {
                 "set the mbarrier up for as many threads as arrive, expect exactly the bytes that \
                  are copied, and wait for parity 0 first, then 1, then 0"
@@ -80,6 +105,10 @@ impl Setting<'_> {
             }
             Problem::BarrierDivergence(Divergence::PartialWarp) => {
                 "let every lane of the warp run it, and guard only the loads and stores around it"
+            }
+            Problem::BarrierDivergence(Divergence::PartialWarpgroup) => {
+                "a warpgroup is 128 threads in a row, from a multiple of 128; all of them must run \
+                 the same `wgmma` instructions"
             }
             Problem::BarrierDivergence(_) => {
                 "every thread must reach the same barrier: put the `if` around the loads and \
@@ -260,6 +289,11 @@ fn on_cause(cause: Cause) -> &'static str {
             "before sm_80, `ldmatrix` needs a valid address in all 32 lanes, also in those that it \
              does not use; let them repeat the addresses of the first lanes"
         }
+        Cause::TileOfProduct => {
+            "a tile must be whole before `wgmma` reads it, and must stay until every warpgroup has \
+             waited for its product; put `__syncthreads()` or an mbarrier between, and arrive at \
+             that only after `wgmma.wait_group`"
+        }
         Cause::ArrayAlignment => {
             "an array starts only on a multiple of its element's size; declare it with \
              `alignas(N)`, where N is the multiple that is needed here"
@@ -269,6 +303,7 @@ fn on_cause(cause: Cause) -> &'static str {
 
 /// The verdict, and the words to put under the fault's own line and under the other one.
 fn labels(problem: &Problem) -> (Verdict, String, String) {
+    const RUNNING: &str = "this product may still be running";
     let fixed = |verdict, label: &str, other: &str| (verdict, label.into(), other.into());
     match problem {
         Problem::OutOfBounds(access, _) => {
@@ -304,17 +339,29 @@ fn labels(problem: &Problem) -> (Verdict, String, String) {
             fixed(Verdict::Race, "TMA reads here", "a thread writes here")
         }
         Problem::UnfinishedCopy => fixed(Verdict::Race, "this copy may still be running", ""),
+        Problem::TileInUse => fixed(Verdict::Race, "this writes the tile", RUNNING),
+        Problem::RegisterInUse(access) => {
+            fixed(Verdict::Race, &format!("this {access} its register"), RUNNING)
+        }
+        Problem::UnfencedTile => fixed(Verdict::Race, "`wgmma` reads here", "a thread writes here"),
+        Problem::MissingProductFence => {
+            fixed(Verdict::Race, "this needs a fence before it", "its register is written here")
+        }
+        Problem::ThreadsDisagree => fixed(Verdict::Wrong, "this needs one value from all", ""),
         Problem::Uninitialized(_) => {
             fixed(Verdict::Uninitialized, "it is used here", "the undefined value comes from here")
         }
-        Problem::StuckBarrier { .. } | Problem::WaitsForLaterBlock => {
-            fixed(Verdict::BarrierDivergence, "threads wait here", "")
-        }
+        Problem::StuckBarrier { .. }
+        | Problem::WaitsForLaterBlock
+        | Problem::TooFewRegisters(_) => fixed(Verdict::BarrierDivergence, "threads wait here", ""),
         Problem::BarrierDivergence(Divergence::NotInMask | Divergence::MasksDiffer) => {
             fixed(Verdict::BarrierDivergence, "this mask", "")
         }
         Problem::BarrierDivergence(Divergence::PartialWarp) => {
             fixed(Verdict::BarrierDivergence, "this needs all 32 lanes", "")
+        }
+        Problem::BarrierDivergence(Divergence::PartialWarpgroup) => {
+            fixed(Verdict::BarrierDivergence, "this needs all four warps", "others are here")
         }
         Problem::BarrierDivergence(_) => {
             fixed(Verdict::BarrierDivergence, "some threads wait here", "others are here")

@@ -108,7 +108,7 @@ impl Costs<'_> {
 
     fn worst_line(&self) -> String {
         let Some(worst) = self.worst().map(|index| &self.lines[index]) else {
-            return self.nothing_wasted();
+            return self.nothing_wasted().into();
         };
         let place = worst.line.map_or("in a header".into(), |line| format!("on line {line}"));
         let picture = self.worst_site(worst).map(picture::draw).unwrap_or_default();
@@ -124,17 +124,13 @@ impl Costs<'_> {
         )
     }
 
-    /// TMA moves whole rows by itself, so it has no lanes that could waste anything.
-    fn nothing_wasted(&self) -> String {
-        let has = |kind| self.outcome.uncounted.iter().any(|(_, own)| *own == kind);
-        let kinds = [(Uncounted::Wmma, "`wmma`"), (Uncounted::Constant, "`__constant__` memory")];
-        let uncounted: Vec<_> = kinds.iter().filter(|it| has(it.0)).map(|it| it.1).collect();
-        match uncounted[..] {
-            [] => "No access costs more than its ideal.".into(),
-            _ => format!(
-                "The accesses of {} are not counted, and may waste time. No other access does.",
-                uncounted.join(" and of ")
-            ),
+    /// TMA and `wgmma` read whole rows by themselves, so they have no lanes that could waste.
+    fn nothing_wasted(&self) -> &'static str {
+        if self.outcome.uncounted.iter().any(|(_, kind)| *kind == Uncounted::Constant) {
+            "The accesses of `__constant__` memory are not counted, and may waste time. \
+             No other access does."
+        } else {
+            "No access costs more than its ideal."
         }
     }
 }
