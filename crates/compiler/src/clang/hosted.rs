@@ -5,7 +5,7 @@ use anyhow::Result;
 use diagnostic::{Diagnostic, Verdict};
 use launch::Rejection;
 use serde::{Deserialize, Serialize};
-use translate::Refusal;
+use translate::{Refusal, Target};
 
 use super::{SHARED_OPTIONS, files, optimisation, ptx_version};
 use crate::Job;
@@ -15,8 +15,14 @@ pub(crate) const VERSION: &str = "22";
 
 /// `-cc1` is the compiler proper. The driver in front of it would start it as a second process.
 const OPTIONS: &str = "-cc1 -triple nvptx64-nvidia-cuda -fcuda-is-device -emit-llvm \
-    -debug-info-kind=line-tables-only -relaxed-aliasing -ffp-contract=fast -fno-threadsafe-statics \
+    -debug-info-kind=line-tables-only -relaxed-aliasing -ffp-contract=on -fno-threadsafe-statics \
     -ferror-limit 19 -disable-free -disable-llvm-verifier -discard-value-names";
+
+/// With no back end, the optimiser does not know that the code is for a GPU. These tell it what
+/// the back end would: to keep 32-bit counters, to copy no code into both sides of a branch, where
+/// a warp would run it twice, and to inline nearly everything.
+const TUNING: &str = "-mllvm -indvars-widen-indvars=false -mllvm -jump-threading-threshold=0 \
+    -mllvm -unswitch-threshold=0 -mllvm -inline-threshold=2750";
 
 /// Runs clang once. An error means that it could not be run.
 pub type RunClang = fn(&ClangRequest) -> Result<ClangAnswer>;
@@ -47,17 +53,21 @@ pub(crate) fn compile(run: RunClang, job: Job) -> Result<(Option<String>, String
     let architecture = &job.source.settings.architecture;
     let (level, feature) = (optimisation(job), ptx_version(architecture.suffix()));
     let arguments = format!(
-        "{OPTIONS} {level} -target-cpu {architecture} -target-feature {feature} {SHARED_OPTIONS}"
+        "{OPTIONS} {TUNING} {level} -target-cpu {architecture} -target-feature {feature} \
+         {SHARED_OPTIONS}"
     );
     let arguments = arguments.split_whitespace().map(String::from).collect();
     let ClangAnswer { ir, log } = run(&ClangRequest { arguments, files: files(job) })?;
-    Ok((ir.map(|ir| translate::to_ptx(&ir)).transpose()?, log))
+    let version = if architecture.number() <= 90 { "8.0" } else { "8.8" };
+    let target = Target { architecture: &architecture.to_string(), version };
+    Ok((ir.map(|ir| translate::to_ptx(&ir, target)).transpose()?, log))
 }
 
 /// Turns the translator's refusal into the verdict `unsupported`. Other errors stay errors.
 pub(crate) fn as_rejection<T>(error: anyhow::Error) -> Result<Result<T, Rejection>> {
     let refusal: Refusal = error.downcast()?;
     let message = format!("{refusal}; `episodes check` on your own computer may take it");
-    let error = Diagnostic::fault(Verdict::Unsupported, message).at(refusal.line);
+    let line = refusal.place.filter(|(file, _)| file == "kernel.cu").map(|(_, line)| line);
+    let error = Diagnostic::fault(Verdict::Unsupported, message).at(line);
     Ok(Err(Rejection { errors: vec![error] }))
 }
