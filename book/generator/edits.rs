@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use common::Variant;
-use common::record::HEADLINE_SIDE;
 use launch::Launch;
 
 use crate::listing::File;
@@ -18,26 +17,15 @@ pub fn instructions(file: &File, edited: &File) -> Result<String> {
 
 /// Commands that estimate a kernel and its edited copy. `options` are for both, and `launch`
 /// replaces the kernel's own for the copy.
-pub fn commands(variant: &Variant, options: Option<&str>, launch: Option<&str>) -> Result<String> {
-    let own = shortest(&variant.full_launch()?);
-    let job = job(variant)?;
+pub fn commands(variant: &Variant, options: Option<&str>, launch: Option<&str>) -> String {
+    let own = shortest(variant.launch());
     let command = |file: &str, launch: &str| {
-        let words = ["episodes estimate", file, launch, &job, options.unwrap_or_default()];
+        let words = ["episodes estimate", file, launch, options.unwrap_or_default()];
         words.join(" ").split_whitespace().collect::<Vec<_>>().join(" ")
     };
     let (before, after) =
         (command(variant.kernel().name(), &own), command("mine.cu", launch.unwrap_or(&own)));
-    Ok(format!("```sh\n{before}\n{after}\n```\n"))
-}
-
-/// The arguments and the recorded size, for a kernel that is no transpose or copy.
-fn job(variant: &Variant) -> Result<String> {
-    let items: Vec<_> = variant.full_launch()?.args.iter().map(ToString::to_string).collect();
-    if items.is_empty() {
-        return Ok(String::new());
-    }
-    let size = variant.workload().size_at(HEADLINE_SIDE).as_option();
-    Ok(format!("--args '{}' --size {size}", items.join(",")))
+    format!("```sh\n{before}\n{after}\n```\n")
 }
 
 /// The options that describe a launch, without those that are the default.

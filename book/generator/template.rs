@@ -191,7 +191,7 @@ impl Pages {
         function!(self, "estimate_edit", |evidence, name: &str, options: Kwargs| {
             let (both, launch) = (options.get("options")?, options.get("launch")?);
             options.assert_all_used()?;
-            edits::commands(evidence.variant(name)?, both, launch)
+            Ok(edits::commands(evidence.variant(name)?, both, launch))
         });
         let samples = self.samples.clone();
         function!(self, "launch", |_evidence, path: &str, options: &str| {
