@@ -195,7 +195,9 @@ impl<'a> Story<'a> {
                 (Kind::Unwritten, "is never written")
             }
             Some(Role::Out | Role::Scratch) => (Kind::Unwritten, "has not been written"),
-            Some(Role::Zeros) => (Kind::Input, "holds the zero that it started with"),
+            Some(Role::Zeros | Role::Cleared) => {
+                (Kind::Input, "holds the zero that it started with")
+            }
             Some(Role::In | Role::Sorted) | None => (Kind::Input, "is part of the input"),
         };
         let text = format!("{} {what}", place.text);
