@@ -22,7 +22,7 @@ const OPTIONS: &str = "-cc1 -triple nvptx64-nvidia-cuda -fcuda-is-device -emit-l
 /// the back end would: to keep 32-bit counters, to copy no code into both sides of a branch, where
 /// a warp would run it twice, and to inline nearly everything.
 const TUNING: &str = "-mllvm -indvars-widen-indvars=false -mllvm -jump-threading-threshold=0 \
-    -mllvm -unswitch-threshold=0 -mllvm -inline-threshold=2750";
+    -mllvm -unswitch-threshold=1 -mllvm -inline-threshold=2750";
 
 /// Runs clang once. An error means that it could not be run.
 pub type RunClang = fn(&ClangRequest) -> Result<ClangAnswer>;
