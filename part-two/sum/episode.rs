@@ -10,15 +10,15 @@ static MANY_EACH: Kernel = kernel!("sum/more");
 
 /// A barrier for each round of pairs.
 pub static TREE: Variant =
-    Variant::new("sum, tree", &IN_SHARED, "sum").does(&SUM).block(256, 1).tile(1, 256);
+    Variant::new("sum, tree", &IN_SHARED, "sum").does(&SUM).block(1024, 1).tile(1, 1024);
 
 /// One barrier in all.
 pub static SHUFFLES: Variant =
     Variant::new("sum, shuffles", &BY_SHUFFLES, "sum").launched_like(&TREE);
 
-/// Each thread loads 32 floats before the block adds anything.
+/// Each thread loads 16 floats before the block adds anything.
 pub static MORE: Variant =
-    Variant::new("sum, 32 a thread", &MANY_EACH, "sum").launched_like(&TREE).tile(1, 32 * 256);
+    Variant::new("sum, 16 a thread", &MANY_EACH, "sum").launched_like(&TREE).tile(1, 16 * 1024);
 
 /// The episode.
 pub static EPISODE: Episode =

@@ -1,7 +1,7 @@
 // Let each thread add up many floats by itself, before the block adds up its threads.
 
-constexpr int THREADS = 256;
-constexpr int EACH = 32;
+constexpr int THREADS = 1024;
+constexpr int EACH = 16;
 constexpr int LANES = 32;
 constexpr int WARPS = THREADS / LANES;
 constexpr unsigned ALL_LANES = 0xffffffff;

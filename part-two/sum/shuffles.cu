@@ -1,6 +1,6 @@
 // Let the lanes of a warp add in pairs with shuffles, which need no memory and no barrier.
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 1024;
 constexpr int LANES = 32;
 constexpr int WARPS = THREADS / LANES;
 constexpr unsigned ALL_LANES = 0xffffffff;

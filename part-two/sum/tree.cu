@@ -1,6 +1,6 @@
 // Add up a list. A block adds its floats in pairs, in shared memory, until one is left.
 
-constexpr int THREADS = 256;
+constexpr int THREADS = 1024;
 
 // Only thread 0 gets the block's sum.
 __device__ float block_sum(float own) {

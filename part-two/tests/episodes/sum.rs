@@ -6,13 +6,13 @@ use crate::refusal;
 
 #[test]
 fn each_is_exact_at_any_length() {
-    sound_at(EPISODE.variants(), &[1, 255, 16_411].map(|length| Shape::new(1, length))).unwrap();
+    sound_at(EPISODE.variants(), &[1, 1023, 16_411].map(|length| Shape::new(1, length))).unwrap();
 }
 
 #[test]
-fn shuffles_leave_one_barrier_of_eight() {
+fn shuffles_leave_one_barrier_of_ten() {
     let barriers = |it: &common::Variant| it.simulate(Shape::new(1, 256)).unwrap().outcome.barriers;
-    assert_eq!([&TREE, &SHUFFLES, &MORE].map(barriers), [8, 1, 1]);
+    assert_eq!([&TREE, &SHUFFLES, &MORE].map(barriers), [10, 1, 1]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn edited(variant: &Variant, from: &str, to: &str) -> Variant {
 #[test]
 fn work_that_is_left_undone_is_wrong() {
     for (variant, grid, shape) in [
-        (&sum::TREE, "--grid 3", Shape::new(1, 769)),
+        (&sum::TREE, "--grid 3", Shape::new(1, 3073)),
         (&softmax::KEPT, "--grid 2", Shape::new(3, 64)),
         (&product::TILES, "--grid 2x1", Shape::square(64)),
     ] {
