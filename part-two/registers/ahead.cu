@@ -69,9 +69,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   }
 
   for (int i = 0; i < PATCH; ++i) {
-    float* c_row = &c[(row + i / QUAD * QUAD * SIDE + i % QUAD) * n];
+    int c_row = row + i / QUAD * QUAD * SIDE + i % QUAD;
     for (int j = 0; j < PATCH; j += QUAD) {
-      quad(c_row[col + j * SIDE]) = {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
+      float4 result = {sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]};
+      reinterpret_cast<float4*>(c)[(c_row * n + col + j * SIDE) / QUAD] = result;
     }
   }
 }

@@ -15,11 +15,14 @@ pub static PATCH: Variant = Variant::new("product, patches", &ONE_BY_ONE, "produ
     .tile(128, 128);
 
 /// Four instructions load those 16 floats.
-pub static QUADS: Variant = Variant::new("product, quads", &IN_QUADS, "product").launched_like(&PATCH);
+pub static QUADS: Variant =
+    Variant::new("product, quads", &IN_QUADS, "product").launched_like(&PATCH);
 
 /// The next step's loads are in flight during this step's products.
-pub static AHEAD: Variant = Variant::new("product, loads ahead", &LOADING_AHEAD, "product").launched_like(&PATCH);
+pub static AHEAD: Variant =
+    Variant::new("product, loads ahead", &LOADING_AHEAD, "product").launched_like(&PATCH);
 
 /// The episode.
 pub static EPISODE: Episode =
-    Episode::new("registers", "A tile in each thread", &[&PATCH, &QUADS, &AHEAD]).beside(&[&[&TILES]]);
+    Episode::new("registers", "A tile in each thread", &[&PATCH, &QUADS, &AHEAD])
+        .beside(&[&[&TILES]]);

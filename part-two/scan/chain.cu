@@ -24,7 +24,7 @@ __device__ float wait_for_sum(volatile Note* notes, int number, float own) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
-    scan(float4* out, const float4* in, int n, int* tickets, Note* notes) {
+    scan(float* out, const float* in, int n, int* tickets, Note* notes) {
   __shared__ int number;
   __shared__ float before;
 

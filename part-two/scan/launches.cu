@@ -2,13 +2,13 @@
 
 #include "tile.cuh"
 
-extern "C" __global__ void add_up(float* sums, const float4* in, int n) {
+extern "C" __global__ void add_up(float* sums, const float* in, int n) {
   Tile tile = load_tile(in, n, blockIdx.x);
   if (threadIdx.x == 0) sums[blockIdx.x] = tile.sum;
 }
 
 // There are few sums, so one block does this.
-extern "C" __global__ void scan_sums(float4* sums, int count) {
+extern "C" __global__ void scan_sums(float* sums, int count) {
   float before = 0;
   for (int number = 0; number * TILE < count; ++number) {
     Tile tile = load_tile(sums, count, number);
@@ -20,7 +20,7 @@ extern "C" __global__ void scan_sums(float4* sums, int count) {
   }
 }
 
-extern "C" __global__ void scan(float4* out, const float4* in, int n, const float* sums) {
+extern "C" __global__ void scan(float* out, const float* in, int n, const float* sums) {
   int number = blockIdx.x;
   Tile tile = load_tile(in, n, number);
   store_scanned(out, n, number, tile, number > 0 ? sums[number - 1] : 0);

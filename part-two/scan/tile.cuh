@@ -48,14 +48,15 @@ __device__ inline int place(int number, int pass) {
 }
 
 // Loads a tile and adds it up. Every thread of the block must call it.
-__device__ inline Tile load_tile(const float4* in, int n, int number) {
+__device__ inline Tile load_tile(const float* in, int n, int number) {
   __shared__ float sums[WARPS];
   int warp = threadIdx.x / LANES;
 
+  const float4* quads = reinterpret_cast<const float4*>(in);
   Tile tile = {};
 #pragma unroll
   for (int pass = 0; pass < PASSES; ++pass) {
-    if (place(number, pass) < n / 4) tile.quads[pass] = in[place(number, pass)];
+    if (place(number, pass) < n / 4) tile.quads[pass] = quads[place(number, pass)];
   }
 
   float own = 0;
@@ -75,8 +76,9 @@ __device__ inline Tile load_tile(const float4* in, int n, int number) {
 }
 
 // Scans a tile and stores it. `before` is the sum of all the tiles before it.
-__device__ inline void store_scanned(float4* out, int n, int number, const Tile& tile,
+__device__ inline void store_scanned(float* out, int n, int number, const Tile& tile,
                                      float before) {
+  float4* quads = reinterpret_cast<float4*>(out);
   before += tile.before_warp;
 #pragma unroll
   for (int pass = 0; pass < PASSES; ++pass) {
@@ -85,7 +87,8 @@ __device__ inline void store_scanned(float4* out, int n, int number, const Tile&
     quad.z += quad.y;
     quad.w += quad.z;
     float up_to_here = before + warp_scan(quad.w);
-    if (place(number, pass) < n / 4) out[place(number, pass)] = plus(quad, up_to_here - quad.w);
+    quad = plus(quad, up_to_here - quad.w);
+    if (place(number, pass) < n / 4) quads[place(number, pass)] = quad;
     before = __shfl_sync(ALL_LANES, up_to_here, LANES - 1);
   }
 }

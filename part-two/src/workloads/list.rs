@@ -12,7 +12,7 @@ use super::judge::Judge;
 
 /// `sum(total, in, n)` adds a list of any length to `total`, which starts at 0.
 pub static SUM: Sum = Sum;
-/// `scan(out, in, n)` sets `out[i]` to the sum of `in[0]` to `in[i]`. The length is a multiple of 4.
+/// `scan(out, in, n)` sets `out[i]` to the sum of `in[0]` to `in[i]`. `n` is a multiple of 4.
 pub static SCAN: Scan = Scan;
 
 /// An index that is a whole tile past the end must still fit in an `int`.

@@ -12,7 +12,7 @@ use super::input::{Fill, Inputs, Number, Place, Tolerance};
 use super::judge::Judge;
 use super::matrix::{Stored, multiply};
 
-/// `product(c, a, b, n)` on floats. All three are stored by rows, and `n` is a multiple of the tile.
+/// `product(c, a, b, n)` on floats. All are stored by rows, and `n` is a multiple of the tile.
 pub static PRODUCT: Product = Product {
     number: Number::Float,
     rounding: 1e-4,
