@@ -31,10 +31,17 @@ impl Kernel {
         self.0.required_block
     }
 
-    /// Whether it has an access or a fence of system scope, which reaches a host that is running.
-    pub fn uses_system_scope(&self) -> bool {
-        let mut words = self.0.code.iter().flat_map(|instruction| instruction.opcode.split('.'));
-        words.any(|word| word == "sys")
+    /// Whether it has what reaches a host that is running: an access or a fence of system scope,
+    /// or a `volatile` access that may be to global memory.
+    pub fn may_talk_to_host(&self) -> bool {
+        let mut opcodes = self.0.code.iter().map(|instruction| &instruction.opcode);
+        self.0.uses_system_scope()
+            || opcodes.any(|it| it.contains(".volatile") && !it.contains(".shared"))
+    }
+
+    /// Whether it has an atomic or a `volatile` access to global memory that can wait for another.
+    pub fn may_wait_for_others(&self) -> bool {
+        self.0.blocks_communicate
     }
 
     /// Whether it reads this part of its place in the launch: `tid.x`, `ntid.y`, `ctaid.z` or

@@ -27,6 +27,7 @@ pub struct Launch {
     pub(crate) needs_agreement: bool,
     pub(crate) is_cooperative: bool,
     pub(crate) has_exact_spans: bool,
+    pub(crate) runs_beside_host: bool,
     /// Sorted. `None` stands for the whole grid.
     pub(crate) only_blocks: Option<Vec<u32>>,
     pub(crate) scramble: Option<Scramble>,
@@ -49,6 +50,7 @@ impl Launch {
             needs_agreement: false,
             is_cooperative: true,
             has_exact_spans: false,
+            runs_beside_host: false,
             only_blocks: None,
             scramble: None,
         }
@@ -121,6 +123,11 @@ impl Launch {
     /// Makes the outcome's spans list each run of bytes that was touched.
     pub fn exact_spans(self) -> Self {
         Self { has_exact_spans: true, ..self }
+    }
+
+    /// Makes the outcome tell what the launch [shares with the host](crate::Sharing).
+    pub fn beside_the_host(self) -> Self {
+        Self { runs_beside_host: true, ..self }
     }
 
     /// Runs only the blocks with these indices (x varies fastest). They still see the whole grid.

@@ -64,7 +64,9 @@ pub use launch::Launch;
 pub use memory::{Buffer, Memory};
 pub use module::{Module, Variable};
 pub use order::Order;
-pub use outcome::{Activity, Counters, Footprint, Outcome, Site, Span, Timeout, Uncounted};
+pub use outcome::{
+    Activity, Counters, Footprint, Outcome, Sharing, Site, Span, Timeout, Uncounted,
+};
 pub use progress::Progress;
 pub use syntax::{demangle, essence};
 pub use tensor_map::TensorMap;

@@ -44,6 +44,17 @@ pub struct Outcome {
     pub changed: Vec<Buffer>,
     /// The part of each buffer that each kind of access reached.
     pub spans: Vec<Span>,
+    /// Empty unless the launch ran [beside the host](crate::Launch::beside_the_host).
+    pub sharing: Sharing,
+}
+
+/// How a launch talks to a host that is running. All addresses are in the host's memory.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sharing {
+    /// The bytes that it uses as `volatile`, or by atomics if it has any of system scope.
+    pub flags: Vec<std::ops::Range<u64>>,
+    /// Each flag that it sets after a fence, with the bytes that it is done with by then.
+    pub releases: Vec<(u64, Vec<std::ops::Range<u64>>)>,
 }
 
 /// An access whose cost the simulator has no model of.

@@ -1,15 +1,16 @@
 // The sizes of the host's allocations, to notice a copy that runs past the end of one.
 #include "connection.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stddef.h>
 
 void *__libc_malloc(size_t), *__libc_calloc(size_t, size_t), *__libc_realloc(void *, size_t);
-void __libc_free(void *);
+void *__libc_memalign(size_t, size_t), __libc_free(void *);
 
-// Of two blocks that want one slot the larger is kept, and the other is only left unchecked.
-enum { SLOTS = 4093 };
-static struct block { word start, bytes; } blocks[SLOTS];
+// A block may take any of a few slots. If all hold larger blocks, it is only left unchecked.
+enum { SLOTS = 4093, CHOICES = 8 };
+static struct block { word start, bytes; } blocks[SLOTS + CHOICES];
 static char busy;
 
 static void lock(void) { while (__atomic_test_and_set(&busy, __ATOMIC_ACQUIRE)) {} }
@@ -18,7 +19,10 @@ static void unlock(void) { __atomic_clear(&busy, __ATOMIC_RELEASE); }
 static void *remember(void *start, size_t bytes) {
   struct block *slot = &blocks[(word)start % SLOTS];
   lock();
-  if (start && bytes >= slot->bytes) *slot = (struct block){(word)start, bytes};
+  struct block *smallest = slot;
+  for (int choice = 1; choice < CHOICES; choice++)
+    if (slot[choice].bytes < smallest->bytes) smallest = slot + choice;
+  if (start && bytes >= smallest->bytes) *smallest = (struct block){(word)start, bytes};
   unlock();
   return start;
 }
@@ -26,7 +30,8 @@ static void *remember(void *start, size_t bytes) {
 static void *forget(void *start) {
   struct block *slot = &blocks[(word)start % SLOTS];
   lock();
-  if (slot->start == (word)start) slot->bytes = 0;
+  for (int choice = 0; choice < CHOICES; choice++)
+    if (slot[choice].start == (word)start) slot[choice].bytes = 0;
   unlock();
   return start;
 }
@@ -38,13 +43,20 @@ void *calloc(size_t count, size_t size) {
 void *realloc(void *start, size_t bytes) {
   return remember(__libc_realloc(forget(start), bytes), bytes);
 }
+void *aligned_alloc(size_t step, size_t bytes) {
+  return remember(__libc_memalign(step, bytes), bytes);
+}
+int posix_memalign(void **start, size_t step, size_t bytes) {
+  if (step < sizeof(void *) || step & (step - 1)) return EINVAL;
+  return (*start = aligned_alloc(step, bytes)) ? 0 : ENOMEM;
+}
 void free(void *start) { __libc_free(forget(start)); }
 
 // The bytes from an address to the end of its block, or 0 if no block is known there.
 static word bytes_from(word address) {
   word left = 0;
   lock();
-  for (int slot = 0; slot < SLOTS; slot++) {
+  for (int slot = 0; slot < SLOTS + CHOICES; slot++) {
     word offset = address - blocks[slot].start;
     if (offset < blocks[slot].bytes) left = blocks[slot].bytes - offset;
   }

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <ucontext.h>
 
-enum { UNKNOWN, READS, WRITES };
+enum { UNKNOWN, READS, WRITES, UPDATES };
 enum { CRASH, GO_ON, TAKE_ONE_STEP };
 
 int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
@@ -17,13 +17,29 @@ static struct sigaction programs_action;
 
 #ifdef __x86_64__
 enum { WRITE_BIT = 2, TRAP_FLAG = 0x100 };
+static word instruction_of(mcontext_t *cpu) { return cpu->gregs[REG_RIP]; }
+
+// Whether an instruction that writes is atomic, or adds to what was there or subtracts from it.
+static int is_update(const unsigned char *code) {
+  enum { LOCK = 0xF0, HALF_WIDTH = 0x66, REX = 0x40, ADD = 0, SUBTRACT = 5 };
+  while (*code == HALF_WIDTH || (*code & 0xF0) == REX) code++;
+  // The lowest bit gives the width. With a constant, the next byte tells the operation.
+  switch (*code & ~1) {
+    case LOCK: case 0x00: case 0x28: case 0x86: case 0xFE: return 1;  // add, sub, xchg, inc, dec
+    case 0x80: case 0x82: return (code[1] >> 3 & 7) == ADD || (code[1] >> 3 & 7) == SUBTRACT;
+    default: return 0;
+  }
+}
+
 static word kind_of_touch(mcontext_t *cpu) {
-  return cpu->gregs[REG_ERR] & WRITE_BIT ? WRITES : READS;
+  if (!(cpu->gregs[REG_ERR] & WRITE_BIT)) return READS;
+  return is_update((void *)instruction_of(cpu)) ? UPDATES : WRITES;
 }
 static void set_stepping(mcontext_t *cpu, int is_on) {
   cpu->gregs[REG_EFL] = is_on ? cpu->gregs[REG_EFL] | TRAP_FLAG : cpu->gregs[REG_EFL] & ~TRAP_FLAG;
 }
 #else
+static word instruction_of(mcontext_t *cpu) { return 0; }
 static word kind_of_touch(mcontext_t *cpu) { return UNKNOWN; }
 static void set_stepping(mcontext_t *cpu, int is_on) {}
 #endif
@@ -31,7 +47,8 @@ static void set_stepping(mcontext_t *cpu, int is_on) {}
 // When the handler returns, the instruction runs again.
 static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
   mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
-  word answer = ASK("hostFault", (word)fault->si_addr, kind_of_touch(cpu), (word)cpu);
+  word address = (word)fault->si_addr;
+  word answer = ASK("hostFault", address, kind_of_touch(cpu), instruction_of(cpu), (word)cpu);
   set_stepping(cpu, answer == TAKE_ONE_STEP);
   if (answer == CRASH) __sigaction(SIGSEGV, &programs_action, NULL);
 }

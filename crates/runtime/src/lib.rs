@@ -9,7 +9,7 @@
 //! | module | its job |
 //! | --- | --- |
 //! | [`exec`] | The command: builds the program, starts it, and reports |
-//! | `server` | Serves one process, and tries it again in other orders of its threads |
+//! | `server` | Serves one process, and tries copies of it in other ways |
 //! | `calls` | One typed function for each CUDA call |
 //! | `queue` | Streams, events, graphs and callbacks: when work runs, and when the host waits |
 //! | `work` | Carries out a launch, a copy or a fill |

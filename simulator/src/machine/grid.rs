@@ -21,6 +21,8 @@ pub(crate) fn run(
     monitor: Option<&Monitor>,
 ) -> Outcome {
     let mut global = Global::new(&program.variables, &launch.arguments, memory);
+    // A flag that the kernel only reads is of interest too.
+    global.watches_everything = launch.runs_beside_host;
     let mut first = run_once(program, launch, &mut global, monitor);
     if first.outcome.faults.is_empty() {
         first.outcome.faults.extend(trials::try_other_inputs(program, launch, memory, &first));

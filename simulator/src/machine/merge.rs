@@ -49,7 +49,7 @@ pub(super) struct Merger<'a> {
     coverage: Coverage,
     footprints: BTreeMap<u32, Footprint>,
     sites: BTreeMap<(usize, Space), Site>,
-    outcome: Outcome,
+    pub outcome: Outcome,
     halted: bool,
 }
 
@@ -134,6 +134,9 @@ impl<'a> Merger<'a> {
     }
 
     pub fn merge_accesses(&mut self, block: u32, accesses: &[GranuleAccess]) {
+        if self.launch.runs_beside_host {
+            self.outcome.sharing.flags.extend(self.flags_among(accesses));
+        }
         for access in accesses {
             if let Some(conflict) = self.ledger.record(block, access) {
                 self.report(conflict, block, access);

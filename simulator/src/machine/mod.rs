@@ -29,6 +29,7 @@ mod quick_load;
 mod record;
 mod registers;
 mod schedule;
+mod sharing;
 mod stray;
 mod tile_requests;
 mod timeout;

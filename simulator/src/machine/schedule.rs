@@ -77,9 +77,12 @@ pub(super) fn run_in_turns(merger: &mut Merger) {
             None => scheduler.report_deadlock(),
         }
     }
+    let Device { mut overlay, timeline } = scheduler.device;
+    if launch.runs_beside_host {
+        merger.outcome.sharing.releases = merger.releases(&overlay, &timeline);
+    }
     // The races among these accesses have been found already, so they count as one block's.
-    let accesses = scheduler.device.overlay.drain();
-    merger.merge_accesses(0, &accesses);
+    merger.merge_accesses(0, &overlay.drain());
 }
 
 impl Scheduler<'_, '_> {

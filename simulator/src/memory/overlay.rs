@@ -91,15 +91,21 @@ impl Overlay {
         position
     }
 
+    /// The other way round: the array's number, and the offset into it.
+    pub fn place_of(&self, position: usize) -> (usize, usize) {
+        let (array, start) = self.sectors[position / SECTOR];
+        (array, start + position % SECTOR)
+    }
+
     /// Empties the overlay into a list of what was done to it.
     pub fn drain(&mut self) -> Vec<GranuleAccess> {
         let granule = self.memory.granule();
         let mut accesses = Vec::with_capacity(self.sectors.len() * SECTOR / granule);
         self.memory.for_each_access(|position, stamp| {
-            let (array, start) = self.sectors[position / SECTOR];
+            let (array, offset) = self.place_of(position);
             accesses.push(GranuleAccess {
                 array: array as u32,
-                offset: start + position % SECTOR,
+                offset,
                 stamp,
                 value: self.memory.peek(position, granule).bits as u32,
             });

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 use super::knowledge::Knowledge;
 use super::vector::{VectorClock, Who};
-use super::{Clock, Fence, Scope, Stamp, Synchronization};
+use super::{Clock, Fence, Scope, Stamp, Synchronization, Timeline};
 use crate::Cause;
 use crate::lanes::{Mask, WARP, members};
 
@@ -153,6 +153,20 @@ impl Flags {
         if !Arc::ptr_eq(&pooled, first) {
             self.of_thread.extend(threads(warp, lanes).map(|thread| (thread, pooled.clone())));
         }
+    }
+}
+
+impl Timeline {
+    /// Where each flag in global memory is, if a fence came before it.
+    pub fn flag_positions(&self) -> impl Iterator<Item = usize> {
+        self.flags.keys().map(|index| index * 4)
+    }
+
+    /// Whether whoever acquires the flag at this position comes after an access.
+    pub fn releases(&self, position: usize, access: Stamp) -> bool {
+        let (known, time) = (&self.flags[&(position / 4)].released, access.time());
+        let block = self.block_at(time);
+        time < known.get(Who::Thread(block, access.thread())) || time < known.get(Who::Block(block))
     }
 }
 

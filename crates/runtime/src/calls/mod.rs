@@ -93,6 +93,9 @@ impl Table {
         if !stand_in::OPEN_PAGES.contains(&&*name) {
             gpu.memory().close_pages(host.call.thread);
         }
+        if host.call.api != Api::Other {
+            gpu.memory().look_at_filled_pages(host)?;
+        }
         match gpu.prepare_for(host, *needs).and_then(|()| answer(gpu, host, words)) {
             Err(Failure::Returns(_)) if host.call.api == Api::Blas => {
                 Ok(blas::EXECUTION_FAILED.into())
@@ -184,8 +187,10 @@ impl Gpu {
     }
 
     /// Logs what is suspect about a program that has run to its end.
-    pub fn report_loose_ends(&self, host: &mut Host) {
-        let engine = &self.queue.engine;
+    pub fn report_loose_ends(&mut self, host: &mut Host) {
+        let engine = &mut self.queue.engine;
+        engine.report_stalls(host);
+        engine.memory.blame_first_reads(host, |_, _| true);
         if self.wanted_private_calls && engine.modules.modules.is_empty() {
             let message = "the program has NVIDIA's own CUDA runtime, which needs a real driver";
             let help = "build it under `exec` too, from a clean build: `episodes exec FILE.cu`, or \

@@ -23,7 +23,8 @@ pub(super) fn add_calls(table: &mut Table) {
 impl Argument for Touch {
     fn take(words: &mut Words) -> Result<Self> {
         let number = u32::take(words)?;
-        let known = [Self::Reads, Self::Writes].into_iter().find(|&it| it as u32 == number);
+        let known =
+            [Self::Reads, Self::Writes, Self::Updates].into_iter().find(|&it| it as u32 == number);
         Ok(known.unwrap_or(Self::Unknown))
     }
 }
@@ -39,13 +40,13 @@ fn host_fault(
     host: &mut Host,
     at: Address,
     touch: Touch,
-    registers: Address,
+    instruction_and_registers: (Address, Address),
 ) -> Result<u64> {
-    Ok(gpu.memory().host_fault(host, at, touch, registers)? as u64)
+    Ok(gpu.memory().host_fault(host, at, touch, instruction_and_registers)? as u64)
 }
 
 fn host_touches(gpu: &mut Gpu, host: &mut Host, start: Address, len: u64, touch: Touch) -> Result {
-    gpu.memory().host_touches(host, start..start.saturating_add(len), touch)
+    gpu.memory().host_touches(host, start..start.saturating_add(len), touch, None)
 }
 
 fn callback_ends(gpu: &mut Gpu, _: &mut Host) -> Result {

@@ -18,11 +18,29 @@ type Entry = gimli::DebuggingInformationEntry<Reader>;
 type Node<'a, 'b> = gimli::EntriesTreeNode<'a, 'b, Reader>;
 
 /// A variable's name, and where it lies.
-type Placed = (String, Range<i64>);
+type Placed = (String, Range<u64>);
+
+/// A variable on the stack.
+struct Local {
+    name: String,
+    start: Number,
+    element_bytes: u64,
+    /// One for each dimension of an array.
+    last_indices: Vec<Number>,
+}
+
+/// An array whose size is no constant has its address and its size written down on the stack.
+#[derive(Clone, Copy)]
+enum Number {
+    Constant(u64),
+    /// The top of the frame, and this much more.
+    InFrame(i64),
+    StoredInFrame(i64),
+}
 
 /// A variable of the host, seen from an address inside it.
 pub(crate) struct Variable {
-    pub name: String,
+    pub name: Option<String>,
     /// From that address to its end.
     pub bytes_left: u64,
 }
@@ -33,8 +51,8 @@ pub(super) struct Binary {
     pub unoptimised_ptx: Vec<String>,
     dwarf: addr2line::Context<Reader>,
     globals: Vec<Placed>,
-    /// The variables that are in scope at an instruction, placed from the top of its frame.
-    locals: HashMap<u64, Vec<Placed>>,
+    /// The variables that are in scope at an instruction.
+    locals: HashMap<u64, Vec<Local>>,
 }
 
 impl Binary {
@@ -47,8 +65,8 @@ impl Binary {
         });
         let data = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Data);
         let globals = data.filter_map(|symbol| {
-            let (name, start) = (symbol.name().ok()?, symbol.address() as i64);
-            Some((name.into(), start..start + symbol.size() as i64))
+            let (name, start) = (symbol.name().ok()?, symbol.address());
+            Some((name.into(), start..start + symbol.size()))
         });
         let first_address = file.segments().map(|segment| segment.address()).min()?;
         let section = file.section_by_name(UNOPTIMISED_SECTION).and_then(|it| it.data().ok());
@@ -72,27 +90,47 @@ impl Binary {
     }
 
     pub fn global_at(&self, address: u64) -> Option<Variable> {
-        let variable = find(&self.globals, address as i64)?;
-        Some(Variable { name: simulator::demangle(&variable.name), ..variable })
+        let variable = find(&self.globals, address)?;
+        Some(Variable { name: variable.name.as_deref().map(simulator::demangle), ..variable })
     }
 
-    pub fn local_at(&mut self, instruction: u64, offset_in_frame: i64) -> Option<Variable> {
-        let read = || {
+    /// `read` gives the word at an address of the program.
+    pub fn local_at(
+        &mut self,
+        instruction: u64,
+        top_of_frame: u64,
+        address: u64,
+        read: &mut dyn FnMut(u64) -> Option<u64>,
+    ) -> Option<Variable> {
+        let list = || {
             let unit = self.dwarf.find_dwarf_and_unit(instruction).skip_all_loads()?;
             let (mut tree, mut locals) = (unit.entries_tree(None).ok()?, Vec::new());
             add_locals(unit, tree.root().ok()?, instruction, false, &mut locals)?;
             Some(locals)
         };
-        let locals = self.locals.entry(instruction).or_insert_with(|| read().unwrap_or_default());
-        find(locals, offset_in_frame)
+        let locals = self.locals.entry(instruction).or_insert_with(|| list().unwrap_or_default());
+        let mut value = |number| match number {
+            Number::Constant(value) => Some(value),
+            Number::InFrame(offset) => top_of_frame.checked_add_signed(offset),
+            Number::StoredInFrame(offset) => read(top_of_frame.checked_add_signed(offset)?),
+        };
+        let place = |local: &Local| {
+            let mut bytes = local.element_bytes;
+            for &last_index in &local.last_indices {
+                bytes = bytes.checked_mul(value(last_index)?.checked_add(1)?)?;
+            }
+            let start = value(local.start)?;
+            Some((local.name.clone(), start..start.checked_add(bytes)?))
+        };
+        find(&locals.iter().filter_map(place).collect::<Vec<_>>(), address)
     }
 }
 
 /// A compiler may give two variables the same place. The one with more room then counts.
-fn find(variables: &[Placed], position: i64) -> Option<Variable> {
-    let holding = variables.iter().filter(|(_, place)| place.contains(&position));
+fn find(variables: &[Placed], address: u64) -> Option<Variable> {
+    let holding = variables.iter().filter(|(_, place)| place.contains(&address));
     let (name, place) = holding.max_by_key(|(_, place)| place.end)?;
-    Some(Variable { name: name.clone(), bytes_left: (place.end - position) as u64 })
+    Some(Variable { name: Some(name.clone()), bytes_left: place.end - address })
 }
 
 /// Walks the tree of functions and blocks, and takes the variables of those around `instruction`.
@@ -101,7 +139,7 @@ fn add_locals(
     node: Node,
     instruction: u64,
     is_in_scope: bool,
-    locals: &mut Vec<Placed>,
+    locals: &mut Vec<Local>,
 ) -> Option<()> {
     let entry = node.entry();
     let is_in_scope = match entry.tag() {
@@ -112,7 +150,7 @@ fn add_locals(
             is_in_scope && covers(unit, entry, instruction)
         }
         gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter if is_in_scope => {
-            locals.extend(placed(unit, entry));
+            locals.extend(local(unit, entry));
             false
         }
         _ => false,
@@ -130,42 +168,48 @@ fn covers(unit: Unit, scope: &Entry, instruction: u64) -> bool {
 }
 
 fn counts_from_top_of_frame(unit: Unit, function: &Entry) -> bool {
-    matches!(only_step(unit, function, gimli::DW_AT_frame_base), Some(Operation::CallFrameCFA))
+    let base = function.attr_value(gimli::DW_AT_frame_base);
+    matches!(base.and_then(|it| steps(unit, &it)).as_deref(), Some([Operation::CallFrameCFA]))
 }
 
-/// A place is given as a small program. Only those of one step are understood here.
-fn only_step(unit: Unit, entry: &Entry, attribute: DwAt) -> Option<Operation<Reader>> {
-    let mut steps = entry.attr_value(attribute)?.exprloc_value()?.operations(unit.encoding());
-    let first = steps.next().ok()?;
-    first.filter(|_| matches!(steps.next(), Ok(None)))
+/// A place or a size may be given as a small program.
+fn steps(unit: Unit, value: &AttributeValue<Reader>) -> Option<Vec<Operation<Reader>>> {
+    let mut steps = value.exprloc_value()?.operations(unit.encoding());
+    std::iter::from_fn(|| steps.next().transpose()).collect::<Result<_, _>>().ok()
 }
 
-fn placed(unit: Unit, variable: &Entry) -> Option<Placed> {
-    let Operation::FrameOffset { offset } = only_step(unit, variable, gimli::DW_AT_location)?
-    else {
-        return None;
-    };
+fn number(unit: Unit, entry: &Entry, attribute: DwAt) -> Option<Number> {
+    let value = entry.attr_value(attribute)?;
+    match steps(unit, &value).as_deref() {
+        None => value.udata_value().map(Number::Constant),
+        Some([Operation::FrameOffset { offset }]) => Some(Number::InFrame(*offset)),
+        Some([Operation::FrameOffset { offset }, Operation::Deref { size: 8, .. }]) => {
+            Some(Number::StoredInFrame(*offset))
+        }
+        _ => None,
+    }
+}
+
+fn local(unit: Unit, variable: &Entry) -> Option<Local> {
+    let start = number(unit, variable, gimli::DW_AT_location)?;
     // The variable of an inlined function points to its declaration.
     let origin = linked(unit, variable, gimli::DW_AT_abstract_origin);
     let declared = origin.as_ref().unwrap_or(variable);
     let name = unit.attr_string(declared.attr_value(gimli::DW_AT_name)?).ok()?;
-    let bytes = size_of_type(unit, &linked(unit, declared, gimli::DW_AT_type)?)?;
-    Some((name.to_string_lossy().ok()?.into(), offset..offset.checked_add_unsigned(bytes)?))
-}
+    let name = name.to_string_lossy().ok()?.into();
 
-fn size_of_type(unit: Unit, of: &Entry) -> Option<u64> {
-    if let Some(bytes) = of.attr_value(gimli::DW_AT_byte_size) {
-        return bytes.udata_value();
+    let (mut of, mut last_indices) = (linked(unit, declared, gimli::DW_AT_type)?, Vec::new());
+    // A type with no size is another name for a type, or an array of one.
+    while of.attr_value(gimli::DW_AT_byte_size).is_none() {
+        let mut tree = unit.entries_tree(Some(of.offset())).ok()?;
+        let mut dimensions = tree.root().ok()?.children();
+        while let Some(dimension) = dimensions.next().ok()? {
+            last_indices.push(number(unit, dimension.entry(), gimli::DW_AT_upper_bound)?);
+        }
+        of = linked(unit, &of, gimli::DW_AT_type)?;
     }
-    // It is another name for a type, or an array of one.
-    let mut bytes = size_of_type(unit, &linked(unit, of, gimli::DW_AT_type)?)?;
-    let mut tree = unit.entries_tree(Some(of.offset())).ok()?;
-    let mut dimensions = tree.root().ok()?.children();
-    while let Some(dimension) = dimensions.next().ok()? {
-        let last_index = dimension.entry().attr_value(gimli::DW_AT_upper_bound)?.udata_value()?;
-        bytes = bytes.checked_mul(last_index.checked_add(1)?)?;
-    }
-    Some(bytes)
+    let element_bytes = of.attr_value(gimli::DW_AT_byte_size)?.udata_value()?;
+    Some(Local { name, start, element_bytes, last_indices })
 }
 
 fn linked(unit: Unit, entry: &Entry, attribute: DwAt) -> Option<Entry> {

@@ -140,7 +140,7 @@ impl Host {
 
     /// The variable on the stack, or the global one, that holds this address.
     pub fn variable_at(&mut self, address: u64) -> Option<Variable> {
-        self.process.variable_at(address, &self.origin.frames)
+        self.process.variable_at(address, &self.origin.frames, &mut |at| self.program.read(at).ok())
     }
 
     /// Logs a diagnostic at the line of some call.

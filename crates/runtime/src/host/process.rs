@@ -46,11 +46,19 @@ impl Process {
         self.loaded.iter().any(|(_, file)| file.to_string_lossy().contains(part))
     }
 
+    pub fn has_several_threads(&self) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id)).map(Iterator::count);
+        !threads.is_ok_and(|threads| threads == 1)
+    }
+
     /// A copy would have only one thread, and would share what is mapped as shared.
     pub fn can_be_copied(&self) -> bool {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.id)).map(Iterator::count);
-        threads.is_ok_and(|threads| threads == 1)
-            && !self.mappings().iter().any(|mapping| mapping.is_shared_and_writable)
+        !self.has_several_threads() && !self.mappings().iter().any(|it| it.is_shared_and_writable)
+    }
+
+    /// Whether an instruction is in one of the system's libraries.
+    pub fn is_the_systems(&mut self, instruction: u64) -> bool {
+        self.binary_at(instruction).is_none()
     }
 
     fn mappings(&self) -> Vec<Mapping> {
@@ -109,11 +117,20 @@ impl Process {
         site
     }
 
-    pub fn variable_at(&mut self, address: u64, frames: &[Frame]) -> Option<Variable> {
+    /// `read` gives the word at an address of the program.
+    pub fn variable_at(
+        &mut self,
+        address: u64,
+        frames: &[Frame],
+        read: &mut dyn FnMut(u64) -> Option<u64>,
+    ) -> Option<Variable> {
         let holds_it = |pair: &&[Frame]| (pair[0].stack..pair[1].stack).contains(&address);
         if let Some([frame, caller]) = frames.windows(2).find(holds_it) {
-            let (binary, instruction) = self.binary_at(frame.instruction)?;
-            return binary.local_at(instruction, address.wrapping_sub(caller.stack) as i64);
+            let known = self.binary_at(frame.instruction).and_then(|(binary, instruction)| {
+                binary.local_at(instruction, caller.stack, address, read)
+            });
+            // Whatever it is, it ends with its function's part of the stack.
+            return known.or(Some(Variable { name: None, bytes_left: caller.stack - address }));
         }
         // Only a program that was built from source sends its frames.
         frames.first()?;

@@ -4,15 +4,15 @@
 //! fault, which `shim/watch.c` brings here. A page holds other bytes too. If the touch was of one
 //! of those, the page is opened for that one instruction.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::ops::Range;
 
-use diagnostic::Verdict;
+use diagnostic::{Diagnostic, Verdict};
 use rangemap::{RangeMap, RangeSet};
 use simulator::{Access, Buffer};
 
 use super::mirror::{UNWRITTEN, WAIT_FIRST, WORD};
-use super::{Allocation, FREE_LATER, Kind, LONGEST_PADDING, Memory};
+use super::{Allocation, FREE_LATER, Kind, Memory, addresses, common};
 use crate::errors::Result;
 use crate::host::{Host, PAGE_BYTES, Protection, pages_of};
 
@@ -28,6 +28,8 @@ pub(crate) enum Touch {
     Unknown = 0,
     Reads = 1,
     Writes = 2,
+    /// It reads and writes in one instruction.
+    Updates = 3,
 }
 
 /// What the program does after a segmentation fault, by the same file's numbers.
@@ -39,24 +41,9 @@ pub(crate) enum AfterFault {
 
 #[derive(Clone, Default)]
 pub(super) struct Guard {
-    /// The pages with unwritten bytes. A buffer is left out once the host has begun to fill it.
-    unwritten: BTreeMap<Buffer, RangeSet<u64>>,
-    /// The buffers for which that must be worked out again.
-    changed: BTreeSet<Buffer>,
     /// The pages that each thread may use until its next call.
     opened: HashMap<u64, RangeSet<u64>>,
     steps: HashMap<Buffer, u32>,
-}
-
-impl Guard {
-    pub fn was_sent(&mut self, buffer: Buffer) {
-        self.changed.insert(buffer);
-    }
-
-    pub fn forget(&mut self, buffer: Buffer) {
-        self.unwritten.remove(&buffer);
-        self.changed.remove(&buffer);
-    }
 }
 
 impl Memory {
@@ -65,74 +52,100 @@ impl Memory {
         self.guard.opened.remove(&thread);
     }
 
+    /// The pages of the allocation at an address that can be protected.
+    fn guarded_pages(&self, host: &Host, address: u64) -> Range<u64> {
+        // Only a program that was built from source can catch the fault.
+        let allocation = self.live(address).ok().filter(|_| host.runtime_version.is_some());
+        allocation.and_then(own_pages).unwrap_or_default()
+    }
+
+    pub(super) fn is_watched(&self, host: &Host, run: &Range<u64>) -> bool {
+        let pages = self.guarded_pages(host, run.start);
+        pages.contains(&run.start) && run.end <= pages.end
+    }
+
+    /// The addresses that some kinds of unfinished access keep the host from: those that a page
+    /// can guard, and the others.
+    pub(super) fn closed(
+        &self,
+        host: &Host,
+        which: fn(Access) -> bool,
+    ) -> (RangeSet<u64>, RangeSet<u64>) {
+        let (mut guarded, mut unguarded) = (RangeSet::new(), RangeSet::new());
+        for buffer in self.uses.buffers().filter(|&buffer| self.is_mirrored(buffer)) {
+            let uses = self.uses.of(buffer).filter(|work| which(work.access));
+            let runs = uses.flat_map(|work| work.closed.iter());
+            let mut runs: RangeSet<_> = runs.map(|run| addresses(buffer, run)).collect();
+            let pages = self.guarded_pages(host, buffer.address());
+            if !pages.is_empty() {
+                guarded.extend(common(&runs, pages.clone()));
+                runs.remove(pages);
+            }
+            unguarded.extend(runs);
+        }
+        (guarded, unguarded)
+    }
+
     /// Protects the pages that need it now.
     pub fn protect(&mut self, host: &mut Host) -> Result {
-        // Only a program that was built from source can catch the fault.
         if host.runtime_version.is_none() {
             return Ok(());
         }
-        for buffer in std::mem::take(&mut self.guard.changed) {
-            let holes = self.holes(buffer, 0..self.contents.len(buffer)).into_iter();
-            let pages: RangeSet<_> = holes.map(|hole| pages_of(addresses(buffer, &hole))).collect();
-            self.guard.forget(buffer);
-            self.guard.unwritten.extend((!pages.is_empty()).then_some((buffer, pages)));
-        }
-
-        let (mut read, mut written) = (RangeSet::new(), RangeSet::new());
-        written.extend(self.guard.unwritten.values().flat_map(RangeSet::iter).cloned());
-        for buffer in self.uses.buffers() {
-            let Some(own) = self.live(buffer.address()).ok().and_then(own_pages) else { continue };
-            for work in self.uses.of(buffer).filter(|work| work.keeps_host_out) {
-                let pages = work.bytes.sure.iter().map(|run| pages_of(addresses(buffer, run)));
-                let pages = pages.map(|it| it.start.max(own.start)..it.end.min(own.end));
-                let list = if work.access == Access::Read { &mut read } else { &mut written };
-                list.extend(pages.filter(|pages| !pages.is_empty()));
-            }
-        }
+        let (read, _) = self.closed(host, |access| access == Access::Read);
+        let (written, _) = self.closed(host, |access| access != Access::Read);
+        let awaited = self.awaited.iter().filter(|flag| self.is_watched(host, flag)).cloned();
         let mut wanted = RangeMap::new();
-        wanted.extend(read.into_iter().map(|pages| (pages, Protection::ReadOnly)));
-        wanted.extend(written.into_iter().map(|pages| (pages, Protection::NoAccess)));
+        wanted.extend(awaited.chain(read).map(|run| (pages_of(run), Protection::ReadOnly)));
+        let hidden = self.unwritten_pages().chain(written.into_iter().map(pages_of));
+        wanted.extend(hidden.map(|pages| (pages, Protection::NoAccess)));
         let opened = self.guard.opened.values().flat_map(RangeSet::iter);
         opened.for_each(|pages| wanted.remove(pages.clone()));
         host.program.protect_only(wanted)
     }
 
-    /// The unwritten parts of a buffer that the host has no reason to read.
-    fn holes(&mut self, buffer: Buffer, part: Range<usize>) -> Vec<Range<usize>> {
-        let may_be_padding = self.allocation(buffer).may_hold_structures;
-        let shortest = if may_be_padding { LONGEST_PADDING + 1 } else { WORD };
-        let mut holes = self.unwritten_runs(buffer, part);
-        holes.retain(|hole| hole.len() >= shortest);
-        holes
-    }
-
-    /// Judges a touch of these addresses by the host, and opens their pages.
-    pub fn host_touches(&mut self, host: &mut Host, touched: Range<u64>, touch: Touch) -> Result {
-        self.guard.opened.entry(host.call.thread).or_default().insert(pages_of(touched.clone()));
+    /// Judges a touch of these addresses, and opens their pages. A system call has no instruction.
+    pub fn host_touches(
+        &mut self,
+        host: &mut Host,
+        touched: Range<u64>,
+        touch: Touch,
+        instruction: Option<u64>,
+    ) -> Result {
+        let pages = pages_of(touched.clone());
+        self.guard.opened.entry(host.call.thread).or_default().insert(pages.clone());
+        // On a page that stays open, nobody would see the host wait for a flag.
+        if instruction.is_none() || touch == Touch::Unknown {
+            self.see_flags(pages.clone());
+            self.update_veil(host)?;
+        }
         let Ok(&Allocation { buffer, len, .. }) = self.live(touched.start) else { return Ok(()) };
         let offset = |address: u64| (address - buffer.address()).min(len) as usize;
         let bytes = offset(touched.start)..offset(touched.end);
+        let word = touched.start - (bytes.start % WORD) as u64;
+        if touch != Touch::Reads {
+            self.unwritten.note_store(buffer, pages);
+        }
 
-        let name = self.name(buffer).to_owned();
-        let clash = (self.uses.in_the_way(buffer, bytes.clone()))
-            .find(|(work, _)| touch == Touch::Writes || work.access != Access::Read)
-            .map(|(work, byte)| (work.by.clone(), work.access, byte));
-        if let Some((work, access, byte)) = clash {
-            let verb = ["uses", "reads", "writes"][touch as usize];
-            let doing = if access == Access::Read { "reading" } else { "writing" };
-            let work = host.describe(&work);
-            let message = format!(
-                "the host {verb} byte {byte} of `{name}` while {work} may still be {doing} it"
-            );
-            host.fault(Verdict::Race, message, WAIT_FIRST);
-            self.uses.let_host_in(buffer);
-        } else if self.was_unwritten(buffer, bytes.start) {
-            let word = touched.start - (bytes.start % WORD) as u64;
-            if touch != Touch::Reads || host.program.read::<[u8; WORD]>(word)? != UNWRITTEN {
-                self.guard.forget(buffer);
-                return Ok(());
+        if let Some(race) = self.race_with_work(host, buffer, bytes.clone(), touch) {
+            let is_flag = self.veil.contains_key(&touched.start);
+            let read = (touched.start, instruction.unwrap_or_default());
+            if !is_flag || touch == Touch::Writes {
+                host.blame(&host.origin.clone(), race);
+                self.uses.let_host_in(buffer);
+            } else if touch == Touch::Updates || self.is_polled(host, read, race) {
+                self.see_flags(word..word + WORD as u64);
             }
-            let byte = bytes.start;
+            return Ok(());
+        }
+        // `strlen` and its like read ahead, past the part that the host has filled.
+        let may_read_ahead = self.unwritten.host_has_filled(buffer)
+            && instruction.is_none_or(|it| host.process.is_the_systems(it));
+        if matches!(touch, Touch::Reads | Touch::Updates)
+            && !may_read_ahead
+            && self.was_unwritten(buffer, bytes.start)
+            && host.program.read::<[u8; WORD]>(word)? == UNWRITTEN
+        {
+            let (byte, name) = (bytes.start, self.name(buffer));
             let message =
                 format!("the host reads byte {byte} of `{name}`, which nothing has written");
             let help = "CUDA does not clear new memory: fill it first, and check that the grid \
@@ -143,23 +156,22 @@ impl Memory {
         Ok(())
     }
 
-    /// Whether the word around a byte was unwritten when the simulator last saw it.
-    fn was_unwritten(&mut self, buffer: Buffer, byte: usize) -> bool {
-        let (word, len) = (byte - byte % WORD, self.contents.len(buffer));
-        let around = word.saturating_sub(2 * WORD)..len.min(word + 2 * WORD);
-        let has_the_word = |hole: &Range<usize>| hole.start <= word && word + WORD <= hole.end;
-        self.guard.unwritten.contains_key(&buffer)
-            && self.holes(buffer, around).iter().any(has_the_word)
-    }
-
-    /// Once the fault is told, the program goes on with the zeros that a card mostly gives.
-    fn clear_unwritten(&mut self, host: &mut Host, buffer: Buffer) -> Result {
-        let whole = 0..self.contents.len(buffer);
-        self.fetch_from_host(host, buffer, whole.clone())?;
-        for hole in self.unwritten_runs(buffer, whole.clone()) {
-            self.contents.fill(buffer, hole, 0);
-        }
-        self.send_to_host(host, buffer, whole)
+    fn race_with_work(
+        &self,
+        host: &mut Host,
+        buffer: Buffer,
+        bytes: Range<usize>,
+        touch: Touch,
+    ) -> Option<Diagnostic> {
+        let writes = matches!(touch, Touch::Writes | Touch::Updates);
+        let mut uses = self.uses.in_the_way(buffer, bytes);
+        let (work, byte) = uses.find(|(work, _)| writes || work.access != Access::Read)?;
+        let verb = ["uses", "reads", "writes", "writes"][touch as usize];
+        let doing = if work.access == Access::Read { "reading" } else { "writing" };
+        let (name, work) = (self.name(buffer), host.describe(&work.by));
+        let message =
+            format!("the host {verb} byte {byte} of `{name}` while {work} may still be {doing} it");
+        Some(Diagnostic::fault(Verdict::Race, message).with_help(WAIT_FIRST))
     }
 
     /// Explains a segmentation fault.
@@ -168,16 +180,22 @@ impl Memory {
         host: &mut Host,
         address: u64,
         touch: Touch,
-        registers: u64,
+        (instruction, registers): (u64, u64),
     ) -> Result<AfterFault> {
-        let protection = host.program.protected.get(&address).copied();
         let nearest = self.mapped().rfind(|it| it.start() <= address);
-        let owner = nearest.filter(|it| own_pages(it).is_some_and(|own| own.contains(&address)));
-        let Some(buffer) = owner.map(|allocation| allocation.buffer) else {
+        let owner = nearest.and_then(|it| Some((it.buffer, own_pages(it)?)));
+        let Some((buffer, all_pages)) = owner.filter(|(_, pages)| pages.contains(&address)) else {
             return self.explain_crash(host, address, registers).map(|()| AfterFault::Crash);
         };
-        let touch = if protection == Some(Protection::ReadOnly) { Touch::Writes } else { touch };
-        self.host_touches(host, address..address + 1, touch)?;
+        let may_read = host.program.protected.get(&address) == Some(&Protection::ReadOnly);
+        let touch = if may_read && touch == Touch::Unknown { Touch::Writes } else { touch };
+        self.host_touches(host, address..address + 1, touch, Some(instruction))?;
+
+        let page = pages_of(address..address + 1);
+        let has_flags = self.veil.overlaps(&page) || self.awaited.overlaps(&page);
+        if self.unwritten.follow(buffer, page, all_pages) || has_flags {
+            return Ok(AfterFault::TakeOneStep);
+        }
         let steps = self.guard.steps.entry(buffer).or_default();
         *steps = steps.saturating_add(1);
         Ok(if *steps <= MOST_STEPS { AfterFault::TakeOneStep } else { AfterFault::GoOn })
@@ -207,10 +225,6 @@ impl Memory {
         host.fault(Verdict::OutOfBounds, format!("the host uses {what}"), help);
         Ok(())
     }
-}
-
-fn addresses(buffer: Buffer, bytes: &Range<usize>) -> Range<u64> {
-    buffer.address() + bytes.start as u64..buffer.address() + bytes.end as u64
 }
 
 /// The host's pages that hold this allocation and nothing else.

@@ -14,7 +14,7 @@ use simulator::{Buffer, Outcome};
 use super::{Allocation, Memory};
 use crate::errors::Result;
 use crate::host::{Host, PAGE_BYTES, words};
-use crate::order::Lanes;
+use crate::order::{Lanes, Use};
 
 /// As a float, half a double or a half it is not a number, and as an integer it is of no use.
 pub(super) const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
@@ -23,13 +23,31 @@ pub(super) const WORD: usize = 4;
 /// Long runs go in pieces, so that they need little memory on the way.
 const PIECE_BYTES: usize = 4 << 20;
 
-pub(super) const WAIT_FIRST: &str = "launches, fills and asynchronous copies return at once: wait \
+pub(crate) const WAIT_FIRST: &str = "launches, fills and asynchronous copies return at once: wait \
     for the stream first, or call `cudaDeviceSynchronize()`";
 
 impl Memory {
-    fn is_mirrored(&self, buffer: Buffer) -> bool {
+    pub fn is_mirrored(&self, buffer: Buffer) -> bool {
         let allocation = self.allocations.get(&buffer.address());
         allocation.is_some_and(|it| it.kind.is_mapped()) && !self.contents.is_freed(buffer)
+    }
+
+    /// The parts of such buffers that lie at these addresses.
+    pub fn parts_of(&self, run: Range<u64>) -> Vec<(Buffer, Range<usize>)> {
+        let below = self.allocations.range(..run.end).rev().map(|(_, it)| it);
+        let inside = below.take_while(|it| it.start() + it.len > run.start);
+        let part = |it: &Allocation| {
+            let offset = |address: u64| address.saturating_sub(it.start()).min(it.len) as usize;
+            (it.buffer, offset(run.start)..offset(run.end))
+        };
+        inside.filter(|it| self.is_mirrored(it.buffer)).map(part).collect()
+    }
+
+    /// The uses that pass `which` no longer keep the host from these addresses.
+    pub(super) fn open(&mut self, run: Range<u64>, which: impl Fn(&Use) -> bool) {
+        for (buffer, bytes) in self.parts_of(run) {
+            self.uses.open(buffer, bytes, &which);
+        }
     }
 
     /// What the program holds in this part of a buffer, unless the host has written it.
@@ -53,9 +71,13 @@ impl Memory {
         if self.is_mirrored(buffer) {
             for piece in pieces(part) {
                 let address = buffer.address() + piece.start as u64;
-                host.program.write(address, &*self.as_sent(buffer, piece))?;
+                let mut bytes = self.as_sent(buffer, piece);
+                for (run, shown) in self.veiled(address, bytes.len()) {
+                    bytes.to_mut()[run].fill(shown);
+                }
+                host.program.write(address, &*bytes)?;
             }
-            self.guard.was_sent(buffer);
+            self.unwritten.was_sent(buffer);
         }
         Ok(())
     }
@@ -73,8 +95,12 @@ impl Memory {
         let end = part.end.next_multiple_of(WORD).min(self.contents.len(buffer));
         for piece in pieces(part.start - part.start % WORD..end) {
             let address = buffer.address() + piece.start as u64;
-            let now = host.program.read_bytes(address, piece.len())?;
+            let mut now = host.program.read_bytes(address, piece.len())?;
             let before = self.as_sent(buffer, piece.clone());
+            for (run, shown) in self.veiled(address, now.len()) {
+                let pairs = now[run.clone()].iter_mut().zip(&before[run]);
+                pairs.filter(|(now, _)| **now == shown).for_each(|(now, before)| *now = *before);
+            }
             let changes = differences(&before, &now);
             let too_early = self.first_early_change(buffer, piece.start, &before, &now, &changes);
             if let Some((origin, diagnostic)) = too_early {
@@ -103,7 +129,7 @@ impl Memory {
             self.uses.in_the_way(buffer, run.clone()).find_map(|(work, first)| {
                 let is_changed = |&byte: &usize| before[byte - start] != now[byte - start];
                 let mut changed = (first..run.end).filter(is_changed);
-                Some((work, changed.find(|byte| work.bytes.sure.contains(byte))?))
+                Some((work, changed.find(|byte| work.closed.contains(byte))?))
             })
         })?;
         let message = format!(
@@ -120,12 +146,13 @@ impl Memory {
         let mirrored: Vec<_> = self.uses.buffers().filter(|&it| self.is_mirrored(it)).collect();
         for buffer in mirrored {
             let ended = self.uses.of(buffer).filter(|it| order.was_waited_for(it.ticket));
-            let runs = ended.filter(|it| it.keeps_host_out).flat_map(|it| it.bytes.sure.iter());
+            let runs = ended.flat_map(|it| it.closed.iter());
             let hull = runs.cloned().reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
             self.fetch_from_host(host, buffer, hull.unwrap_or_default())?;
         }
         self.uses.drop_those_waited_for(order);
-        Ok(())
+        self.drop_signals_waited_for(order);
+        self.update_veil(host)
     }
 
     /// Notices the address of pinned memory among bytes that go to the device.

@@ -1,15 +1,22 @@
 //! Device, managed and pinned memory: who owns an address, and whether it may still be used.
 
+mod flags;
 mod guard;
 mod mirror;
 mod names;
+mod unwritten_pages;
+mod veil;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use diagnostic::Verdict;
+use rangemap::{RangeMap, RangeSet};
 use simulator::Buffer;
 
 pub(crate) use guard::Touch;
+pub(crate) use mirror::WAIT_FIRST;
+pub(crate) use veil::Unguarded;
 
 use crate::errors::{Code, Result};
 use crate::host::{Host, Origin};
@@ -112,6 +119,13 @@ pub(crate) struct Memory {
     pub allocated_bytes: u64,
     uses: Uses,
     guard: guard::Guard,
+    unwritten: unwritten_pages::UnwrittenPages,
+    flags: flags::Flags,
+    /// The flags that kernels are waiting for the host to set.
+    pub awaited: RangeSet<u64>,
+    /// The bytes that the host is shown in place of the true ones, by address.
+    veil: RangeMap<u64, u8>,
+    pub unguarded: Unguarded,
 }
 
 impl Memory {
@@ -246,7 +260,7 @@ impl Memory {
     pub fn release(&mut self, host: &mut Host, buffer: Buffer) -> Result {
         let Allocation { kind, len, .. } = *self.allocation(buffer);
         self.contents.free(buffer);
-        self.guard.forget(buffer);
+        self.unwritten.forget(buffer);
         match kind {
             Kind::Variable => {}
             // The host goes on using these addresses.
@@ -310,7 +324,10 @@ impl Memory {
     }
 
     /// Notes what some work does to a buffer, and whether that races with other work.
-    pub fn note_use(&mut self, host: &mut Host, turn: &Turn, buffer: Buffer, new: Use) {
+    pub fn note_use(&mut self, host: &mut Host, turn: &Turn, buffer: Buffer, mut new: Use) {
+        if self.is_mirrored(buffer) {
+            new.closed = new.bytes.sure.clone();
+        }
         let (name, verb) = (new.by.name.clone(), new.verb);
         let Some(Clash { with, byte }) = self.uses.add(buffer, turn, new) else { return };
         let place = byte.map_or("what may be the same part".into(), |byte| format!("byte {byte}"));
@@ -334,6 +351,15 @@ impl Memory {
             None => host.warn(message, help),
         }
     }
+}
+
+fn addresses(buffer: Buffer, bytes: &Range<usize>) -> Range<u64> {
+    buffer.address() + bytes.start as u64..buffer.address() + bytes.end as u64
+}
+
+/// The parts of a run that are in a set.
+fn common(set: &RangeSet<u64>, run: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    set.overlapping(run.clone()).map(move |it| it.start.max(run.start)..it.end.min(run.end))
 }
 
 fn is_blocking_call(name: &str) -> bool {

@@ -12,7 +12,7 @@ pub(super) fn of_allocation(host: &mut Host, variable: u64) -> Option<String> {
     let mut names = first_arguments(text.lines().nth(site.line.checked_sub(1)? as usize)?);
     if names.len() > 1 {
         // The line has several such calls. Where the pointer goes tells which of them this is.
-        let variable = host.variable_at(variable)?.name;
+        let variable = host.variable_at(variable)?.name?;
         names.retain(|name| name.split(['.', '[']).next() == Some(&variable));
     }
     names.pop().filter(|last| names.iter().all(|other| other == last))

@@ -42,8 +42,8 @@ pub(crate) struct Use {
     /// As in "reads" or "frees".
     pub verb: &'static str,
     pub bytes: Bytes,
-    /// Whether the host must leave these bytes alone until it has waited.
-    pub keeps_host_out: bool,
+    /// The bytes that the host could reach, and must leave alone until it has waited.
+    pub closed: RangeSet<usize>,
 }
 
 /// An earlier use that nothing orders against a new one.
@@ -60,7 +60,7 @@ impl Use {
             Access::Write => "writes",
             Access::Atomic => "updates",
         };
-        Self { ticket: turn.ticket, by: by.clone(), access, verb, bytes, keeps_host_out: true }
+        Self { ticket: turn.ticket, by: by.clone(), access, verb, bytes, closed: RangeSet::new() }
     }
 
     fn may_clash_with(&self, other: &Self) -> bool {
@@ -114,15 +114,20 @@ impl Uses {
         buffer: Buffer,
         bytes: Range<usize>,
     ) -> impl Iterator<Item = (&Use, usize)> {
-        self.of(buffer).filter(|it| it.keeps_host_out).filter_map(move |it| {
-            Some((it, it.bytes.sure.overlapping(&bytes).next()?.start.max(bytes.start)))
+        self.of(buffer).filter_map(move |it| {
+            Some((it, it.closed.overlapping(&bytes).next()?.start.max(bytes.start)))
         })
+    }
+
+    /// The uses that pass `which` no longer keep the host out of these bytes.
+    pub fn open(&mut self, buffer: Buffer, bytes: Range<usize>, which: impl Fn(&Use) -> bool) {
+        let lanes = self.0.get_mut(&buffer).into_iter().flat_map(BTreeMap::values_mut);
+        lanes.flatten().filter(|it| which(it)).for_each(|it| it.closed.remove(bytes.clone()));
     }
 
     /// One report of the host's being there too early is enough.
     pub fn let_host_in(&mut self, buffer: Buffer) {
-        let lanes = self.0.get_mut(&buffer).into_iter().flat_map(BTreeMap::values_mut);
-        lanes.flatten().for_each(|it| it.keeps_host_out = false);
+        self.open(buffer, 0..usize::MAX, |_| true);
     }
 
     pub fn drop_those_waited_for(&mut self, order: &Lanes) {

@@ -1,7 +1,8 @@
 //! Streams, events and graphs: where work waits for its turn, and where the host waits for it.
 //!
-//! Work runs as early as it may, which is at once unless a callback is ahead of it. But it counts
-//! as unfinished until the host has waited for it, and only then may the host use its memory.
+//! Work runs as early as it may, which is at once unless a callback or a kernel that spins is
+//! ahead of it. But it counts as unfinished until the host has waited for it, and only then may the
+//! host use its memory.
 
 mod callbacks;
 mod capture;
@@ -17,7 +18,7 @@ pub(crate) use streams::{Event, Stream, StreamId};
 use crate::errors::{Code, Failure, Result};
 use crate::host::{Host, Origin};
 use crate::order::{Clock, Lane, Lanes, Ticket, Turn};
-use crate::work::{Engine, Work};
+use crate::work::{Engine, Interest, Work};
 
 /// Handles are above this, and this far apart, so that they look like pointers.
 const FIRST_HANDLE: u64 = 0x1000;
@@ -93,12 +94,23 @@ impl Queue {
             if must_wait {
                 index += 1;
             } else if let Some(job) = self.waiting.remove(index) {
-                let ran = self.run(host, &job);
-                if let Err(Failure::OrdersDiffer(_)) = ran {
-                    self.waiting.insert(index, job);
+                match self.run(host, &job) {
+                    Err(Failure::MustWait) => {
+                        self.waiting.insert(index, job);
+                        held_up.push(ticket);
+                        index += 1;
+                    }
+                    Err(failure @ Failure::OrdersDiffer(_)) => {
+                        self.waiting.insert(index, job);
+                        return Err(failure);
+                    }
+                    ran => ran?,
                 }
-                ran?;
             }
+        }
+        if let Some(finished) = self.engine.memory.take_finished() {
+            self.lanes.host_waits_for(&finished);
+            self.engine.memory.end_uses(host, &self.lanes)?;
         }
         Ok(())
     }
@@ -119,31 +131,25 @@ impl Queue {
         Some(job.origin.clone())
     }
 
-    /// The work that has not run yet, or has not ended.
-    fn held_up(&self) -> impl Iterator<Item = Ticket> {
-        self.waiting.iter().map(|job| job.turn.ticket).chain(self.callbacks.under_way())
-    }
-
-    /// Holds the current call until some work has really run. That is not yet a wait for it.
-    fn let_run(&mut self, work: &Clock) -> Result {
-        if self.held_up().any(|ticket| work.has(ticket)) {
+    /// Holds the current call until the work that it means has really run. That is not yet a wait.
+    fn let_run(&mut self, interest: Interest, is_meant: impl Fn(Ticket) -> bool) -> Result {
+        let waiting = self.waiting.iter().map(|job| job.turn.ticket);
+        if waiting.chain(self.callbacks.under_way()).any(&is_meant) {
             self.callbacks.hurry();
+            self.engine.note_interest(interest, is_meant);
             return Err(Failure::MustWait);
         }
         Ok(())
     }
 
     fn wait_for(&mut self, host: &mut Host, work: &Clock) -> Result {
-        self.let_run(work)?;
+        self.let_run(Interest::Waits, |ticket| work.has(ticket))?;
         self.lanes.host_waits_for(work);
         self.show_results(host)
     }
 
     pub fn wait_for_all(&mut self, host: &mut Host) -> Result {
-        if self.held_up().next().is_some() {
-            self.callbacks.hurry();
-            return Err(Failure::MustWait);
-        }
+        self.let_run(Interest::Waits, |_| true)?;
         self.lanes.host_waits_for_all();
         self.asked_about = Clock::default();
         self.show_results(host)
@@ -154,7 +160,8 @@ impl Queue {
     fn ask_about(&mut self, host: &mut Host, work: &Clock) -> Result {
         let was_asked = self.lanes.unfinished(work).all(|ticket| self.asked_about.has(ticket));
         self.asked_about.join(work);
-        let is_ready = self.let_run(work).is_ok() && was_asked;
+        self.engine.memory.excuse_first_reads();
+        let is_ready = self.let_run(Interest::Asks, |ticket| work.has(ticket)).is_ok() && was_asked;
         Code::NOT_READY.unless(is_ready)?;
         self.wait_for(host, work)
     }

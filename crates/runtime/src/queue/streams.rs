@@ -9,7 +9,7 @@ use crate::errors::{Code, Result};
 use crate::host::Host;
 use crate::memory::Kind;
 use crate::order::{Blocking, Clock, Lane};
-use crate::work::{Moment, Work};
+use crate::work::{Interest, Moment, Work};
 
 /// The flag of a stream that does not take turns with the default stream.
 const NON_BLOCKING: u32 = 1;
@@ -121,7 +121,8 @@ impl Queue {
         let reads_plain_memory = matches!(&work, Work::Copy(copy)
             if self.engine.memory.near(copy.from.address).is_none());
         if reads_plain_memory || !matches!(wait, Wait::NotAtAll) {
-            self.let_run(&self.lanes.before_next(stream.lane(), self.blocking(stream)?))?;
+            let earlier = self.lanes.before_next(stream.lane(), self.blocking(stream)?);
+            self.let_run(Interest::Waits, |ticket| earlier.has(ticket))?;
         }
         let turn = self.enqueue(host, stream, &Clock::default(), work)?;
         self.advance(host)?;

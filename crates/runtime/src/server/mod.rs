@@ -10,12 +10,13 @@ use std::sync::{Arc, Mutex};
 use card::Capability;
 use simulator::Order;
 
-use trials::Spare;
+use trials::{Question, Spare};
 
 use crate::calls::{Gpu, Table};
 use crate::errors::{Failure, Result};
 use crate::host::{Connection, Host, Message, Tools};
 use crate::log::Log;
+use crate::memory::Unguarded;
 use crate::work::Orders;
 
 /// What all the processes of one run share.
@@ -35,7 +36,7 @@ struct Server<'a> {
     host: Host,
     table: &'a Table,
     setting: &'a Setting,
-    spare: Option<Spare>,
+    spares: Vec<Spare>,
 }
 
 /// Answers the calls of one process until it ends, and writes down what happened.
@@ -44,14 +45,14 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     gpu.queue.engine.orders = setting.order.map_or(Orders::default(), Orders::Only);
     let host = Host::new(Connection::new(socket), setting.tools.clone(), setting.log.clone());
     host.log().was_called = true;
-    let mut server = Server { gpu, host, table: &table, setting, spare: None };
+    let mut server = Server { gpu, host, table: &table, setting, spares: Vec::new() };
 
     let end = loop {
         if let Err(end) = server.host.next_call().and_then(|call| server.answer(&call)) {
             break end;
         }
     };
-    let Server { mut gpu, mut host, spare, .. } = server;
+    let Server { mut gpu, mut host, spares, .. } = server;
     gpu.report_refusals(&mut host);
     if end != Failure::ProgramEnded {
         host.log().stopped = true;
@@ -60,8 +61,10 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     }
     gpu.report_loose_ends(&mut host);
     drop(gpu);
-    if let Some(spare) = spare.filter(|_| !host.log().has_faults()) {
-        spare.try_orders(&mut host, &table, setting);
+    for spare in spares {
+        if !host.log().has_faults() {
+            spare.answer(&mut host, &table, setting);
+        }
     }
 }
 
@@ -86,6 +89,14 @@ impl Server<'_> {
                 Err(failure) => return Err(failure),
             }
         }
+        self.gpu.memory().update_veil(&mut self.host)?;
+        if self.gpu.memory().unguarded == Unguarded::Met {
+            // A program that cannot be copied gets the junk itself.
+            let was_copied = self.leave_spare(Question::EarlyReads, result)?;
+            self.gpu.memory().unguarded =
+                if was_copied { Unguarded::Result } else { Unguarded::Junk };
+            self.gpu.memory().update_veil(&mut self.host)?;
+        }
         self.gpu.memory().protect(&mut self.host)?;
         self.host.program.finish_call(result)
     }
@@ -93,13 +104,11 @@ impl Server<'_> {
     /// A program that cannot be copied has only this one run, so it takes another order itself.
     fn prepare_trials(&mut self, orders: Vec<Order>, result: Option<u64>) -> Result {
         let other = orders[0];
-        self.spare = Spare::leave(self, orders, result)?;
-        self.gpu.queue.engine.orders = match self.spare {
-            Some(_) => Orders::ForwardOnce,
-            None => {
-                self.host.log().order_taken = Some(other);
-                Orders::Only(other)
-            }
+        self.gpu.queue.engine.orders = if self.leave_spare(Question::Orders(orders), result)? {
+            Orders::ForwardOnce
+        } else {
+            self.host.log().order_taken = Some(other);
+            Orders::Only(other)
         };
         Ok(())
     }

@@ -1,9 +1,9 @@
-//! Some faults show only in the program's own test, and only if threads run in another order.
+//! Some faults show only in what the program prints, and only if something goes another way: if
+//! threads run in another order, or if a result is not there before the host has waited for it.
 //!
 //! Running the program again could append to its files twice, or find its input gone. So it is
-//! copied just before the first launch whose result depends on the order. When the real run is
-//! over, sealed copies of that spare run on from there, one for each order. `shim/spare.c` has the
-//! other half.
+//! copied when that first matters. When the real run is over, sealed copies of that spare run on
+//! from there, one for each way. `shim/spare.c` has the other half.
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -20,6 +20,7 @@ use super::{Server, Setting};
 use crate::calls::{Gpu, Table};
 use crate::errors::{Failure, Result};
 use crate::host::{Connection, Host, Message, Origin, Protection};
+use crate::memory::{Unguarded, WAIT_FIRST};
 use crate::work::Orders;
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(10);
@@ -29,104 +30,109 @@ const SPARE_SECONDS: u64 = 20;
 /// The first thing that a trial sends, once it is sealed.
 const IS_A_TRIAL: u64 = 2;
 
+/// What a spare is there to find out.
+pub(super) enum Question {
+    /// Whether the next launch's threads may run in these orders too.
+    Orders(Vec<Order>),
+    /// Whether the host reads results too early, where no page can be protected.
+    EarlyReads,
+}
+
+/// How one trial goes.
+#[derive(Clone, Copy)]
+struct Way {
+    order: Order,
+    unguarded: Unguarded,
+}
+
 pub(super) struct Spare {
     socket: UnixStream,
     /// The GPU and the program's pages as they were, and what the call under way returns.
     gpu: Gpu,
     protected: RangeMap<u64, Protection>,
     result: Option<u64>,
-    launch: Origin,
-    orders: Vec<Order>,
+    question: Question,
+    /// The call whose work raised it.
+    origin: Origin,
     made: Instant,
 }
 
-impl Spare {
-    /// `None` if the program cannot be copied.
-    pub fn leave(
-        server: &mut Server,
-        orders: Vec<Order>,
-        result: Option<u64>,
-    ) -> Result<Option<Self>> {
-        let Server { gpu, host, setting, .. } = server;
-        let path = setting.folder.join(format!("spare-{}", host.process.id));
+impl Server<'_> {
+    /// Says whether the program could be copied.
+    pub(super) fn leave_spare(&mut self, question: Question, result: Option<u64>) -> Result<bool> {
+        let Self { gpu, host, setting, spares, .. } = self;
+        let path = setting.folder.join(format!("spare-{}-{}", host.process.id, spares.len()));
         let listener = UnixListener::bind(&path).ok().filter(|_| host.process.can_be_copied());
-        let Some(listener) = listener else { return Ok(None) };
+        let Some(listener) = listener else { return Ok(false) };
         if !host.program.leave_spare(path.as_os_str().as_bytes())? {
-            return Ok(None);
+            return Ok(false);
         }
         listener.set_nonblocking(true)?;
         let made = Instant::now();
         while made.elapsed() < TIME_TO_CONNECT {
             if let Ok((socket, _)) = listener.accept() {
-                let launch = gpu.queue.next_launch().unwrap_or_default();
+                let origin = match question {
+                    Question::Orders(_) => gpu.queue.next_launch().unwrap_or_default(),
+                    Question::EarlyReads => host.origin.clone(),
+                };
                 let (gpu, protected) = (gpu.clone(), host.program.protected.clone());
-                return Ok(Some(Self { socket, gpu, protected, result, launch, orders, made }));
+                spares.push(Spare { socket, gpu, protected, result, question, origin, made });
+                return Ok(true);
             }
             thread::sleep(Duration::from_millis(1));
         }
-        Ok(None)
+        Ok(false)
     }
+}
 
-    /// Logs what the other orders show.
-    pub fn try_orders(self, real: &mut Host, table: &Table, setting: &Setting) {
-        let seconds = SPARE_SECONDS + SLOWDOWN * self.made.elapsed().as_secs();
-        let judged =
-            self.judge(&|order| self.run(order, seconds, real.runtime_version, table, setting));
-        let name = &self.launch.name;
-        let diagnostic = match judged {
-            _ if setting.tools.was_interrupted() => return,
-            Ok(None) => return,
-            Ok(Some((order, Difference::Matters(what)))) => {
-                let message = format!(
-                    "what `{name}` writes depends on the order of its threads, and in another \
-                     order {what}"
-                );
-                let help = format!(
-                    "a GPU runs blocks and warps in any order; replay this one with --order {order}"
-                );
-                Diagnostic::fault(Verdict::Race, message).with_help(help)
+impl Spare {
+    /// Runs the trials, and logs what they show.
+    pub fn answer(self, real: &mut Host, table: &Table, setting: &Setting) {
+        let usual = Way { order: setting.order.unwrap_or_default(), unguarded: Unguarded::Result };
+        let others = match &self.question {
+            Question::Orders(orders) => {
+                orders.iter().map(|&order| Way { order, ..usual }).collect()
             }
-            Ok(Some((order, Difference::MayBeMeant(what)))) => {
-                let message = format!("with `{name}`'s threads in another order, {what}");
-                let help =
-                    format!("that is fine if any order will do; see it with --order {order}");
-                Diagnostic::warning("order", message).with_help(help)
-            }
-            Err(_) => {
-                let message = format!(
-                    "what `{name}` writes depends on the order of its threads, and a copy of the \
-                     program could not run to its end in another order"
-                );
-                let help = format!("run it yourself with --order {}", self.orders[0]);
-                Diagnostic::warning("order", message).with_help(help)
-            }
+            Question::EarlyReads => vec![Way { unguarded: Unguarded::Junk, ..usual }],
         };
-        real.blame(&self.launch, diagnostic);
+        let seconds = SPARE_SECONDS + SLOWDOWN * self.made.elapsed().as_secs();
+        let run = |way| self.run(way, seconds, real.runtime_version, table, setting);
+        let judged = self.judge(usual, &others, &run).transpose();
+        let Some(judged) = judged.filter(|_| !setting.tools.was_interrupted()) else { return };
+        let diagnostic = match &self.question {
+            Question::Orders(orders) => about_orders(&self.origin.name, orders[0], judged),
+            Question::EarlyReads => about_early_reads(&self.origin.name, judged),
+        };
+        real.blame(&self.origin, diagnostic);
     }
 
-    /// The order whose ending differs most from the forward order's.
-    fn judge(&self, run: &dyn Fn(Order) -> Result<Ending>) -> Result<Option<(Order, Difference)>> {
+    /// The way whose ending differs most from the usual one's.
+    fn judge(
+        &self,
+        usual: Way,
+        others: &[Way],
+        run: &dyn Fn(Way) -> Result<Ending>,
+    ) -> Result<Option<(Way, Difference)>> {
         Connection::new(self.socket.try_clone()?).receive::<Message>()?;
         // A seal or a missing input may change the ending too, so a sealed run is the measure.
-        let forward = run(Order::Forward)?;
-        if !forward.has_succeeded() {
+        let first = run(usual)?;
+        if !first.has_succeeded() {
             return Err(Failure::Stop);
         }
-        let (mut forward_again, mut found) = (None, None);
-        for &order in &self.orders {
-            let other = run(order)?;
-            if forward.compare(&other).is_none() {
+        let (mut again, mut found) = (None, None);
+        for &way in others {
+            let other = run(way)?;
+            if first.compare(&other).is_none() {
                 continue;
             }
-            // What differs between two runs in one order is a time, or is random.
-            let forward_again = match &forward_again {
+            // What differs between two runs that go the same way is a time, or is random.
+            let again = match &again {
                 Some(ending) => ending,
-                None => forward_again.insert(run(Order::Forward)?),
+                None => again.insert(run(usual)?),
             };
-            let steady = forward.steady_part(forward_again);
-            match steady.compare(&other.steady_part(&run(order)?)) {
-                Some(difference @ Difference::Matters(_)) => return Ok(Some((order, difference))),
-                difference => found = found.or(difference.map(|it| (order, it))),
+            match first.steady_part(again).compare(&other.steady_part(&run(way)?)) {
+                Some(difference @ Difference::Matters(_)) => return Ok(Some((way, difference))),
+                difference => found = found.or(difference.map(|it| (way, it))),
             }
         }
         Ok(found)
@@ -135,7 +141,7 @@ impl Spare {
     /// One trial. The spare is waiting for the result of its last call, which starts it.
     fn run(
         &self,
-        order: Order,
+        way: Way,
         seconds: u64,
         runtime_version: Option<u32>,
         table: &Table,
@@ -149,8 +155,9 @@ impl Spare {
         program.protected = self.protected.clone();
         let mut host = Host::new(program, setting.tools.clone(), Arc::new(Mutex::default()));
         host.runtime_version = runtime_version;
-        let mut server = Server { gpu: self.gpu.clone(), host, table, setting, spare: None };
-        server.gpu.queue.engine.orders = Orders::Only(order);
+        let mut server = Server { gpu: self.gpu.clone(), host, table, setting, spares: Vec::new() };
+        server.gpu.queue.engine.orders = Orders::Only(way.order);
+        server.gpu.memory().unguarded = way.unguarded;
 
         let mut served = server.finish_call(self.result);
         let cells = server.gpu.memory().checksum_in_any_order();
@@ -169,6 +176,47 @@ impl Spare {
                 return Ending::new(wait_status as i32, has_faults, &output, cells);
             }
             served = server.answer(&call);
+        }
+    }
+}
+
+fn about_orders(name: &str, first: Order, judged: Result<(Way, Difference)>) -> Diagnostic {
+    let depends = format!("what `{name}` writes depends on the order of its threads");
+    match judged {
+        Ok((Way { order, .. }, Difference::Matters(what))) => {
+            let help = "a GPU runs blocks and warps in any order; replay this one with --order";
+            Diagnostic::fault(Verdict::Race, format!("{depends}, and in another order {what}"))
+                .with_help(format!("{help} {order}"))
+        }
+        Ok((Way { order, .. }, Difference::MayBeMeant(what))) => Diagnostic::warning(
+            "order",
+            format!("with `{name}`'s threads in another order, {what}"),
+        )
+        .with_help(format!("that is fine if any order will do; see it with --order {order}")),
+        Err(_) => {
+            let failure = "a copy of the program could not run to its end in another order";
+            Diagnostic::warning("order", format!("{depends}, and {failure}"))
+                .with_help(format!("run it yourself with --order {first}"))
+        }
+    }
+}
+
+fn about_early_reads(name: &str, judged: Result<(Way, Difference)>) -> Diagnostic {
+    match judged {
+        Ok((_, Difference::Matters(what) | Difference::MayBeMeant(what))) => {
+            let message = format!(
+                "the host reads what `{name}` or later work writes, without waiting for it: if \
+                 that comes late, {what}"
+            );
+            Diagnostic::fault(Verdict::Race, message).with_help(WAIT_FIRST)
+        }
+        Err(_) => {
+            let message = format!(
+                "`{name}` writes memory that cannot be watched, and a copy of the program could \
+                 not run to its end, so whether the host waits for it was not checked"
+            );
+            let help = "allocate it with `cudaMallocHost`, or register only whole pages";
+            Diagnostic::fault(Verdict::Unsupported, message).with_help(help)
         }
     }
 }

@@ -7,12 +7,13 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::unwritten;
 use crate::errors::{Code, Result};
-use crate::host::Host;
+use crate::host::{Host, Variable};
 use crate::memory::{Kind, Memory};
 use crate::order::{Bytes, Turn, Use};
 
 /// Long copies go in pieces, so that they need little memory on the way.
 const PIECE_BYTES: u64 = 4 << 20;
+const SAME_SIZE: &str = "give the host's array and this call the same size, in bytes";
 
 /// One end of a copy.
 #[derive(Debug, Clone, Copy)]
@@ -125,16 +126,21 @@ impl Side {
         let (name, room) = match host.program.heap_bytes_from(self.address)? {
             Some(room) => (String::new(), room),
             None => match host.variable_at(self.address) {
-                Some(variable) => (format!(" `{}`", variable.name), variable.bytes_left),
-                None => return Ok(span),
+                Some(Variable { name: Some(name), bytes_left }) => {
+                    (format!(" `{name}`"), bytes_left)
+                }
+                Some(Variable { name: None, bytes_left }) if bytes_left < span => {
+                    let what =
+                        format!("is too long: {span} bytes run past its {role} on the stack");
+                    host.refuse(&what, SAME_SIZE);
+                    return Ok(0);
+                }
+                _ => return Ok(span),
             },
         };
         if room < span {
             let needs = format!("it needs {span} bytes of its {role}{name} on the host");
-            host.refuse(
-                &format!("is too long: {needs}, which has {room} bytes"),
-                "give the host's array and this call the same size, in bytes",
-            );
+            host.refuse(&format!("is too long: {needs}, which has {room} bytes"), SAME_SIZE);
         }
         Ok(room.min(span))
     }

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use simulator::{Access, Buffer, Fault, Launch, Order, Outcome, Problem, Timeout};
+use simulator::{Access, Buffer, Launch, Order, Outcome, Problem, Timeout};
 
-use super::erased::Search;
-use super::{Engine, blame};
+use super::{Engine, blame, stalls};
 use crate::code::{Decoded, refused_by_simulator};
 use crate::errors::{Code, Failure, Result};
 use crate::host::Host;
 use crate::log::KernelLog;
+use crate::memory::Memory;
 use crate::order::{Bytes, Turn, Use};
 
 /// The size of an H100's buffer for `printf`.
@@ -26,6 +25,26 @@ const MOST_RUNS_SENT: usize = 256;
 pub(crate) struct KernelLaunch {
     pub function: u64,
     pub launch: Launch,
+}
+
+impl KernelLaunch {
+    /// The same launch on other memory is equal to this.
+    pub(super) fn without_pointers(&self, memory: &Memory) -> Self {
+        let is_pointer = |argument: &[u8]| {
+            let address = argument.try_into().map(u64::from_le_bytes);
+            address.is_ok_and(|address| memory.near(address).is_some())
+        };
+        let numbers = self.launch.arguments().iter().filter(|it| !is_pointer(it));
+        let mut bare = self.without_arguments();
+        bare.launch = numbers.fold(bare.launch, |launch, number| launch.argument(number));
+        bare
+    }
+
+    pub(super) fn without_arguments(&self) -> Self {
+        let Self { function, launch } = self;
+        let bare = Launch::new(launch.grid(), launch.block());
+        Self { function: *function, launch: bare.shared_bytes(launch.dynamic_shared_bytes()) }
+    }
 }
 
 /// In which orders a launch's threads run.
@@ -43,23 +62,31 @@ pub(crate) enum Orders {
 
 impl Engine {
     pub(super) fn launch(&mut self, host: &mut Host, turn: &Turn, asked: &KernelLaunch) -> Result {
+        self.look_for_news(host, turn.ticket)?;
         let code = self.modules.function(host, &mut self.memory, asked.function)?.code();
         asked.launch.arguments().iter().for_each(|it| self.memory.look_for_pointers(it));
-        let is_exact = self.memory.fetch_for_launch(host)? || self.has_several_lanes;
+        let reaches_the_host = self.memory.fetch_for_launch(host)?;
+        let is_exact = reaches_the_host || self.has_several_lanes;
         let launch = asked.launch.clone().unlimited().junk_as_zeros().printed_bytes(PRINTED_BYTES);
         let launch = if is_exact { launch.exact_spans() } else { launch };
+        let may_talk = reaches_the_host && code.kernel.may_talk_to_host();
+        let launch = if may_talk { launch.beside_the_host() } else { launch };
         let planned = KernelLaunch { function: asked.function, launch };
 
         let outcome = match self.repeats.replay(&planned, &mut self.memory.contents) {
             Ok(outcome) => {
-                host.log()
-                    .kernel(&code.symbol, &code.ptx)
-                    .into_iter()
-                    .for_each(|it| it.launches += 1);
+                if let Some(known) = host.log().kernel(&code.symbol, &code.ptx) {
+                    known.launches += 1;
+                }
                 outcome
             }
             Err(start) => {
-                let outcome = Rc::new(self.simulate(host, asked, &planned.launch, &code)?);
+                let outcome = Rc::new(self.simulate(host, &planned, &code)?);
+                if code.kernel.may_wait_for_others() && stalls::only_spins(&outcome) {
+                    self.note_uses(host, turn, &code, &outcome, is_exact)?;
+                    return self.stall(host, turn.ticket, asked, outcome);
+                }
+                self.conclude(host, asked, &outcome)?;
                 self.repeats.remember(&planned, &start, outcome.clone(), &self.memory.contents);
                 outcome
             }
@@ -73,33 +100,23 @@ impl Engine {
         self.note_uses(host, turn, &code, &outcome, is_exact)
     }
 
-    fn simulate(
-        &mut self,
-        host: &mut Host,
-        asked: &KernelLaunch,
-        launch: &Launch,
-        code: &Decoded,
-    ) -> Result<Outcome> {
+    fn simulate(&mut self, host: &mut Host, it: &KernelLaunch, code: &Decoded) -> Result<Outcome> {
+        self.search_for_erased_faults(host, it, code)?;
         let launch = match self.orders {
-            Orders::AllIfTheyAgree => launch.clone().only_if_orders_agree(),
-            Orders::ForwardOnce => launch.clone().order(Order::Forward),
-            Orders::All => launch.clone(),
-            Orders::Only(order) => launch.clone().order(order),
+            Orders::AllIfTheyAgree => it.launch.clone().only_if_orders_agree(),
+            Orders::ForwardOnce => it.launch.clone().order(Order::Forward),
+            Orders::All => it.launch.clone(),
+            Orders::Only(order) => it.launch.clone().order(order),
         };
-        let erased_faults = self.erased_faults(host, asked, &launch, code)?;
         let number = 1 + host.log().kernels.iter().map(|kernel| kernel.launches).sum::<u64>();
-        let (tools, name) = (&host.tools, &code.name);
-        let (began, was_stopped) = (Instant::now(), AtomicBool::new(false));
+        let (tools, name, began) = (&host.tools, &code.name, Instant::now());
         let ran = code.kernel.run_with_progress(&launch, &mut self.memory.contents, &|progress| {
-            let answer = tools.progress(name, number, progress, began.elapsed());
-            was_stopped.fetch_or(answer.is_break(), Ordering::Relaxed);
-            answer
+            tools.progress(name, number, progress, began.elapsed())
         });
         let mut outcome = ran.map_err(|error| refused_by_simulator(host, &error))?;
-        let was_stopped = was_stopped.into_inner();
         let orders_differ = outcome.faults.is_empty() && !outcome.orders_that_differ.is_empty();
         match self.orders {
-            Orders::AllIfTheyAgree if orders_differ && !was_stopped => {
+            Orders::AllIfTheyAgree if orders_differ => {
                 return Err(Failure::OrdersDiffer(outcome.orders_that_differ));
             }
             Orders::ForwardOnce => self.orders = Orders::All,
@@ -108,37 +125,24 @@ impl Engine {
         // Ctrl-C is no fault of the kernel's.
         if outcome.timeout == Some(Timeout::Stopped) && host.tools.was_interrupted() {
             outcome.faults.retain(|fault| !matches!(fault.problem, Problem::Timeout(_)));
-            (outcome.timeout, outcome.lines_never_run) = Default::default();
+            outcome.lines_never_run.clear();
             host.log().interrupted_kernels.push(code.symbol.clone());
         }
         self.memory.check_all_was_fetched(host, &outcome)?;
-        self.log_launch(host, asked, code, &outcome, was_stopped);
-        if let Some(known) = host.log().kernel(&code.symbol, &code.ptx) {
-            known.erased_faults.extend(erased_faults);
-        }
-        blame::the_host(host, &self.memory, code, &launch, &outcome);
-
-        if was_stopped || outcome.faults.iter().any(|fault| cannot_go_on_after(&fault.problem)) {
-            host.program.print(&(std::mem::take(&mut self.printed) + &outcome.printed))?;
-            return Err(Failure::Stop);
-        }
         Ok(outcome)
     }
 
-    /// They are looked for only before a kernel's first launch.
-    fn erased_faults(
-        &mut self,
-        host: &mut Host,
-        asked: &KernelLaunch,
-        launch: &Launch,
-        code: &Decoded,
-    ) -> Result<Vec<Fault>> {
-        if host.log().kernel(&code.symbol, &code.ptx).is_some() {
-            return Ok(Vec::new());
+    /// Logs a launch that was simulated, and stops the program if it has no result.
+    pub(super) fn conclude(&mut self, host: &mut Host, it: &KernelLaunch, ran: &Outcome) -> Result {
+        let code = self.modules.function(host, &mut self.memory, it.function)?.code();
+        self.log_launch(host, it, &code, ran);
+        self.erased.allow_more(it.function, ran.steps);
+        blame::the_host(host, &self.memory, &code, &it.launch, ran);
+        if ran.timeout.is_some() || ran.faults.iter().any(|it| cannot_go_on_after(&it.problem)) {
+            host.program.print(&(std::mem::take(&mut self.printed) + &ran.printed))?;
+            return Err(Failure::Stop);
         }
-        let handle = self.modules.function(host, &mut self.memory, asked.function)?.symbol.module;
-        let module = &self.modules.load(host, &mut self.memory, handle)?;
-        Ok(Search { code, module, launch, memory: &self.memory.contents }.faults(host))
+        Ok(())
     }
 
     fn note_uses(
@@ -150,72 +154,57 @@ impl Engine {
         is_exact: bool,
     ) -> Result {
         let mut touched: BTreeMap<(Buffer, Access), Vec<Range<usize>>> = BTreeMap::new();
-        for span in &outcome.spans {
+        for span in outcome.spans.iter().filter(|it| !self.memory.contents.is_freed(it.buffer)) {
             touched.entry((span.buffer, span.access)).or_default().push(span.bytes.clone());
         }
+        let mut written = Vec::new();
         for ((buffer, access), runs) in touched {
-            if self.memory.contents.is_freed(buffer) {
-                continue;
-            }
             let hull = runs[0].start..runs[runs.len() - 1].end;
             if access != Access::Read {
                 let may_be_structures = code.signature.may_have_structures();
                 self.memory.allocation(buffer).may_hold_structures |= may_be_structures;
-                let sent = if runs.len() <= MOST_RUNS_SENT {
-                    &runs[..]
-                } else {
-                    std::slice::from_ref(&hull)
-                };
-                for run in sent {
-                    self.memory.send_to_host(host, buffer, run.clone())?;
-                }
+                let sent = if runs.len() <= MOST_RUNS_SENT { &runs } else { &vec![hull.clone()] };
+                written.extend(sent.iter().map(|run| (buffer, run.clone())));
             }
             let bytes =
                 if is_exact { Bytes::exactly(runs) } else { Bytes::from_first_to_last(hull) };
-            // Atomics and fences of system scope are there to share memory with a running host.
-            let keeps_host_out = !code.kernel.uses_system_scope();
-            let new = Use { keeps_host_out, ..Use::new(turn, &host.origin, access, bytes) };
-            self.memory.note_use(host, turn, buffer, new);
+            self.memory.note_use(host, turn, buffer, Use::new(turn, &host.origin, access, bytes));
         }
-        Ok(())
+        self.memory.note_flags(host, turn, outcome)?;
+        written.into_iter().try_for_each(|(it, run)| self.memory.send_to_host(host, it, run))
     }
 
-    fn log_launch(
-        &mut self,
-        host: &Host,
-        asked: &KernelLaunch,
-        code: &Decoded,
-        outcome: &Outcome,
-        was_stopped: bool,
-    ) {
-        let mut log = host.log();
+    fn log_launch(&mut self, host: &Host, asked: &KernelLaunch, code: &Decoded, ran: &Outcome) {
+        let (mut log, erased_faults) = (host.log(), self.erased.faults_of(asked.function));
         if let Some(known) = log.kernel(&code.symbol, &code.ptx) {
             (known.launches, known.simulated) = (known.launches + 1, known.simulated + 1);
-            if !known.prefers(outcome) {
-                return known.absorb(outcome);
+            if known.erased_faults.is_empty() {
+                known.erased_faults = erased_faults.to_vec();
+            }
+            if !known.prefers(ran) {
+                return known.absorb(ran);
             }
         }
-        let is_sound = outcome.faults.is_empty() && !was_stopped;
+        let is_sound = ran.faults.is_empty() && ran.timeout.is_none();
         let estimate = is_sound.then(|| self.timing.estimate(asked, &code.kernel, &self.memory));
-        let mut entry = KernelLog {
-            symbol: code.symbol.clone(),
-            ptx: code.ptx.clone(),
-            source_file: code.kernel.source_file().map(Into::into),
-            launches: 1,
-            simulated: 1,
-            launch: asked.launch.clone(),
-            outcome: outcome.clone(),
-            estimate: estimate.flatten(),
-            erased_faults: Vec::new(),
-        };
+        let (launch, outcome, estimate) = (asked.launch.clone(), ran.clone(), estimate.flatten());
         match log.kernel(&code.symbol, &code.ptx) {
             Some(known) => {
-                entry.absorb(&known.outcome);
-                entry.erased_faults = std::mem::take(&mut known.erased_faults);
-                *known =
-                    KernelLog { launches: known.launches, simulated: known.simulated, ..entry };
+                (known.launch, known.estimate) = (launch, estimate);
+                let earlier = std::mem::replace(&mut known.outcome, outcome);
+                known.absorb(&earlier);
             }
-            None => log.kernels.push(entry),
+            None => log.kernels.push(KernelLog {
+                symbol: code.symbol.clone(),
+                ptx: code.ptx.clone(),
+                source_file: code.kernel.source_file().map(Into::into),
+                launches: 1,
+                simulated: 1,
+                launch,
+                outcome,
+                estimate,
+                erased_faults: erased_faults.to_vec(),
+            }),
         }
     }
 }

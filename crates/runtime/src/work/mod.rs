@@ -5,6 +5,7 @@ mod copies;
 mod erased;
 mod launches;
 mod repeats;
+mod stalls;
 mod timing;
 mod unwritten;
 
@@ -14,6 +15,7 @@ use simulator::{Access, Buffer};
 
 pub(crate) use copies::{Copy, Direction, Extent, Fill, Side};
 pub(crate) use launches::{KernelLaunch, Orders, PRINTED_BYTES};
+pub(crate) use stalls::Interest;
 pub(crate) use timing::Moment;
 
 use crate::blas;
@@ -54,6 +56,8 @@ pub(crate) struct Engine {
     pub printed: String,
     pub crash: Option<Code>,
     repeats: repeats::Repeats,
+    stalls: Vec<stalls::Stall>,
+    erased: erased::Searches,
     blas: blas::Computer,
 }
 
@@ -109,7 +113,7 @@ impl Engine {
     /// Everything goes, but for the program's own code.
     pub fn reset(&mut self, host: &mut Host) -> Result {
         self.modules.unload_all();
-        (self.repeats, self.crash) = Default::default();
+        (self.repeats, self.erased, self.crash) = Default::default();
         self.memory.release_all(host)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use card::Card;
 use estimate::Estimate;
-use simulator::{Kernel, Launch};
+use simulator::Kernel;
 
 use super::{Copy, KernelLaunch};
 use crate::host::Host;
@@ -27,8 +27,8 @@ pub(crate) struct Moment {
     pub blas_calls: u64,
 }
 
-/// A launch's arguments other than its pointers, and its estimate if one can be made.
-type Known = (Vec<Vec<u8>>, Option<Estimate>);
+/// A launch without its pointers, and its estimate if one can be made.
+type Known = (KernelLaunch, Option<Estimate>);
 
 #[derive(Clone, Default)]
 pub(crate) struct Timing {
@@ -82,25 +82,17 @@ impl Timing {
 
     pub(super) fn estimate(
         &mut self,
-        KernelLaunch { function, launch }: &KernelLaunch,
+        it: &KernelLaunch,
         kernel: &Kernel,
         memory: &Memory,
     ) -> Option<Estimate> {
-        let is_pointer = |argument: &[u8]| {
-            let address = argument.try_into().map(u64::from_le_bytes);
-            address.is_ok_and(|address| memory.near(address).is_some())
-        };
-        let numbers: Vec<_> =
-            launch.arguments().iter().filter(|it| !is_pointer(it)).cloned().collect();
-        let bare = Launch::new(launch.grid(), launch.block());
-        let bare = bare.shared_bytes(launch.dynamic_shared_bytes());
-        let known =
-            self.estimates.entry(KernelLaunch { function: *function, launch: bare }).or_default();
+        let numbers = it.without_pointers(memory);
+        let known = self.estimates.entry(it.without_arguments()).or_default();
         let same = known.iter().find(|(theirs, _)| *theirs == numbers);
         if let Some((_, estimate)) = same.or(known.get(MOST_ESTIMATES - 1)) {
             return estimate.clone();
         }
-        let launch = launch.clone().unlimited().junk_as_zeros();
+        let launch = it.launch.clone().unlimited().junk_as_zeros();
         let estimate = estimate::estimate(kernel, &launch, &memory.contents, Card::h100()).ok();
         known.push((numbers, estimate.clone()));
         estimate

@@ -34,7 +34,7 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 23] = [
+const HOST_FAULTS: [(&str, &str); 30] = [
     ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
@@ -58,6 +58,29 @@ const HOST_FAULTS: [(&str, &str); 23] = [
     ("launch_error_is_only_printed", "invalid-launch"),
     ("second_allocation_of_a_line", "out-of-bounds"),
     ("null_pointer_before_a_zero", "out-of-bounds"),
+    ("copy_past_array_of_any_length", "out-of-bounds"),
+    ("copy_past_nameless_stack_array", "out-of-bounds"),
+    ("copy_past_aligned_block", "out-of-bounds"),
+    ("host_reads_registered_stack", "race"),
+    ("host_leaves_out_the_first", "uninitialized"),
+    ("host_leaves_out_the_last", "uninitialized"),
+    ("host_counts_from_nothing", "uninitialized"),
+];
+
+/// The cases of `flags.cu`.
+const FLAG_FAULTS: [(&str, &str); 12] = [
+    ("flag_has_no_fence", "race"),
+    ("flag_is_ahead_of_a_warp", "race"),
+    ("flag_is_ahead_of_the_data", "race"),
+    ("flag_is_another_blocks", "race"),
+    ("flag_is_not_waited_for", "race"),
+    ("flag_is_ahead_of_a_kernel", "race"),
+    ("total_is_read_once", "race"),
+    ("total_is_stored_to", "race"),
+    ("flag_is_never_set", "timeout"),
+    ("host_sets_the_flag_first", "race"),
+    ("kernel_answers_and_waits", "unsupported"),
+    ("later_kernel_sets_the_flag", "race"),
 ];
 
 /// The cases of `kernel_faults.cu`.
@@ -79,12 +102,13 @@ const KERNEL_FAULTS: [(&str, &str); 14] = [
 ];
 
 /// The cases of `erased_faults.cu`.
-const ERASED_FAULTS: [(&str, &str); 6] = [
+const ERASED_FAULTS: [(&str, &str); 7] = [
     ("relaxed_arrival_of_a_constant", "race"),
     ("all_share_one_scalar", "race"),
     ("local_is_unset", "uninitialized"),
     ("shared_is_unset", "uninitialized"),
     ("variable_decides", "race"),
+    ("one_block_of_a_later_launch", "race"),
     ("flag_and_lock_in_shared_memory", "ok"),
 ];
 
@@ -132,6 +156,14 @@ fn try_cases(program: &Built, folder: &str, cases: &[(&str, &str)]) {
 #[ignore = "needs nvcc"]
 fn the_host_is_held_to_cudas_order() {
     try_cases(&Built::new("host_faults.cu", &[]), "host", &HOST_FAULTS);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_flag_orders_the_host_and_a_kernel_only_if_both_use_it_well() {
+    let program = Built::new("flags.cu", &[]);
+    try_cases(&program, "flags", &FLAG_FAULTS);
+    program.run(&["another_thread_sets_the_flag", "mended"]).assert_verdict("ok", &[]);
 }
 
 #[test]

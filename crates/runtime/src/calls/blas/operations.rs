@@ -1,4 +1,4 @@
-//! The many forms of `gemm`, and `geam`, with cuBLAS's checks of their arguments.
+//! The many forms of `gemm`, and `gemv` and `geam`, with cuBLAS's checks of their arguments.
 
 use std::rc::Rc;
 
@@ -28,6 +28,7 @@ pub(super) fn add_calls(table: &mut Table) {
          cublasSgeam cublasDgeam",
         submit,
     );
+    table.add("cublasSgemv cublasDgemv", multiply_vector);
 }
 
 /// A matrix as a call gives it.
@@ -48,6 +49,9 @@ struct Arguments {
     sizes: [i32; 3],
     scales: [Address; 2],
     matrices: [Operand; 3],
+    /// What cuBLAS's manual calls the sizes and the matrices.
+    size_names: [&'static str; 3],
+    roles: [&'static str; 3],
     batch: i32,
     /// The type of alpha and beta.
     compute: Option<Element>,
@@ -94,9 +98,54 @@ impl Argument for Arguments {
         let matrices = [a, b, operand(words)?];
         let batch = if has("Batched") { i32::take(words)? } else { 1 };
         let compute = if has("Gemm") { compute_type(u32::take(words)?) } else { named_type };
-        let (sizes, scales) = ([m, n, k], [alpha, beta]);
-        Ok(Self { handle, is_product, transposes, sizes, scales, matrices, batch, compute })
+        Ok(Self {
+            handle,
+            is_product,
+            transposes,
+            sizes: [m, n, k],
+            scales: [alpha, beta],
+            matrices,
+            size_names: ["m", "n", "k"],
+            roles: ["matrix A", "matrix B", "matrix C"],
+            batch,
+            compute,
+        })
     }
+}
+
+/// `y = alpha A x + beta y`. With both vectors taken as rows, that is a product of x and the
+/// transpose of A, and a vector's step is its leading dimension.
+fn multiply_vector(
+    gpu: &mut Gpu,
+    host: &mut Host,
+    (handle, operation, m, n): (Handle, u32, i32, i32),
+    (alpha, a, x): (Address, (Address, i32), (Address, i32)),
+    (beta, y): (Address, (Address, i32)),
+) -> Result {
+    if x.1 < 0 || y.1 < 0 {
+        return Err(host.unsupported(&format!("`{}` with a negative step", host.origin.name)));
+    }
+    let element = Some(if host.origin.name.contains('D') { Double } else { Float });
+    let operand = |(address, leading)| Operand { address, element, leading, next: Next::Stride(0) };
+    let (opposite, sizes, size_names) = match TRANSPOSES.get(operation as usize) {
+        Some(false) => (1, [1, m, n], ["", "m", "n"]),
+        Some(true) => (0, [1, n, m], ["", "n", "m"]),
+        None => (operation, [1, m, n], ["", "m", "n"]),
+    };
+    let arguments = Arguments {
+        handle,
+        is_product: true,
+        transposes: [0, opposite],
+        sizes,
+        scales: [alpha, beta],
+        matrices: [x, a, y].map(operand),
+        size_names,
+        roles: ["vector x", "matrix A", "vector y"],
+        // An empty matrix leaves y as it is.
+        batch: (m != 0 && n != 0).into(),
+        compute: element,
+    };
+    submit(gpu, host, arguments)
 }
 
 fn submit(gpu: &mut Gpu, host: &mut Host, arguments: Arguments) -> Result {
@@ -165,13 +214,14 @@ impl Arguments {
     /// A, B and C, or else what is wrong with them.
     fn matrices(&self, elements: [Element; 3]) -> std::result::Result<[Matrix; 3], String> {
         let [m, n, k] = self.sizes;
-        let counts = [("m", m), ("n", n), ("k", k), ("the size of the batch", self.batch)];
-        if let Some((name, count)) = counts.into_iter().find(|(_, count)| *count < 0) {
+        let batch = ("the size of the batch", self.batch);
+        let mut counts = self.size_names.into_iter().zip(self.sizes).chain([batch]);
+        if let Some((name, count)) = counts.find(|(_, count)| *count < 0) {
             return Err(format!("{name} is {count}"));
         }
         let shapes = if self.is_product { [[m, k], [k, n], [m, n]] } else { [[m, n]; 3] };
         let matrix = |index: usize| {
-            let role = ["matrix A", "matrix B", "matrix C"][index];
+            let role = self.roles[index];
             let operation = self.transposes.get(index).copied().unwrap_or_default();
             let is_transposed = *TRANSPOSES
                 .get(operation as usize)

@@ -111,5 +111,17 @@ int main() {
   SHOW(cublasSgeam(blas, N, T, 2, 2, &one, a, 2, &zero, c, 2, c, 2));
   for (int status : {0, 1, 3, 7, 8, 11, 13, 14, 15, 16})
     printf("%s\n", cublasGetStatusString((cublasStatus_t)status));
+
+  for (auto operation : {N, T}) {
+    cublasSgemv(blas, operation, 3, 4, &two, a, 5, b, 2, &one, c = matrix<float>(3), 3);
+    print("sgemv", c);
+  }
+  cublasDgemv(blas, N, 3, 2, &half_as_much, matrix<double>(1), 3, matrix<double>(2), 1,
+              &half_as_much, wide, 1);
+  print("dgemv", wide);
+  SHOW(cublasSgemv(blas, N, 3, 0, &one, a, 3, b, 1, &two, c, 1));
+  print("n is 0", c);
+  SHOW(cublasSgemv(blas, T, 3, 2, &one, a, 2, b, 1, &one, c, 1));
+  SHOW(cublasSgemv(blas, N, 3, 2, &one, a, 3, b, 0, &one, c, 1));
   SHOW(cublasDestroy(blas));
 }

@@ -73,8 +73,23 @@ __global__ void wait_if_told(int *out) {
 }  // namespace
 
 CASE(variable_decides) {
-  cudaMemcpyToSymbol(waits, &mended, sizeof mended);
-  wait_if_told<<<1, 64>>>(zeros(64));
+  for (bool told : {true, mended}) {
+    cudaMemcpyToSymbol(waits, &told, sizeof told);
+    wait_if_told<<<1, 64>>>(zeros(64));
+  }
+  return 0;
+}
+
+__global__ void skip_one_barrier(int *out, int careless_block) {
+  __shared__ int value;
+  if (threadIdx.x == 0) value = 7;
+  if (blockIdx.x != careless_block) __syncthreads();
+  out[blockIdx.x * 64 + threadIdx.x] = value;
+}
+
+CASE(one_block_of_a_later_launch) {
+  for (int careless_block : {-1, -2, mended ? -3 : 5})
+    skip_one_barrier<<<40, 64>>>(zeros(40 * 64), careless_block);
   return 0;
 }
 

@@ -239,3 +239,50 @@ CASE(kernel_is_called_as_a_function) {
   else kernel(zeros(32));
   return 0;
 }
+
+CASE(copy_past_array_of_any_length) {
+  volatile int count = 100;
+  float on_stack[count];
+  memset(on_stack, 0, sizeof on_stack);
+  return upload(on_stack, mended ? 100 : 101);
+}
+
+CASE(copy_past_nameless_stack_array) {
+  return upload((float *)memset(alloca(400), 0, 400), mended ? 100 : 200);
+}
+
+CASE(copy_past_aligned_block) {
+  return upload((float *)memset(aligned_alloc(64, 256), 0, 256), mended ? 64 : 65);
+}
+
+// It has no test of its own, and no page of the stack can be protected.
+CASE(host_reads_registered_stack) {
+  int result[32] = {}, *cells = zeros(32);
+  cudaHostRegister(result, sizeof result, 0);
+  fill<<<1, 32>>>(cells);
+  cudaMemcpyAsync(result, cells, sizeof result, cudaMemcpyDeviceToHost);
+  if (mended) cudaDeviceSynchronize();
+  printf("%d\n", result[3]);
+  cudaHostUnregister(result);
+  return result[31] != 7;
+}
+
+// Fills the cells from `first` up to `end`, and adds up all `count`.
+int fill_and_add_up(int count, int first, int end) {
+  int *cells, sum = 0;
+  cudaMallocManaged(&cells, count * sizeof(int));
+  for (int i = first; i < end; i++) cells[i] = 1;
+  for (int i = 0; i < count; i++) sum += cells[i];
+  return sum == 0;
+}
+
+CASE(host_leaves_out_the_first) { return fill_and_add_up(64, mended ? 0 : 1, 64); }
+CASE(host_leaves_out_the_last) { return fill_and_add_up(100000, 0, mended ? 100000 : 99999); }
+
+CASE(host_counts_from_nothing) {
+  int *totals;
+  cudaMallocManaged(&totals, 2 * sizeof(int));
+  memset(totals, 0, (mended ? 2 : 1) * sizeof(int));
+  __sync_fetch_and_add(totals + 1, 1);
+  return 0;
+}
