@@ -19,6 +19,8 @@ const CASES: [(&str, &str, f64); 3] = [
 const PRODUCT: &str = "a plain product of 768 x 768 matrices";
 /// The product may take this many times the processor time of the same loops under `g++ -O2`.
 const MOST_SLOWDOWN: f64 = 6.0;
+/// What release 820dd3e and the program held together.
+const MOST_MEGABYTES_OF_PRODUCT: u64 = 64;
 
 struct Run {
     seconds: f64,
@@ -52,8 +54,8 @@ fn main() -> ExitCode {
             format!(
                 "{PRODUCT}: {slowdown:.1} times the processor time of g++ -O2, and {megabytes} MB"
             ),
-            slowdown <= MOST_SLOWDOWN,
-            format!("{MOST_SLOWDOWN} times"),
+            slowdown <= MOST_SLOWDOWN && megabytes <= MOST_MEGABYTES_OF_PRODUCT,
+            format!("{MOST_SLOWDOWN} times and {MOST_MEGABYTES_OF_PRODUCT} MB"),
         );
     }
     ExitCode::from(u8::from(!all_met))

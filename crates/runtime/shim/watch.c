@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <ucontext.h>
 
-enum { UNKNOWN, READS, WRITES, UPDATES };
+enum { UNKNOWN, READS, WRITES, UPDATES, SWAPS };
 enum { CRASH, GO_ON, TAKE_ONE_STEP };
 
 int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
@@ -19,22 +19,22 @@ static struct sigaction programs_action;
 enum { WRITE_BIT = 2, TRAP_FLAG = 0x100 };
 static word instruction_of(mcontext_t *cpu) { return cpu->gregs[REG_RIP]; }
 
-// Whether an instruction that writes is atomic, or adds to what was there or subtracts from it.
-static int is_update(const unsigned char *code) {
-  enum { LOCK = 0xF0, HALF_WIDTH = 0x66, REX = 0x40, ADD = 0, SUBTRACT = 5 };
+// An instruction that writes may also use what was there: if it is atomic, adds or subtracts.
+static word kind_of_touch(mcontext_t *cpu) {
+  enum { LOCK = 0xF0, HALF_WIDTH = 0x66, REX = 0x40, EXCHANGE = 0x86, ADD = 0, SUBTRACT = 5 };
+  if (!(cpu->gregs[REG_ERR] & WRITE_BIT)) return READS;
+  const unsigned char *code = (void *)instruction_of(cpu);
   while (*code == HALF_WIDTH || (*code & 0xF0) == REX) code++;
   // The lowest bit gives the width. With a constant, the next byte tells the operation.
+  int operation = code[1] >> 3 & 7;
   switch (*code & ~1) {
-    case LOCK: case 0x00: case 0x28: case 0x86: case 0xFE: return 1;  // add, sub, xchg, inc, dec
-    case 0x80: case 0x82: return (code[1] >> 3 & 7) == ADD || (code[1] >> 3 & 7) == SUBTRACT;
-    default: return 0;
+    case EXCHANGE: return SWAPS;
+    case LOCK: case 0x00: case 0x28: case 0xFE: return UPDATES;  // add, sub, inc and dec
+    case 0x80: case 0x82: return operation == ADD || operation == SUBTRACT ? UPDATES : WRITES;
+    default: return WRITES;
   }
 }
 
-static word kind_of_touch(mcontext_t *cpu) {
-  if (!(cpu->gregs[REG_ERR] & WRITE_BIT)) return READS;
-  return is_update((void *)instruction_of(cpu)) ? UPDATES : WRITES;
-}
 static void set_stepping(mcontext_t *cpu, int is_on) {
   cpu->gregs[REG_EFL] = is_on ? cpu->gregs[REG_EFL] | TRAP_FLAG : cpu->gregs[REG_EFL] & ~TRAP_FLAG;
 }

@@ -1,4 +1,4 @@
-//! cuBLAS's products and sums of matrices, computed on the host. Its matrices lie column by column.
+//! cuBLAS's products and sums, computed on the host. Its matrices lie column by column.
 
 mod numbers;
 

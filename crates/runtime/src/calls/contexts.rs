@@ -106,11 +106,7 @@ fn create(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>) -> Result {
 }
 
 fn destroy(gpu: &mut Gpu, host: &mut Host, context: Handle) -> Result {
-    match gpu.queue.wait_for_all(host) {
-        // It can be destroyed after a crash too.
-        Ok(()) | Err(Failure::Returns(_)) => {}
-        Err(failure) => return Err(failure),
-    }
+    gpu.queue.wait_despite_crash(host)?;
     gpu.thread(host).contexts.pop_if(|current| *current == context);
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::Gpu;
 use super::table::{Address, Argument, In, Table, TheDevice, Words, stream_of};
+use super::{Gpu, modules};
 use crate::errors::{Code, Result};
 use crate::host::Host;
 use crate::queue::StreamId;
@@ -26,8 +26,8 @@ pub(super) fn add_calls(table: &mut Table) {
     }
     table.add("cudaMemcpyPeer cudaMemcpyPeerAsync", copy_between_devices);
     table.add("cuMemcpyPeer cuMemcpyPeerAsync", copy_between_contexts);
-    table.add("cudaMemcpyToSymbol cudaMemcpyToSymbolAsync", copy_to_symbol);
-    table.add("cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync", copy_from_symbol);
+    table.add("cudaMemcpyToSymbol cudaMemcpyToSymbolAsync", copy_with_symbol);
+    table.add("cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync", copy_with_symbol);
     table.add("cudaMemcpy2D cudaMemcpy2DAsync", copy_2d);
     table.add("cuMemcpy2D cuMemcpy2DAsync cuMemcpy2DUnaligned", drivers_copy_2d);
     table.add("cudaMemcpy3D cudaMemcpy3DAsync", copy_3d);
@@ -126,36 +126,20 @@ fn copy_between_contexts(
     copy(gpu, host, to, from, bytes, Direction::WithinDevice, when)
 }
 
-fn address_of(gpu: &mut Gpu, host: &mut Host, twin: Address, offset: u64) -> Result<Address> {
-    let engine = &mut gpu.queue.engine;
-    Ok(engine.modules.twin(host, &mut engine.memory, twin)?.address().wrapping_add(offset))
-}
-
-fn copy_to_symbol(
+fn copy_with_symbol(
     gpu: &mut Gpu,
     host: &mut Host,
-    (twin, from): (Address, Address),
-    bytes: u64,
-    offset: u64,
+    [mut to, mut from]: [Address; 2],
+    (bytes, offset): (u64, u64),
     direction: Direction,
     when: When,
 ) -> Result {
-    Code::INVALID_DIRECTION.unless(direction != Direction::FromDevice)?;
-    let to = address_of(gpu, host, twin, offset)?;
-    copy(gpu, host, to, from, bytes, direction, when)
-}
-
-fn copy_from_symbol(
-    gpu: &mut Gpu,
-    host: &mut Host,
-    (to, twin): (Address, Address),
-    bytes: u64,
-    offset: u64,
-    direction: Direction,
-    when: When,
-) -> Result {
-    Code::INVALID_DIRECTION.unless(direction != Direction::ToDevice)?;
-    let from = address_of(gpu, host, twin, offset)?;
+    let (twin, wrong_way) = match host.origin.name.contains("ToSymbol") {
+        true => (&mut to, Direction::FromDevice),
+        false => (&mut from, Direction::ToDevice),
+    };
+    Code::INVALID_DIRECTION.unless(direction != wrong_way)?;
+    *twin = modules::variable_of(gpu, host, *twin)?.address().wrapping_add(offset);
     copy(gpu, host, to, from, bytes, direction, when)
 }
 

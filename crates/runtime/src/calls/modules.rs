@@ -29,8 +29,7 @@ pub(super) fn add_calls(table: &mut Table) {
         |_: &mut Gpu, host: &mut Host, out: Out<Handle>, same: Handle| out.set(host, same),
     );
     table.add("__cudaRegisterFatBinary", register_image);
-    table.add("__cudaRegisterFunction", register_function);
-    table.add("__cudaRegisterVar", register_variable);
+    table.add("__cudaRegisterFunction __cudaRegisterVar", register_twin);
     table.add("__cudaRegisterManagedVar", register_managed_variable);
     table.add("__cudaInitModule", initialize_module);
     table.add("__cudaRegisterFatBinaryEnd __cudaUnregisterFatBinary", ignore);
@@ -48,29 +47,20 @@ fn register_image(gpu: &mut Gpu, host: &mut Host, image: Address) -> Result<Hand
     Ok(add_module(gpu, images::read(host, image)?))
 }
 
-fn register_function(
+fn register_twin(
     gpu: &mut Gpu,
     host: &mut Host,
     module: Handle,
     twin: Address,
-    _: Address,
-    name: Address,
+    (_, name): (Address, Address),
 ) -> Result {
     let symbol = Symbol { module, name: host.program.read_text(name)? };
-    gpu.queue.engine.modules.functions.insert(twin, Function::new(symbol));
-    Ok(())
-}
-
-fn register_variable(
-    gpu: &mut Gpu,
-    host: &mut Host,
-    module: Handle,
-    twin: Address,
-    _: Address,
-    name: Address,
-) -> Result {
-    let symbol = Symbol { module, name: host.program.read_text(name)? };
-    gpu.queue.engine.modules.variables.insert(twin, symbol);
+    let modules = &mut gpu.queue.engine.modules;
+    if host.origin.name.ends_with("Function") {
+        modules.functions.insert(twin, Function::new(symbol));
+    } else {
+        modules.variables.insert(twin, symbol);
+    }
     Ok(())
 }
 
@@ -156,7 +146,7 @@ fn get_global(
     len.offer(host, engine.memory.contents.len(buffer))
 }
 
-fn variable_of(gpu: &mut Gpu, host: &mut Host, twin: Address) -> Result<Buffer> {
+pub(super) fn variable_of(gpu: &mut Gpu, host: &mut Host, twin: Address) -> Result<Buffer> {
     let engine = &mut gpu.queue.engine;
     engine.modules.twin(host, &mut engine.memory, twin)
 }

@@ -23,8 +23,9 @@ pub(super) fn add_calls(table: &mut Table) {
 impl Argument for Touch {
     fn take(words: &mut Words) -> Result<Self> {
         let number = u32::take(words)?;
-        let known =
-            [Self::Reads, Self::Writes, Self::Updates].into_iter().find(|&it| it as u32 == number);
+        let known = [Self::Reads, Self::Writes, Self::Updates, Self::Swaps]
+            .into_iter()
+            .find(|&it| it as u32 == number);
         Ok(known.unwrap_or(Self::Unknown))
     }
 }

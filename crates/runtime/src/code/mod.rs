@@ -81,10 +81,6 @@ impl Function {
         Self { symbol, dynamic_shared_limit: None, decoded: None, resources: None }
     }
 
-    fn decoded(&self) -> &Decoded {
-        self.decoded.as_ref().expect("`Modules::function` has decoded it")
-    }
-
     pub fn code(&self) -> Rc<Decoded> {
         self.decoded.clone().expect("`Modules::function` has decoded it")
     }
@@ -96,7 +92,7 @@ impl Function {
     }
 
     pub fn static_shared_bytes(&self) -> usize {
-        self.decoded().kernel.static_shared_bytes()
+        self.code().kernel.static_shared_bytes()
     }
 
     /// The most dynamic shared memory that a launch may have now.
@@ -108,7 +104,7 @@ impl Function {
     /// The largest block that its launch bounds and its registers allow.
     pub fn most_threads(&mut self, host: &Host, sm: &Sm) -> u32 {
         let by_registers = sm.most_threads_with(self.resources(host).registers);
-        let bound = self.decoded().kernel.max_threads().unwrap_or(u64::MAX);
+        let bound = self.code().kernel.max_threads().unwrap_or(u64::MAX);
         bound.min(by_registers.into()) as u32
     }
 

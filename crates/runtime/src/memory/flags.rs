@@ -1,13 +1,13 @@
 //! A kernel may tell a running host that it is done, by a flag in memory that both can use.
 //!
 //! The simulator has set the flag long before the host looks. So the host is first shown the old
-//! value. If it comes back to the same read, it is in a loop that waits. It then gets the new value,
-//! and may use what the flag releases. If it never comes back, it has only read too early.
+//! value. If it comes back to the same read, it is in a loop that waits. It then gets the new
+//! value, and may use what the flag releases. If it never comes back, it has only read too early.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use diagnostic::Diagnostic;
+use diagnostic::{Diagnostic, Verdict};
 use rangemap::RangeSet;
 use simulator::{Access, Outcome};
 
@@ -60,9 +60,20 @@ impl Memory {
         for flag in set {
             if self.is_watched(host, &flag) {
                 self.keep_old_value(host, flag)?;
-            } else {
-                self.see_flags(flag);
+                continue;
             }
+            if host.runtime_version.is_some()
+                && outcome.sharing.releases.iter().any(|(address, _)| flag.contains(address))
+            {
+                let message = format!(
+                    "`{}` hands over data by a flag on a page that holds other things too, so \
+                     whether the host waits for it cannot be checked",
+                    host.origin.name
+                );
+                let help = "allocate the flag with `cudaMallocHost`";
+                host.fault(Verdict::Unsupported, message, help);
+            }
+            self.see_flags(flag);
         }
         Ok(())
     }
@@ -103,7 +114,7 @@ impl Memory {
         self.flags.first_reads.clear();
     }
 
-    /// Blames the first of the reads that never came again. `is_over` says for which it is too late.
+    /// Blames one of the reads that never came again. `is_over` says for which it is too late.
     pub fn blame_first_reads(&mut self, host: &mut Host, is_over: impl Fn(&Self, u64) -> bool) {
         let reads = self.flags.first_reads.iter().filter(|(read, _)| is_over(self, read.0));
         if let Some((_, (origin, fault))) = reads.min_by_key(|(read, _)| **read) {

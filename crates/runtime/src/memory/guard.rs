@@ -30,6 +30,8 @@ pub(crate) enum Touch {
     Writes = 2,
     /// It reads and writes in one instruction.
     Updates = 3,
+    /// An atomic exchange. An atomic store is made so too, and ignores the old value.
+    Swaps = 4,
 }
 
 /// What the program does after a segmentation fault, by the same file's numbers.
@@ -132,7 +134,7 @@ impl Memory {
             if !is_flag || touch == Touch::Writes {
                 host.blame(&host.origin.clone(), race);
                 self.uses.let_host_in(buffer);
-            } else if touch == Touch::Updates || self.is_polled(host, read, race) {
+            } else if touch != Touch::Reads || self.is_polled(host, read, race) {
                 self.see_flags(word..word + WORD as u64);
             }
             return Ok(());
@@ -163,10 +165,10 @@ impl Memory {
         bytes: Range<usize>,
         touch: Touch,
     ) -> Option<Diagnostic> {
-        let writes = matches!(touch, Touch::Writes | Touch::Updates);
+        let writes = !matches!(touch, Touch::Reads | Touch::Unknown);
         let mut uses = self.uses.in_the_way(buffer, bytes);
         let (work, byte) = uses.find(|(work, _)| writes || work.access != Access::Read)?;
-        let verb = ["uses", "reads", "writes", "writes"][touch as usize];
+        let verb = if writes { "writes" } else { ["uses", "reads"][touch as usize] };
         let doing = if work.access == Access::Read { "reading" } else { "writing" };
         let (name, work) = (self.name(buffer), host.describe(&work.by));
         let message =

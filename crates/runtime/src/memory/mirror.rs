@@ -21,7 +21,7 @@ pub(super) const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
 /// The host's writes are looked for in steps of this many bytes.
 pub(super) const WORD: usize = 4;
 /// Long runs go in pieces, so that they need little memory on the way.
-const PIECE_BYTES: usize = 4 << 20;
+pub(crate) const PIECE_BYTES: usize = 4 << 20;
 
 pub(crate) const WAIT_FIRST: &str = "launches, fills and asynchronous copies return at once: wait \
     for the stream first, or call `cudaDeviceSynchronize()`";

@@ -15,7 +15,7 @@ use rangemap::{RangeMap, RangeSet};
 use simulator::Buffer;
 
 pub(crate) use guard::Touch;
-pub(crate) use mirror::WAIT_FIRST;
+pub(crate) use mirror::{PIECE_BYTES, WAIT_FIRST};
 pub(crate) use veil::Unguarded;
 
 use crate::errors::{Code, Result};

@@ -175,13 +175,17 @@ impl Queue {
         self.crash.map_or(Ok(()), |code| Err(code.into()))
     }
 
+    /// For the calls that tidy up, which work after a crash too.
+    pub fn wait_despite_crash(&mut self, host: &mut Host) -> Result {
+        match self.wait_for_all(host) {
+            Err(Failure::Returns(_)) => Ok(()),
+            other => other,
+        }
+    }
+
     /// What `cudaDeviceReset` does.
     pub fn reset(&mut self, host: &mut Host) -> Result {
-        match self.wait_for_all(host) {
-            // A crash that the wait reveals is cleared with the rest.
-            Ok(()) | Err(Failure::Returns(_)) => {}
-            Err(failure) => return Err(failure),
-        }
+        self.wait_despite_crash(host)?;
         (self.streams, self.events, self.graphs, self.captures, self.crash) = Default::default();
         self.engine.reset(host)
     }

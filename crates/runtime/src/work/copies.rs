@@ -8,11 +8,9 @@ use zerocopy::{FromBytes, IntoBytes};
 use super::unwritten;
 use crate::errors::{Code, Result};
 use crate::host::{Host, Variable};
-use crate::memory::{Kind, Memory};
+use crate::memory::{Kind, Memory, PIECE_BYTES};
 use crate::order::{Bytes, Turn, Use};
 
-/// Long copies go in pieces, so that they need little memory on the way.
-const PIECE_BYTES: u64 = 4 << 20;
 const SAME_SIZE: &str = "give the host's array and this call the same size, in bytes";
 
 /// One end of a copy.
@@ -75,9 +73,9 @@ impl Extent {
         }
         let rows = (0..self.slices).flat_map(move |z| (0..self.rows).map(move |y| (y, z)));
         rows.flat_map(move |(rows, slices)| {
-            (0..self.row_bytes).step_by(PIECE_BYTES as usize).map(move |row_bytes| {
-                let len = PIECE_BYTES.min(self.row_bytes - row_bytes);
-                (Self { row_bytes, rows, slices }, len as usize)
+            (0..self.row_bytes).step_by(PIECE_BYTES).map(move |row_bytes| {
+                let len = PIECE_BYTES.min((self.row_bytes - row_bytes) as usize);
+                (Self { row_bytes, rows, slices }, len)
             })
         })
     }

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use rangemap::RangeSet;
 use simulator::{Outcome, Problem};
 
 use super::{Engine, KernelLaunch};
@@ -48,13 +49,9 @@ pub(super) fn only_spins(outcome: &Outcome) -> bool {
 
 fn look(host: &mut Host, memory: &mut Memory, outcome: &Outcome) -> Result<Found> {
     let mut flags = Vec::new();
-    for run in memory.awaited.clone() {
-        for (buffer, bytes) in memory.parts_of(run) {
-            memory.fetch_from_host(host, buffer, bytes)?;
-        }
-    }
-    for flag in &outcome.sharing.flags {
-        for (buffer, bytes) in memory.parts_of(flag.clone()) {
+    for flag in outcome.sharing.flags.iter().cloned().collect::<RangeSet<_>>() {
+        for (buffer, bytes) in memory.parts_of(flag) {
+            memory.fetch_from_host(host, buffer, bytes.clone())?;
             flags.extend(&memory.contents.bytes(buffer)[bytes]);
         }
     }
@@ -100,7 +97,7 @@ impl Engine {
         let (interest, name) = (stall.interest.take(), host.origin.name.clone());
         if look(host, &mut self.memory, &stall.outcome)? != stall.found {
             if !stall.outcome.changed.is_empty() {
-                let what = format!("`{name}`'s waiting for a flag after it has stored to memory");
+                let what = format!("`{name}` stores to memory and then waits for a flag. That");
                 return Err(host.unsupported(&what));
             }
             self.stalls.remove(index);
@@ -114,7 +111,7 @@ impl Engine {
         let is_overdue =
             interest.and(stall.first_interest).is_some_and(|it| it.elapsed() > PATIENCE);
         if is_overdue && host_could_free_it {
-            let what = format!("`{name}`'s waiting over {PATIENCE:?} for the host to set a flag");
+            let what = format!("`{name}` waits over {PATIENCE:?} for the host to set a flag. That");
             return Err(host.unsupported(&what));
         }
         if is_hopeless || is_overdue {

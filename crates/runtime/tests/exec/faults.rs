@@ -68,13 +68,14 @@ const HOST_FAULTS: [(&str, &str); 30] = [
 ];
 
 /// The cases of `flags.cu`.
-const FLAG_FAULTS: [(&str, &str); 12] = [
+const FLAG_FAULTS: [(&str, &str); 13] = [
     ("flag_has_no_fence", "race"),
     ("flag_is_ahead_of_a_warp", "race"),
     ("flag_is_ahead_of_the_data", "race"),
     ("flag_is_another_blocks", "race"),
     ("flag_is_not_waited_for", "race"),
     ("flag_is_ahead_of_a_kernel", "race"),
+    ("flag_cannot_be_watched", "unsupported"),
     ("total_is_read_once", "race"),
     ("total_is_stored_to", "race"),
     ("flag_is_never_set", "timeout"),

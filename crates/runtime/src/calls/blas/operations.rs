@@ -122,8 +122,8 @@ fn multiply_vector(
     (alpha, a, x): (Address, (Address, i32), (Address, i32)),
     (beta, y): (Address, (Address, i32)),
 ) -> Result {
-    if x.1 < 0 || y.1 < 0 {
-        return Err(host.unsupported(&format!("`{}` with a negative step", host.origin.name)));
+    if x.1 < 1 || y.1 < 1 {
+        return Err(host.unsupported(&format!("`{}` with a step below 1", host.origin.name)));
     }
     let element = Some(if host.origin.name.contains('D') { Double } else { Float });
     let operand = |(address, leading)| Operand { address, element, leading, next: Next::Stride(0) };

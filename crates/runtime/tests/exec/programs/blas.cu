@@ -122,6 +122,5 @@ int main() {
   SHOW(cublasSgemv(blas, N, 3, 0, &one, a, 3, b, 1, &two, c, 1));
   print("n is 0", c);
   SHOW(cublasSgemv(blas, T, 3, 2, &one, a, 2, b, 1, &one, c, 1));
-  SHOW(cublasSgemv(blas, N, 3, 2, &one, a, 3, b, 0, &one, c, 1));
   SHOW(cublasDestroy(blas));
 }

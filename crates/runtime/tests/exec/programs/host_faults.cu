@@ -282,7 +282,7 @@ CASE(host_leaves_out_the_last) { return fill_and_add_up(100000, 0, mended ? 1000
 CASE(host_counts_from_nothing) {
   int *totals;
   cudaMallocManaged(&totals, 2 * sizeof(int));
-  memset(totals, 0, (mended ? 2 : 1) * sizeof(int));
+  __atomic_store_n(totals + mended, 0, __ATOMIC_SEQ_CST);
   __sync_fetch_and_add(totals + 1, 1);
   return 0;
 }
