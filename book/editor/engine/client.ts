@@ -20,11 +20,11 @@ export interface Settings extends Addresses {
 const SECONDS = { downloading: 60, compiling: 60, checking: 120, estimating: 60, tracing: 60 };
 
 const ADVICE = {
-  downloading: "Check the connection, and run it again.",
-  compiling: "Look for a macro, a template or an unrolled loop that grows without end.",
-  checking: "Look for a loop that never ends, or choose a smaller --size.",
-  estimating: "Choose a smaller --size.",
-  tracing: "Choose a smaller --size.",
+  downloading: "check your connection, and run again",
+  compiling: "look for a macro, a template or an unrolled loop that grows without end",
+  checking: "look for a loop that never ends, or choose a smaller --size",
+  estimating: "look for a very long loop",
+  tracing: "choose a smaller --size",
 };
 
 export class Engine {
@@ -71,31 +71,29 @@ export class Engine {
         clearTimeout(timer);
         this.#abandon = worker.onmessage = worker.onerror = null;
       };
-      const fail = (failure: Failure) => {
+      const abandon = (failure: Failure) => {
         finish();
-        // After anything but a refusal, the worker's memory cannot be trusted.
-        if (failure.reason !== "refused") {
-          worker.terminate();
-          this.#worker = null;
-        }
+        worker.terminate();
+        this.#worker = null;
         reject(failure);
       };
       const watch = (stage: Progress["stage"]) => {
         const limit = seconds?.[stage] ?? SECONDS[stage];
         clearTimeout(timer);
-        timer = setTimeout(() => fail(tooSlow(stage, limit)), 1000 * limit);
+        timer = setTimeout(() => abandon(tooSlow(stage, limit)), 1000 * limit);
       };
 
-      this.#abandon = fail;
+      this.#abandon = abandon;
       worker.onerror = () => {
-        fail(new Failure("download", `The engine could not be loaded. ${ADVICE.downloading}`));
+        abandon(new Failure("download", `the engine could not be loaded; ${ADVICE.downloading}`));
       };
       worker.onmessage = ({ data }: MessageEvent<FromWorker>) => {
         if ("progress" in data) {
           watch(data.progress.stage);
           onProgress(data.progress);
         } else if ("failure" in data) {
-          fail(new Failure(data.failure.reason, data.failure.message));
+          finish();
+          reject(new Failure(data.failure.reason, data.failure.message));
         } else {
           finish();
           resolve(data.gives);
@@ -108,12 +106,12 @@ export class Engine {
 }
 
 function stopped(): Failure {
-  return new Failure("stopped", "It was stopped before its end.");
+  return new Failure("stopped", "it was stopped before its end");
 }
 
 function tooSlow(stage: Progress["stage"], seconds: number): Failure {
   const advice = ADVICE[stage];
   return stage === "downloading"
-    ? new Failure("download", `The download stood still for ${seconds} s. ${advice}`)
-    : new Failure("time-limit", `It was still ${stage} after ${seconds} s. ${advice}`);
+    ? new Failure("download", `the download stood still for ${seconds} s; ${advice}`)
+    : new Failure("time-limit", `it was still ${stage} after ${seconds} s; ${advice}`);
 }

@@ -2,7 +2,7 @@
 
 import type { CellTrace, Folder, Judged, Report, Task, WarpTrace } from "./answers.ts";
 
-/** The text of each file, by its name. */
+/** The text of each file, by its name. A `.npy` file is in base64. */
 export type Files = Record<string, string>;
 
 /** `x`, `y` and `z`, as in `blockIdx` and `threadIdx`. */
@@ -25,6 +25,8 @@ export interface Kernel {
   main: string;
   /** Options such as `--block 32x8 --size 64`. They override the file's `// launch:` line. */
   options?: string;
+  /** `--size` and `--card` for the estimate alone, as in `--size 8191x8193 --card h200`. */
+  estimate?: string;
   prepared?: Prepared;
 }
 
@@ -49,6 +51,8 @@ export interface Requests {
   warp: { takes: { work: Work; block: Index3; warp: number }; gives: WarpTrace };
   /** Where one cell of the output came from, in the same launch. */
   cell: { takes: { work: Work; row: number; col: number }; gives: CellTrace };
+  /** The sets whose exercises are the same for everyone. */
+  sets: { takes: Record<string, never>; gives: SetName[] };
   /** The exercises of a set, with their starters, goals and hints. It needs no compiler. */
   exercises: { takes: { set: SetName }; gives: Task[] };
   /** The folder that `episodes start` writes, with the student's `files` in it. No compiler. */
@@ -61,10 +65,12 @@ export type Name = keyof Requests;
 export type Takes<N extends Name> = Requests[N]["takes"];
 export type Gives<N extends Name> = Requests[N]["gives"];
 
+export type Stage = "compiling" | "checking" | "estimating" | "tracing";
+
 /** What the engine is busy with. */
 export type Progress =
   | { stage: "downloading"; what: "engine" | "compiler"; loaded: number; total: number | null }
-  | { stage: "compiling" | "checking" | "estimating" | "tracing" };
+  | { stage: Stage };
 
 /** Why a request has no answer. A kernel that is at fault still has one: its verdict. */
 export type Reason =
@@ -81,8 +87,8 @@ export type Reason =
 export class Failure extends Error {
   readonly reason: Reason;
 
-  constructor(reason: Reason, message: string) {
-    super(message);
+  constructor(reason: Reason, message: string, options?: ErrorOptions) {
+    super(message, options);
     this.reason = reason;
   }
 }

@@ -9,7 +9,7 @@ pub enum Error {
     /// The text is not that of a card's file, or a constant in it makes no sense.
     #[error(transparent)]
     BadCard(#[from] card::Error),
-    /// This machine cannot hold a buffer.
+    /// A buffer is too large to have addresses here.
     #[error("there is no room for the {mib} MiB of `{buffer}`; choose a smaller --size")]
     NoRoom {
         /// Its name.

@@ -6,8 +6,8 @@ use launch::{Element, Kind, Role};
 
 use crate::Error;
 
-/// An input larger than this keeps its zeros, since filling it would take too long.
-const MOST_FILLED_BYTES: usize = 512 << 20;
+/// More than a card holds, or than half of this machine's addresses.
+const MOST_BYTES: u64 = if usize::BITS < 64 { isize::MAX as u64 } else { 256 << 30 };
 /// Random data repeats after this many values. It is a prime, so that rows do not look alike.
 const PERIOD: usize = 65_521;
 /// Whole numbers stay under this, so that each can pick a histogram's bin.
@@ -15,43 +15,28 @@ const WHOLE_NUMBERS: f64 = 128.0;
 
 /// Inputs that come from a file hold its values. Others hold zeros, unless they `need_values`.
 pub(crate) fn load(plan: &Plan, need_values: bool) -> Result<Loaded, Error> {
-    let contents = plan.buffers.iter().map(|buffer| contents(buffer, need_values));
-    let contents = contents.collect::<Result<Vec<_>, _>>()?;
+    if let Some(buffer) = plan.buffers.iter().find(|it| it.bytes() as u64 > MOST_BYTES) {
+        return Err(Error::NoRoom { buffer: buffer.name.clone(), mib: buffer.bytes() >> 20 });
+    }
     // An earlier launch may have written an output, so reading one must not stop the estimate.
-    let mut plan = plan.clone();
-    plan.buffers.iter_mut().for_each(|buffer| buffer.role = Role::In);
-    Ok(plan.load(contents))
+    Ok(plan.load_generated(|buffer| {
+        let buffer = buffer.clone();
+        move |offset, bytes: &mut [u8]| match need_values && buffer.role.is_input() {
+            true => fill(&buffer, offset, bytes),
+            false => bytes.fill(0),
+        }
+    }))
 }
 
-fn contents(buffer: &Buffer, needs_values: bool) -> Result<Vec<u8>, Error> {
-    if let Some(given) = &buffer.given {
-        return Ok(given.to_vec());
-    }
-    // The system gives zeros no memory until they are written.
-    let mut bytes = bytemuck::allocation::try_zeroed_vec(buffer.bytes())
-        .map_err(|()| Error::NoRoom { buffer: buffer.name.clone(), mib: buffer.bytes() >> 20 })?;
-    if needs_values && bytes.len() <= MOST_FILLED_BYTES {
-        fill(buffer, &mut bytes);
-    }
-    Ok(bytes)
-}
-
-fn fill(buffer: &Buffer, bytes: &mut [u8]) {
-    let (element, lane_bytes) = (buffer.element, buffer.element.lane_bytes.max(1));
-    match buffer.role {
-        Role::In => {
-            let random = |at| f64::from(Fill::Scrambled.value(at) as u16) / 65_536.0;
-            let period: Vec<u8> = (0..PERIOD).flat_map(|at| lane(random(at), element)).collect();
-            let parts = bytes.chunks_mut(period.len().max(1));
-            parts.for_each(|part| part.iter_mut().zip(&period).for_each(|(to, from)| *to = *from));
-        }
-        Role::Sorted => {
-            let lanes = (bytes.len() / lane_bytes) as f64;
-            for (at, to) in bytes.chunks_mut(lane_bytes).enumerate() {
-                to.iter_mut().zip(lane(at as f64 / lanes, element)).for_each(|(to, it)| *to = it);
-            }
-        }
-        Role::Out | Role::Zeros | Role::Scratch | Role::Cleared => {}
+/// A part of an input, from the byte `offset` on.
+fn fill(buffer: &Buffer, offset: usize, bytes: &mut [u8]) {
+    let lane_bytes = buffer.element.lane_bytes.max(1);
+    for (at, to) in (offset / lane_bytes..).zip(bytes.chunks_mut(lane_bytes)) {
+        let fraction = match buffer.role {
+            Role::Sorted => at as f64 / (buffer.bytes() / lane_bytes) as f64,
+            _ => f64::from(Fill::Scrambled.value(at % PERIOD) as u16) / 65_536.0,
+        };
+        to.iter_mut().zip(lane(fraction, buffer.element)).for_each(|(to, byte)| *to = byte);
     }
 }
 

@@ -14,8 +14,9 @@ use crate::Estimate;
 pub struct AtSize {
     #[serde(flatten)]
     shape: Shape,
+    /// The estimate itself.
     #[serde(flatten)]
-    estimate: Estimate,
+    pub estimate: Estimate,
 }
 
 /// What `episodes check` found, with an estimate if the kernel is sound.
@@ -23,7 +24,8 @@ pub struct AtSize {
 pub struct WithEstimate<'a> {
     #[serde(flatten)]
     checked: &'a Checked,
-    estimate: Option<AtSize>,
+    /// `None` unless the kernel is sound, and can be estimated.
+    pub estimate: Option<AtSize>,
 }
 
 impl AtSize {
