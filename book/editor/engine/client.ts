@@ -61,10 +61,20 @@ export class Engine {
     this.#abandon?.(stopped());
   }
 
+  #startWorker(): Worker {
+    try {
+      this.#worker ??= new Worker(this.#settings.worker, { type: "module" });
+      return this.#worker;
+    } catch (cause) {
+      const message = "this browser lets the engine run only in a page that comes from a server";
+      throw new Failure("download", message, { cause });
+    }
+  }
+
   #run(name: Name, takes: Takes<Name>, onProgress: (progress: Progress) => void) {
     return new Promise<unknown>((resolve, reject) => {
-      const { engine, compiler, worker: address, seconds } = this.#settings;
-      const worker = (this.#worker ??= new Worker(address, { type: "module" }));
+      const { engine, compiler, seconds } = this.#settings;
+      const worker = this.#startWorker();
       let timer: ReturnType<typeof setTimeout> | undefined;
 
       const finish = () => {

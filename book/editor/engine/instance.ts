@@ -88,7 +88,8 @@ function write(exports: Exports, text: string): void {
 /** Rust stops with no message only when it has run out of memory or of stack. */
 function explain(error: unknown, panic: string | undefined): Failure {
   const otherwise = "or use `episodes check` on your own computer";
-  if (panic === undefined || panic.includes("capacity overflow")) {
+  // A size that 32 bits cannot hold is a lack of memory too.
+  if (panic === undefined || /(capacity|with) overflow/.test(panic)) {
     const advice = `choose a smaller --size or smaller arrays, ${otherwise}`;
     return new Failure("memory", `the page ran out of memory; ${advice}`, { cause: error });
   }

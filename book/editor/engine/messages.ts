@@ -17,6 +17,4 @@ export interface ToWorker {
 }
 
 export type FromWorker =
-  | { progress: Progress }
-  | { gives: unknown }
-  | { failure: { reason: Reason; message: string } };
+  { progress: Progress } | { gives: unknown } | { failure: { reason: Reason; message: string } };

@@ -57,6 +57,22 @@ fn a_launch_that_does_not_fit_the_kernel_says_so() {
 }
 
 #[test]
+fn a_cell_is_followed_in_the_report_and_in_its_json() {
+    check(SEVERAL, "--kernel tiled --size 64 --cell 3,40")
+        .assert_says(0, &["stores it to out[3][40]", "loads it from in[40][3]", "verdict: ok"]);
+    let json = check(SEVERAL, "--kernel tiled --size 64 --cell 3,40 --json").json();
+    assert_eq!(json["cell"]["steps"][4]["place"]["cell"], serde_json::json!([40, 3]));
+
+    for cell in ["3x40", "-1,2", "1,2,3", "1.5,2", ","] {
+        check(SEVERAL, &format!("--kernel tiled --cell {cell}")).assert_says(2, &["as in 3,5"]);
+    }
+    check(SEVERAL, "--kernel tiled --size 64 --cell 0,64").assert_says(2, &["is 64 x 64 here"]);
+    let racy = check(SEVERAL, "--kernel no_barrier --size 64 --cell 0,64");
+    racy.assert_says(1, &["error[race]"]);
+    assert!(racy.err.contains("--cell is left out"), "{racy:?}");
+}
+
+#[test]
 fn bad_calls_exit_with_2() {
     check("nothing.cu", "").assert_says(2, &["cannot read"]);
     check("common", "").assert_says(2, &["not a regular file"]);

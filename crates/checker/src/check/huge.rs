@@ -36,6 +36,7 @@ fn is_cut_short(fault: &Fault) -> bool {
 
 impl Examiner<'_> {
     pub(super) fn at_the_files_size(&self, reading: &Reading, plan: Plan) -> Result<Examined> {
+        super::narrow::ensure_plan_fits(&plan)?;
         let workload = self.check.workload;
         let first = sample(&plan, workload.moves(), vec![0])?;
         let steps = first.simulation.outcome.steps.saturating_mul(plan.blocks());
