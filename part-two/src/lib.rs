@@ -5,6 +5,8 @@
 
 pub mod workloads;
 
+#[path = "../attention/episode.rs"]
+pub mod attention;
 #[path = "../product/episode.rs"]
 pub mod product;
 #[path = "../registers/episode.rs"]
@@ -15,6 +17,10 @@ pub mod scan;
 pub mod softmax;
 #[path = "../sum/episode.rs"]
 pub mod sum;
+#[path = "../tensor/episode.rs"]
+pub mod tensor;
+#[path = "../warpgroup/episode.rs"]
+pub mod warpgroup;
 
 use common::Episode;
 
@@ -26,4 +32,7 @@ pub static EPISODES: &[&Episode] = &[
     &softmax::EPISODE,
     &product::EPISODE,
     &registers::EPISODE,
+    &tensor::EPISODE,
+    &warpgroup::EPISODE,
+    &attention::EPISODE,
 ];

@@ -1,10 +1,13 @@
 //! Each episode's kernels are right, and cost what its chapter says.
 
+mod attention;
 mod product;
 mod registers;
 mod scan;
 mod softmax;
 mod sum;
+mod tensor;
+mod warpgroup;
 mod workloads;
 
 use common::gpu::Gpu;

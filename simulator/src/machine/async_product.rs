@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::Step;
 use super::block::Block;
+use super::bulk_copy::is_by_tma;
 use super::descriptor::{Descriptor, PIECE};
 use super::product::{Matrix, steps_of_product};
 use super::transfer::{Part, Transfer};
@@ -16,7 +17,7 @@ use super::warpgroup::Running;
 use crate::lanes::{Mask, WARP, members};
 use crate::memory::Global;
 use crate::program::{
-    Address, AsyncProduct, DEPTH_BYTES, Factor, Op, ROWS_OF_A_WARP, SharedTile, Source,
+    Address, AsyncProduct, DEPTH_BYTES, Factor, ROWS_OF_A_WARP, SharedTile, Source,
     WARPS_OF_A_GROUP,
 };
 use crate::race::{Conflict, Kind, Stamp};
@@ -78,7 +79,11 @@ impl Block<'_> {
         let Reader { paths, global, .. } = *reader;
         let descriptor =
             Descriptor::decode(self.uniform(&tile.descriptor, Use::Address, reader)?);
-        self.check_start(&descriptor, &paths[0], global)?;
+        if !self.program.fits_descriptors(self.launch.shared_bytes) {
+            let what = "wgmma, with so many shared arrays in so much memory".into();
+            return self.halt(Problem::Unsupported(what), &paths[0], Mask::MAX);
+        }
+        self.check_start(&descriptor, &paths[0], global);
         let (ty, depth) = (tile.ty, DEPTH_BYTES / tile.ty.bytes());
         let (length, mut matrix) = match side {
             Side::RowsOfA => (ROWS, Matrix::zeros(ROWS, depth)),
@@ -133,8 +138,8 @@ impl Block<'_> {
     ) {
         let threads = || warps.iter().map(|path| path.thread(0));
         let is_unordered = |write| !threads().all(|thread| self.clock.orders(write, thread));
-        let is_unfenced = |write: Stamp| {
-            !matches!(self.program.code[write.pc()].op, Op::BulkCopy(_))
+        let is_unfenced = |write| {
+            !is_by_tma(self.program, write)
                 && !threads().all(|thread| self.clock.is_proxy_fenced(write, thread))
         };
         let is_unsafe = |write| {
@@ -154,24 +159,29 @@ impl Block<'_> {
         }
     }
 
-    /// A tile may start anywhere. But if its place in its array is in step with the swizzle's
-    /// pattern and its address is not, the array's declaration lacks an alignment.
-    fn check_start(&mut self, descriptor: &Descriptor, path: &Path, global: &Global) -> Step {
-        if !self.program.fits_descriptors(self.launch.shared_bytes) {
-            let what = "wgmma, with so many shared arrays in so much memory".into();
-            return self.halt(Problem::Unsupported(what), path, Mask::MAX);
+    /// A tile may start anywhere. But threads that fill one expect the swizzle's pattern to start
+    /// where its array does, and only the array's declaration can promise that.
+    fn check_start(&mut self, descriptor: &Descriptor, path: &Path, global: &Global) {
+        let (start, pattern) = (descriptor.start as u64, descriptor.pattern_bytes());
+        let Some(located) = self.locate(Space::Shared, start, path, global) else { return };
+        let is_by_threads = || {
+            let position = located.position + located.offset as usize;
+            self.shared
+                .find_write(position, PIECE, |write| !is_by_tma(self.program, write))
+                .is_some()
+        };
+        let is_in_first_line = |bytes: u64| bytes % (pattern as u64) < 128;
+        if descriptor.base_offset == 0
+            && located.holds(PIECE)
+            && is_in_first_line(located.offset as u64)
+            && !is_in_first_line(start)
+            && is_by_threads()
+        {
+            let problem = Problem::Misaligned(Access::Read, pattern);
+            self.report_against(problem, path.at(0), None, |block| {
+                (Some(block.place(Space::Shared, start, path, global)), Some(Cause::ArrayAlignment))
+            });
         }
-        if !descriptor.starts_with_pattern() {
-            let pattern = descriptor.pattern_bytes();
-            let place = self.place(Space::Shared, descriptor.start as u64, path, global);
-            if place.array.is_some() && place.offset.rem_euclid(pattern as i64) < 128 {
-                let problem = Problem::Misaligned(Access::Read, pattern);
-                self.report_against(problem, path.at(0), None, |_| {
-                    (Some(place), Some(Cause::ArrayAlignment))
-                });
-            }
-        }
-        Ok(())
     }
 
     /// An operand that all 128 threads must agree on.

@@ -218,7 +218,7 @@ impl<'a> Block<'a> {
         };
         if lanes != 0 {
             self.record.coverage.note(pc);
-            if !self.program.register_uses.is_empty() {
+            if self.program.has_async_products {
                 self.check_claims(path);
             }
         }

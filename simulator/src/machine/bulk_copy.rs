@@ -13,7 +13,7 @@ use super::warp::Path;
 use crate::cost::Request;
 use crate::lanes::{Mask, WARP, members};
 use crate::memory::{Datum, Global, address};
-use crate::program::{Address, BulkCopy, Extent, Op, Queue, Source};
+use crate::program::{Address, BulkCopy, Extent, Op, Program, Queue, Source};
 use crate::race::{Conflict, Kind, Stamp};
 use crate::{Access, Problem, Space, TensorMap, Use, limits};
 
@@ -99,7 +99,10 @@ impl Block<'_> {
             Extent::Tile(corner) => {
                 let corner: Vec<_> = corner.iter().map(|source| value(source) as i64).collect();
                 let map = self.tensor_map(start, &corner, copy.mbarrier.is_some(), issuer)?;
-                let alignment = map.tile_alignment();
+                // TMA and `wgmma` both take their swizzle from the address. So they agree on a
+                // tile that is out of step with the pattern, although threads would not.
+                let is_for_wgmma = copy.mbarrier.is_some() && self.program.has_async_products;
+                let alignment = if is_for_wgmma { 128 } else { map.tile_alignment() };
                 if !shared.is_multiple_of(alignment) {
                     let problem = Problem::MisalignedTile(alignment as usize);
                     self.report_against(problem, path.at(lane), None, |block| {
@@ -212,9 +215,8 @@ impl Block<'_> {
         let Some(memory) = part.storage.watched(&mut self.shared, &mut self.overlay) else {
             return;
         };
-        let is_unfenced = |write: Stamp| {
-            let is_by_tma = matches!(self.program.code[write.pc()].op, Op::BulkCopy(_));
-            !is_by_tma && !self.clock.is_proxy_fenced(write, stamp.thread())
+        let is_unfenced = |write| {
+            !is_by_tma(self.program, write) && !self.clock.is_proxy_fenced(write, stamp.thread())
         };
         if let Some(write) = memory.read(position, bytes, stamp, &self.clock) {
             self.report_race(part, lane, Conflict::Race(write));
@@ -234,6 +236,10 @@ impl Block<'_> {
             requests.push((Space::Global, Request::new(access, PIECE as usize, address)));
         }
     }
+}
+
+pub(super) fn is_by_tma(program: &Program, access: Stamp) -> bool {
+    matches!(program.code[access.pc()].op, Op::BulkCopy(_))
 }
 
 /// The tile whose first element has the coordinates `corner`, row by row.

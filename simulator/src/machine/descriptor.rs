@@ -14,7 +14,7 @@ pub(super) struct Descriptor {
     leading: usize,
     stride: usize,
     /// The 128-byte line, of 8, at which the swizzle's pattern starts.
-    base_offset: usize,
+    pub base_offset: usize,
     line_bytes: usize,
 }
 
@@ -41,11 +41,6 @@ impl Descriptor {
     /// The swizzle's pattern repeats after this many bytes.
     pub fn pattern_bytes(&self) -> usize {
         LINES_OF_AN_ATOM * self.line_bytes
-    }
-
-    /// Whether the tile starts in the line at which the swizzle's pattern does.
-    pub fn starts_with_pattern(&self) -> bool {
-        self.swizzled(self.start) == self.start
     }
 
     /// A tile of `side` rows of A or columns of B.

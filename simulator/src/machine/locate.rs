@@ -74,7 +74,9 @@ impl Block<'_> {
             }
             let (addresses, positions) = (&addresses, &positions);
             let part = Part { transfer, lanes, space, storage, addresses, positions };
-            self.note_reached(&part);
+            if !transfer.is_only_counted {
+                self.note_reached(&part);
+            }
             act(self, &part);
         }
 
@@ -276,8 +278,9 @@ impl Block<'_> {
 }
 
 impl Located<'_> {
-    fn holds(&self, bytes: usize) -> bool {
-        usize::try_from(self.offset).is_ok_and(|offset| offset + bytes <= self.len)
+    pub fn holds(&self, bytes: usize) -> bool {
+        let end = usize::try_from(self.offset).ok().and_then(|offset| offset.checked_add(bytes));
+        end.is_some_and(|end| end <= self.len)
     }
 }
 

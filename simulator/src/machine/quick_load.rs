@@ -64,11 +64,10 @@ impl Block<'_> {
 
         let located = self.locate(space, lowest, path, global)?;
         let start = usize::try_from(located.offset).ok()?;
-        let end =
-            start.checked_add(u32::try_from(pattern.greatest_distance).ok()? as usize)? + at.bytes;
+        let last = start.checked_add(u32::try_from(pattern.greatest_distance).ok()? as usize)?;
+        let end = last.checked_add(at.bytes).filter(|&end| end <= located.len)?;
         let span = located.position + start..located.position + end;
         let source = match located.global {
-            _ if end > located.len => return None,
             Some((number, array)) if array.is_plain_data() && !global.is_watched(number) => {
                 &array.bytes[span.clone()]
             }

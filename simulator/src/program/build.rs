@@ -103,12 +103,12 @@ impl Program {
             builder.add_function(function, function.file == kernel.file)?;
         }
         builder.fill_variables()?;
+        builder.program.find_async_products();
         let layout = builder.pack_shared();
         let mut program = builder.program;
         program.shared[0].offset = program.end_of_shared();
         program.near_shared.sort_unstable();
         program.rank = flow::ranks(&program.code);
-        program.list_register_uses();
         program.find_synchronization();
         program.leads_to_barrier = flow::leads_to_barrier(&program);
         Ok((program, layout))

@@ -55,7 +55,8 @@ pub(crate) struct Program {
     pub shared: Vec<Slot>,
     /// The address and the slot of each shared array that a `wgmma` can reach, in rising order.
     pub near_shared: Vec<(u64, usize)>,
-    /// One for each instruction, if the kernel has `wgmma`.
+    pub has_async_products: bool,
+    /// One for each instruction, if it has those.
     pub register_uses: Vec<RegisterUse>,
     pub parameter_bytes: Vec<usize>,
     pub parameter_offsets: Vec<usize>,

@@ -103,7 +103,7 @@ impl<'a> Builder<'a> {
     /// first. So one that is not declared as aligned may start anywhere. In a kernel that has tiles
     /// for TMA or `wgmma`, an array is held to be aligned no better than its declaration promises.
     pub fn pack_shared(&mut self) -> SharedLayout {
-        let has_products = self.program.has_async_products();
+        let has_products = self.program.has_async_products;
         let has_tiles = has_products
             || self.program.has(
                 |op| matches!(op, Op::BulkCopy(copy) if matches!(copy.extent, Extent::Tile(_))),

@@ -69,12 +69,10 @@ impl AsyncProduct {
 }
 
 impl Program {
-    pub(super) fn has_async_products(&self) -> bool {
-        self.has(|op| matches!(op, Op::Warpgroup(WarpgroupOp::Multiply(_))))
-    }
-
-    pub(super) fn list_register_uses(&mut self) {
-        if self.has_async_products() {
+    pub(super) fn find_async_products(&mut self) {
+        self.has_async_products =
+            self.has(|op| matches!(op, Op::Warpgroup(WarpgroupOp::Multiply(_))));
+        if self.has_async_products {
             let uses = self.code.iter().map(|instruction| RegisterUse {
                 reads: instruction.inputs().collect(),
                 writes: instruction.op.outputs(),

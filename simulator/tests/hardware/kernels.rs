@@ -14,6 +14,7 @@ const FILES: [&str; 6] = [
     include_str!("kernels/nvcc/numbers.ptx"),
     include_str!("kernels/nvcc/pipelines.ptx"),
 ];
+const WARPGROUPS: &str = include_str!("kernels/nvcc/warpgroups.ptx");
 const BLOCKS: u32 = 2;
 const THREADS: u32 = 128;
 /// 8 words of 32 bits for each thread.
@@ -24,19 +25,27 @@ const TOLERANCE: f32 = 1e-6;
 
 #[test]
 fn kernels_give_what_the_h100_gave() {
-    assert_agree(&Recording::parse(include_str!("h100-kernels.txt")));
+    assert_agree(runs(), &Recording::parse(include_str!("h100-kernels.txt")));
+}
+
+#[test]
+fn warpgroups_give_what_the_h200_gave() {
+    assert_agree(runs_of(WARPGROUPS), &Recording::parse(include_str!("h200-warpgroups.txt")));
 }
 
 #[test]
 #[ignore = "needs a GPU of compute capability 9.0"]
 fn kernels_give_what_this_gpu_gives() {
-    let runs = runs();
-    runs.iter().for_each(|run| drop(run.simulate()));
-    // SAFETY: the simulator has just found that each kernel stays inside its buffers.
-    assert_agree(&unsafe { Recording::make(&runs, "h100-kernels.txt") });
+    for (runs, file) in [(runs(), "h100-kernels.txt"), (runs_of(WARPGROUPS), "h200-warpgroups.txt")]
+    {
+        runs.iter().for_each(|run| drop(run.simulate()));
+        // SAFETY: the simulator has just found that each kernel stays inside its buffers.
+        let recording = unsafe { Recording::make(&runs, file) };
+        assert_agree(runs, &recording);
+    }
 }
 
-fn assert_agree(recording: &Recording) {
+fn assert_agree(runs: Vec<Run>, recording: &Recording) {
     let disagreement = |run: Run| {
         let [real, simulated] = [recording.output(&run), run.simulate()].map(|words| {
             Vec::from_iter(words.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]))
@@ -54,12 +63,12 @@ fn assert_agree(recording: &Recording) {
             run.name, real[index], simulated[index]
         ))
     };
-    let disagreements: Vec<_> = runs().into_iter().filter_map(disagreement).collect();
+    let disagreements: Vec<_> = runs.into_iter().filter_map(disagreement).collect();
     assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
 }
 
-fn runs() -> Vec<Run> {
-    let run = |ptx: &str, kernel: &str| Run {
+fn run(ptx: &str, kernel: &str) -> Run {
+    Run {
         name: kernel.into(),
         ptx: ptx.into(),
         kernel: kernel.into(),
@@ -68,13 +77,15 @@ fn runs() -> Vec<Run> {
         input: (0..WORDS as u64).map(mix).collect(),
         output_words: WORDS,
         tile: None,
-    };
-    let mut runs = Vec::new();
-    for ptx in FILES {
-        runs.extend(
-            Module::parse(ptx).unwrap().kernels().iter().map(|(symbol, _)| run(ptx, symbol)),
-        );
     }
+}
+
+fn runs_of(ptx: &str) -> Vec<Run> {
+    Module::parse(ptx).unwrap().kernels().iter().map(|(symbol, _)| run(ptx, symbol)).collect()
+}
+
+fn runs() -> Vec<Run> {
+    let mut runs: Vec<_> = FILES.into_iter().flat_map(runs_of).collect();
     for (name, tile) in tiles() {
         let kernel = if tile.is_stored { "store_tile" } else { "load_tile" };
         let name = format!("{kernel}, {name}");
