@@ -3,6 +3,7 @@
 mod harness;
 
 use harness::run;
+use simulator::{Launch, Memory, Module, Site, Space};
 
 #[test]
 fn every_measured_bank_pattern_is_counted_exactly() {
@@ -95,4 +96,61 @@ fn a_jump_table_sends_each_lane_its_own_way() {
         (outcome.counters().global_store_requests, outcome.counters().global_store_sectors),
         (2, 5)
     );
+}
+
+#[test]
+fn wmma_is_counted_as_the_card_counts_it() {
+    let rows: Vec<_> = include_str!("data/h200-wmma.csv").lines().skip(1).collect();
+    assert_eq!(rows.len(), 40);
+    for row in rows {
+        let [shape, operand, layout, types, ref measured @ ..] =
+            row.split(',').collect::<Vec<_>>()[..]
+        else {
+            panic!("{row}")
+        };
+        let mut counted = [0; 3];
+        for (ty, row_bytes) in types.split(' ').flat_map(|ty| [(ty, 128), (ty, 144)]) {
+            let body = ["global", "shared"]
+                .map(|space| wmma(shape, operand, layout, space, ty, row_bytes))
+                .concat();
+            for site in wmma_sites(&body) {
+                let in_global = u64::from(site.space == Space::Global);
+                counted[0] += site.requests * in_global;
+                counted[2 - in_global as usize] += site.cost.actual;
+            }
+        }
+        assert_eq!(counted.map(|count| count.to_string()), measured, "{row}");
+    }
+}
+
+/// A load or a store of one matrix, at `%rd0` in global memory or at `tile`.
+fn wmma(shape: &str, operand: &str, layout: &str, space: &str, ty: &str, row_bytes: u32) -> String {
+    let sides: Vec<u32> = shape.split(' ').map(|side| side.parse().unwrap()).collect();
+    let [m, n, k] = sides[..] else { panic!("{shape}") };
+    let bits: u32 = ty.trim_start_matches(char::is_alphabetic).parse().unwrap();
+    let count = match operand {
+        "a" | "b" if ty == "f16" => 8,
+        "a" => m * k * bits.min(32) / 1024,
+        "b" => k * n * bits.min(32) / 1024,
+        _ => m * n * bits.min(32) / 1024,
+    };
+    let registers = vec![if bits == 64 { "%rd1" } else { "%r1" }; count as usize].join(", ");
+    let at = if space == "global" { "[%rd0]" } else { "[tile]" };
+    let words = format!("{operand}.sync.aligned.{layout}.m{m}n{n}k{k}.{space}.{ty}");
+    let stride = 8 * row_bytes / bits;
+    match operand {
+        "d" => format!("wmma.store.{words} {at}, {{{registers}}}, {stride};"),
+        _ => format!("wmma.load.{words} {{{registers}}}, {at}, {stride};"),
+    }
+}
+
+fn wmma_sites(body: &str) -> Vec<Site> {
+    let start = "ld.param.u64 %rd0, [out]; mov.u32 %r1, 0; mov.u64 %rd1, 0;";
+    let mut memory = Memory::new();
+    let out = memory.allocate("out", 8192).address();
+    let launch = Launch::new([1, 1, 1], [32, 1, 1]).pointer(out).pointer(out);
+    let module = Module::parse(&harness::wrap(&format!("{start} {body}"))).unwrap();
+    let outcome = module.kernel("test").unwrap().run(&launch, &mut memory).unwrap();
+    assert_eq!(outcome.faults, [], "{body}");
+    outcome.sites
 }

@@ -16,7 +16,8 @@ struct Layout {
   unsigned start, leading, stride, base_offset;
   __device__ Layout(Swizzle swizzle, unsigned start, unsigned leading, unsigned stride,
                     unsigned base_offset = 0)
-      : swizzle(swizzle), start(start), leading(leading), stride(stride), base_offset(base_offset) {}
+      : swizzle(swizzle), start(start), leading(leading), stride(stride),
+        base_offset(base_offset) {}
 };
 
 // A word that is full of numbers from -4 to 3.
@@ -91,8 +92,8 @@ __device__ unsigned hash(const unsigned (&d)[COUNT]) {
 
 // Each swizzle, with rows along K and with rows along M and N. The last two numbers say which.
 #define LAYOUTS(name, transposed, a_lies, b_lies)                                              \
-  PRODUCT(name, __nv_bfloat16, float, 40, "m64n80k16.f32.bf16.bf16", FROM_SHARED, ", 1, 1, " transposed, \
-          a_lies, b_lies)
+  PRODUCT(name, __nv_bfloat16, float, 40, "m64n80k16.f32.bf16.bf16", FROM_SHARED,        \
+          ", 1, 1, " transposed, a_lies, b_lies)
 LAYOUTS(along_k_plain, "0, 0", Layout(NONE, 16, 128, 256), Layout(NONE, 9008, 2064, 144))
 LAYOUTS(along_k_32, "0, 0", Layout(BYTES_32, 256, 0, 256), Layout(BYTES_32, 8192, 4096, 768))
 LAYOUTS(along_k_64, "0, 0", Layout(BYTES_64, 32, 16, 512), Layout(BYTES_64, 8704, 4096, 1536))
@@ -143,7 +144,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 8) groups_in_flight(unsign
   asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
   __syncthreads();
   asm volatile("setmaxnreg.inc.sync.aligned.u32 56;");
-  asm volatile("wgmma.fence.sync.aligned;" : SUMS_4, "+r"(e[0]), "+r"(e[1]), "+r"(e[2]), "+r"(e[3]));
+  asm volatile("wgmma.fence.sync.aligned;"
+               : SUMS_4, "+r"(e[0]), "+r"(e[1]), "+r"(e[2]), "+r"(e[3]));
   start(d, 0);
   start(d, 1);
   asm volatile("wgmma.commit_group.sync.aligned;");
