@@ -1,0 +1,5 @@
+//! Times this episode with criterion.
+
+fn main() -> std::process::ExitCode {
+    common::bench::main(&[&part_two::warpgroup::EPISODE])
+}
