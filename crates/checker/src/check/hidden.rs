@@ -63,10 +63,11 @@ impl Subject {
     }
 
     /// The optimiser assumes that a kernel has no race and stays inside its arrays, so it can erase
-    /// the very access that is at fault. Another compiler may keep it.
+    /// the very access that is at fault. Another compiler may keep it. If the output is wrong,
+    /// such a fault is the likely cause, and says more.
     pub(super) fn without_the_optimiser(&self, checked: &mut Checked, check: &Check) {
-        let plan =
-            checked.plan().filter(|it| checked.verdict == Verdict::Ok && it.earlier.is_empty());
+        let shows_no_fault = matches!(checked.verdict, Verdict::Ok | Verdict::Wrong);
+        let plan = checked.plan().filter(|it| shows_no_fault && it.earlier.is_empty());
         let Some((plan, outcome)) = plan.and_then(|plan| Some((plan, faithful_run(plan, check)?)))
         else {
             return;

@@ -93,6 +93,13 @@ impl Operation {
             to.name,
             to.element.bytes
         );
+        let Shape { rows, cols } = plan.shape;
+        ensure!(
+            rows.checked_mul(cols).and_then(|it| it.checked_mul(from.element.bytes)).is_some(),
+            "a transpose or a copy of {} would take more bytes than an address can count; \
+             {OTHERWISE}",
+            plan.shape
+        );
         ensure!(
             from.given.is_none(),
             "a transpose or a copy is checked on values that tell every cell apart, so it takes \
