@@ -63,7 +63,8 @@ impl Compiler {
             plain.into_iter().partition(|it| is_wanted(it) || !success.source.is_alone);
         let names = names_of(&instances);
         let job = Job { source: &success.source, instances: &names, is_optimised: false };
-        let described = self.describe(job, &[instances.iter().collect(), kept].concat(), reader)?;
+        let kernels = [instances.iter().collect(), kept].concat();
+        let (faithful_ptx, described) = self.without_the_optimiser(job, &kernels, reader)?;
 
         let is_absent = |kernel: &&Kernel| symbols_of(kernel, &described).is_empty();
         let made = outline.launches.iter().filter(|(_, call)| !call.is_never_made());
@@ -73,7 +74,7 @@ impl Compiler {
         let asked_symbol = asked.as_ref().and_then(|asked| symbols_of(asked, &described).pop());
         let (other_architectures, architectures_out_of_reach) = self.other_architectures(source)?;
         Ok(Ok(Build {
-            faithful_ptx: self.faithful(job)?,
+            faithful_ptx,
             warnings: diagnostics::warnings(&success.log, &success.source),
             kernel: asked_symbol.or(kernel.map(String::from)),
             templates: base_names(templates.into_iter().filter(is_absent)),
@@ -124,14 +125,32 @@ impl Compiler {
         })
     }
 
-    /// PTX that does just what the text says. It has checks of its own, if those compile.
-    fn faithful(&self, job: Job) -> Result<Option<String>> {
-        if let Some(source) = &job.source.with_checks(&self.macros())
-            && let (Some(ptx), _) = self.invoke(Job { source, ..job })?
-        {
-            return Ok(Some(ptx));
+    /// PTX that does just what the text says, and the kernels' descriptions. One run usually gives
+    /// both. If it fails, the checks or the probe may be to blame, so each is tried alone.
+    fn without_the_optimiser(
+        &self,
+        job: Job,
+        kernels: &[&Kernel],
+        reader: ReadVariables,
+    ) -> Result<(Option<String>, Vec<Described>)> {
+        let with_checks = job.source.with_checks(&self.macros());
+        let checked = Job { source: with_checks.as_ref().unwrap_or(job.source), ..job };
+        if let Some(ptx) = self.probed(checked, kernels)? {
+            let described = descriptions(&ptx, kernels, reader);
+            return Ok((Some(ptx), described));
         }
-        Ok(self.invoke(job)?.0)
+        let mut faithful = self.invoke(checked)?.0;
+        if faithful.is_none() && with_checks.is_some() {
+            faithful = self.invoke(job)?.0;
+        }
+        Ok((faithful, self.describe(job, kernels, reader)?))
+    }
+
+    /// The PTX of the source, with the probe of these kernels after it.
+    fn probed(&self, job: Job, kernels: &[&Kernel]) -> Result<Option<String>> {
+        let mut source = job.source.clone();
+        source.code += &probe::code(kernels.iter().flat_map(|kernel| kernel.address.as_deref()));
+        Ok(self.invoke(Job { source: &source, ..job })?.0)
     }
 
     /// A kernel that cannot be described is left out.
@@ -144,26 +163,15 @@ impl Compiler {
         if kernels.is_empty() {
             return Ok(Vec::new());
         }
-        let mut source = job.source.clone();
-        source.code += &probe::code(kernels.iter().flat_map(|kernel| kernel.address.as_deref()));
-        let Some(ptx) = self.invoke(Job { source: &source, ..job })?.0 else {
-            // One that is at fault must not take the others with it.
-            let (first, second) = kernels.split_at(kernels.len() / 2);
-            let halves = if first.is_empty() { Vec::new() } else { vec![first, second] };
-            let halves: Result<Vec<_>> =
-                halves.into_iter().map(|it| self.describe(job, it, reader)).collect();
-            return Ok(halves?.into_iter().flatten().collect());
-        };
-        let described = kernels.iter().zip(probe::read(&ptx, kernels.len(), reader));
-        let described = described.filter_map(|(&kernel, found)| {
-            let (symbol, mut parameters) = found?;
-            if parameters.len() == kernel.parameter_names.len() {
-                let names = parameters.iter_mut().zip(&kernel.parameter_names);
-                names.for_each(|(parameter, name)| parameter.name.clone_from(name));
-            }
-            Some(Described { kernel: kernel.clone(), symbol, parameters })
-        });
-        Ok(described.collect())
+        if let Some(ptx) = self.probed(job, kernels)? {
+            return Ok(descriptions(&ptx, kernels, reader));
+        }
+        // One that is at fault must not take the others with it.
+        let (first, second) = kernels.split_at(kernels.len() / 2);
+        let halves = if first.is_empty() { Vec::new() } else { vec![first, second] };
+        let halves: Result<Vec<_>> =
+            halves.into_iter().map(|it| self.describe(job, it, reader)).collect();
+        Ok(halves?.into_iter().flatten().collect())
     }
 
     /// Those that get other code than the source's own: first the ones that this compiler can
@@ -182,6 +190,20 @@ impl Compiler {
         }
         Ok((in_reach, out_of_reach))
     }
+}
+
+/// What the probe in some PTX says of each kernel.
+fn descriptions(ptx: &str, kernels: &[&Kernel], reader: ReadVariables) -> Vec<Described> {
+    let described = kernels.iter().zip(probe::read(ptx, kernels.len(), reader));
+    let described = described.filter_map(|(&kernel, found)| {
+        let (symbol, mut parameters) = found?;
+        if parameters.len() == kernel.parameter_names.len() {
+            let names = parameters.iter_mut().zip(&kernel.parameter_names);
+            names.for_each(|(parameter, name)| parameter.name.clone_from(name));
+        }
+        Some(Described { kernel: kernel.clone(), symbol, parameters })
+    });
+    described.collect()
 }
 
 /// `flip`, for `--kernel 'tools::flip<half>'` and for a symbol, where it is spelled `4flip`.

@@ -57,7 +57,11 @@ fn error(message: impl Into<String>) -> Diagnostic {
 }
 
 pub(crate) fn refuses_the_architecture(log: &str) -> bool {
-    let refusals = ["invalid value for --gpu-architecture", "unsupported CUDA gpu architecture"];
+    let refusals = [
+        "invalid value for --gpu-architecture",
+        "unsupported CUDA gpu architecture",
+        "unknown target CPU",
+    ];
     refusals.iter().any(|refusal| log.lines().next().unwrap_or_default().contains(refusal))
 }
 

@@ -1,5 +1,6 @@
 //! clang as a CUDA compiler. It is given the same files on this machine and in a browser.
 
+mod casts;
 pub(crate) mod hosted;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod installed;
@@ -19,7 +20,9 @@ fn files(job: Job) -> Vec<(String, String)> {
         code += &format!("void* episodes_instance_{number} = (void*)&{instance};\n");
     }
     let mut files = job.source.headers.clone();
-    files.extend([("prelude.cuh".into(), PRELUDE.into()), ("kernel.cu".into(), code)]);
+    files.push(("kernel.cu".into(), code));
+    files.iter_mut().for_each(|(_, code)| *code = casts::trusted(code));
+    files.push(("prelude.cuh".into(), PRELUDE.into()));
     files
 }
 

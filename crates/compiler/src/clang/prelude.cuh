@@ -4,6 +4,7 @@
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
 #define __shared__ __attribute__((shared))
+#define __managed__ __device__
 #define __constant__ __attribute__((constant))
 #define __forceinline__ __inline__ __attribute__((always_inline))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
@@ -30,6 +31,12 @@ typedef __SIZE_TYPE__ size_t;
 template <size_t BYTES> constexpr size_t __alignment() { return BYTES; }
 template <class T> constexpr size_t __alignment() { return alignof(T); }
 #define alignas(...) __align__(__alignment<__VA_ARGS__>())
+
+// The result of this function is aligned as its own type says. `casts.rs` has the reason.
+template <class To, class From>
+__host__ EP_API To ep_reinterpret_cast(From&& from) {
+  return reinterpret_cast<To>(from);
+}
 
 // Vector types. clang would split a struct's assignment into its members, so it is spelled out.
 
@@ -90,7 +97,9 @@ constexpr int warpSize = 32;
 // It believes no such thing of assembly, even of none.
 EP_API void ep_keep_order() { asm volatile("" ::: "memory"); }
 EP_API int ep_keep_order(int vote) { return ep_keep_order(), vote; }
-#define __syncthreads() (ep_keep_order(), __syncthreads(), ep_keep_order())
+// A function, unlike the built-in, can be named and not called. NVRTC takes that mistake too.
+EP_API void ep_syncthreads() { ep_keep_order(), __syncthreads(), ep_keep_order(); }
+#define __syncthreads ep_syncthreads
 EP_API void __syncwarp(unsigned mask = ~0u) {
   ep_keep_order(), __nvvm_bar_warp_sync(mask), ep_keep_order();
 }
@@ -109,6 +118,18 @@ EP_API int __any_sync(unsigned mask, int vote) { return __nvvm_vote_any_sync(mas
 EP_API int __uni_sync(unsigned mask, int vote) { return __nvvm_vote_uni_sync(mask, vote); }
 EP_API unsigned __ballot_sync(unsigned mask, int vote) { return __nvvm_vote_ballot_sync(mask, vote); }
 EP_API unsigned __match_any_sync(unsigned mask, unsigned value) { return __nvvm_match_any_sync_i32(mask, value); }
+#define EP_REDUCE(name, T, op)                                                            \
+  EP_API T name(unsigned mask, T value) {                                                 \
+    asm volatile("redux.sync." op " %0, %1, %2;" : "=r"(value) : "r"(value), "r"(mask));  \
+    return value;                                                                         \
+  }
+#if __CUDA_ARCH__ >= 800
+EP_REDUCE(__reduce_add_sync, int, "add.s32") EP_REDUCE(__reduce_add_sync, unsigned, "add.u32")
+EP_REDUCE(__reduce_min_sync, int, "min.s32") EP_REDUCE(__reduce_min_sync, unsigned, "min.u32")
+EP_REDUCE(__reduce_max_sync, int, "max.s32") EP_REDUCE(__reduce_max_sync, unsigned, "max.u32")
+EP_REDUCE(__reduce_and_sync, unsigned, "and.b32") EP_REDUCE(__reduce_or_sync, unsigned, "or.b32")
+EP_REDUCE(__reduce_xor_sync, unsigned, "xor.b32")
+#endif
 EP_API unsigned __activemask() {
   unsigned mask;
   asm volatile("activemask.b32 %0;" : "=r"(mask));
@@ -172,43 +193,60 @@ EP_STORE(__stcg, "st.global.cg")
 EP_STORE(__stcs, "st.global.cs")
 EP_STORE(__stwt, "st.global.wt")
 
-EP_API size_t __cvta_generic_to_shared(const void* at) { return (size_t)(__attribute__((address_space(3))) const void*)at; }
-
-// Atomics.
-
-#define EP_ATOMIC(name, T, op, constraint)                                                                   \
-  EP_API T name(T* at, T value) {                                                                            \
-    asm volatile("atom." op " %0, [%1], %2;" : "=" constraint(value) : "l"(at), constraint(value) : "memory"); \
-    return value;                                                                                            \
+#define EP_SPACE(name, number)                                          \
+  EP_API size_t __cvta_generic_to_##name(const void* at) {              \
+    return (size_t)(__attribute__((address_space(number))) const void*)at; \
+  }                                                                     \
+  EP_API void* __cvta_##name##_to_generic(size_t at) {                  \
+    return (void*)(__attribute__((address_space(number))) void*)at;     \
   }
-#define EP_INTEGER_ATOMICS(T, type, bits, constraint)                                               \
-  EP_ATOMIC(atomicAdd, T, "add." type, constraint)                                                  \
-  EP_ATOMIC(atomicMin, T, "min." type, constraint)                                                  \
-  EP_ATOMIC(atomicMax, T, "max." type, constraint)                                                  \
-  EP_ATOMIC(atomicAnd, T, "and." bits, constraint)                                                  \
-  EP_ATOMIC(atomicOr, T, "or." bits, constraint)                                                    \
-  EP_ATOMIC(atomicXor, T, "xor." bits, constraint)                                                  \
-  EP_ATOMIC(atomicExch, T, "exch." bits, constraint)                                                \
-  EP_API T atomicSub(T* at, T value) { return atomicAdd(at, -value); }                              \
-  EP_API T atomicCAS(T* at, T expected, T value) {                                                  \
-    asm volatile("atom.cas." bits " %0, [%1], %2, %3;"                                              \
-                 : "=" constraint(value) : "l"(at), constraint(expected), constraint(value) : "memory"); \
-    return value;                                                                                   \
+EP_SPACE(global, 1) EP_SPACE(shared, 3) EP_SPACE(constant, 4) EP_SPACE(local, 5)
+
+// Atomics. Each comes for the device, for a block, and for the whole system.
+
+#define EP_ATOMIC(name, T, op, constraint)                               \
+  EP_API T name(T* at, T value) {                                        \
+    asm volatile("atom" op " %0, [%1], %2;"                              \
+                 : "=" constraint(value) : "l"(at), constraint(value) : "memory"); \
+    return value;                                                        \
   }
-EP_INTEGER_ATOMICS(int, "s32", "b32", "r")
-EP_INTEGER_ATOMICS(unsigned, "u32", "b32", "r")
-EP_INTEGER_ATOMICS(unsigned long long, "u64", "b64", "l")
-EP_ATOMIC(atomicInc, unsigned, "inc.u32", "r")
-EP_ATOMIC(atomicDec, unsigned, "dec.u32", "r")
-EP_ATOMIC(atomicAdd, float, "add.f32", "f")
-EP_ATOMIC(atomicAdd, double, "add.f64", "d")
-EP_ATOMIC(atomicExch, float, "exch.b32", "f")
+#define EP_INTEGER_ATOMICS(suffix, scope, T, type, bits, constraint)                   \
+  EP_ATOMIC(atomicAdd##suffix, T, scope ".add." type, constraint)                      \
+  EP_ATOMIC(atomicMin##suffix, T, scope ".min." type, constraint)                      \
+  EP_ATOMIC(atomicMax##suffix, T, scope ".max." type, constraint)                      \
+  EP_ATOMIC(atomicAnd##suffix, T, scope ".and." bits, constraint)                      \
+  EP_ATOMIC(atomicOr##suffix, T, scope ".or." bits, constraint)                        \
+  EP_ATOMIC(atomicXor##suffix, T, scope ".xor." bits, constraint)                      \
+  EP_ATOMIC(atomicExch##suffix, T, scope ".exch." bits, constraint)                    \
+  EP_API T atomicSub##suffix(T* at, T value) { return atomicAdd##suffix(at, -value); } \
+  EP_API T atomicCAS##suffix(T* at, T expected, T value) {                             \
+    asm volatile("atom" scope ".cas." bits " %0, [%1], %2, %3;"                        \
+                 : "=" constraint(value)                                               \
+                 : "l"(at), constraint(expected), constraint(value) : "memory");       \
+    return value;                                                                      \
+  }
+#define EP_ATOMICS(suffix, scope)                                          \
+  EP_INTEGER_ATOMICS(suffix, scope, int, "s32", "b32", "r")                \
+  EP_INTEGER_ATOMICS(suffix, scope, unsigned, "u32", "b32", "r")           \
+  EP_INTEGER_ATOMICS(suffix, scope, unsigned long long, "u64", "b64", "l") \
+  EP_ATOMIC(atomicMin##suffix, long long, scope ".min.s64", "l")           \
+  EP_ATOMIC(atomicMax##suffix, long long, scope ".max.s64", "l")           \
+  EP_ATOMIC(atomicInc##suffix, unsigned, scope ".inc.u32", "r")            \
+  EP_ATOMIC(atomicDec##suffix, unsigned, scope ".dec.u32", "r")            \
+  EP_ATOMIC(atomicAdd##suffix, float, scope ".add.f32", "f")               \
+  EP_ATOMIC(atomicAdd##suffix, double, scope ".add.f64", "d")              \
+  EP_ATOMIC(atomicExch##suffix, float, scope ".exch.b32", "f")
+EP_ATOMICS(, "")
+EP_ATOMICS(_block, ".cta")
+EP_ATOMICS(_system, ".sys")
 
 // Integers and bits.
 
 template <class A, class B> EP_API auto min(A a, B b) -> decltype(a + b) { return b < a ? b : a; }
 template <class A, class B> EP_API auto max(A a, B b) -> decltype(a + b) { return a < b ? b : a; }
 template <class T> EP_API T abs(T a) { return a < 0 ? -a : a; }
+EP_API long labs(long a) { return abs(a); }
+EP_API long long llabs(long long a) { return abs(a); }
 EP_API unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 EP_API unsigned umax(unsigned a, unsigned b) { return max(a, b); }
 EP_API int __popc(unsigned a) { return __builtin_popcount(a); }
@@ -251,12 +289,44 @@ EP_CAST(__longlong_as_double, long long, double)
   template <class... T> EP_API double name(T... a) { return __builtin_##name(a...); }
 EP_MATH(fabs) EP_MATH(fmin) EP_MATH(fmax) EP_MATH(fma) EP_MATH(sqrt) EP_MATH(copysign)
 EP_MATH(floor) EP_MATH(ceil) EP_MATH(trunc) EP_MATH(rint) EP_MATH(round)
-EP_API float __fadd_rn(float a, float b) { return __nvvm_add_rn_f(a, b); }
-EP_API float __fmul_rn(float a, float b) { return __nvvm_mul_rn_f(a, b); }
-EP_API float __fmaf_rn(float a, float b, float c) { return __nvvm_fma_rn_f(a, b, c); }
-EP_API int __float2int_rn(float a) { return __nvvm_f2i_rn(a); }
-EP_API int __float2int_rz(float a) { return __nvvm_f2i_rz(a); }
-EP_API float __int2float_rn(int a) { return a; }
+EP_MATH(nearbyint)
+// Unlike the templates, these pass over a NaN.
+EP_API float min(float a, float b) { return fminf(a, b); }
+EP_API float max(float a, float b) { return fmaxf(a, b); }
+EP_API double min(double a, double b) { return fmin(a, b); }
+EP_API double max(double a, double b) { return fmax(a, b); }
+
+// Operations and conversions that name their rounding: to nearest, to zero, up or down.
+#define EP_OPERATION(name, T, op, constraint)                                   \
+  EP_API T name(T a, T b) {                                                     \
+    asm(op " %0, %1, %2;" : "=" constraint(a) : constraint(a), constraint(b));  \
+    return a;                                                                   \
+  }
+#define EP_CONVERSION(name, From, To, op, from, to)      \
+  EP_API To name(From a) {                               \
+    To result;                                           \
+    asm("cvt." op " %0, %1;" : "=" to(result) : from(a)); \
+    return result;                                       \
+  }
+#define EP_ROUNDED(suffix, mode)                                                            \
+  EP_OPERATION(__fadd_##suffix, float, "add." mode ".f32", "f")                             \
+  EP_OPERATION(__fsub_##suffix, float, "sub." mode ".f32", "f")                             \
+  EP_OPERATION(__fmul_##suffix, float, "mul." mode ".f32", "f")                             \
+  EP_OPERATION(__fdiv_##suffix, float, "div." mode ".f32", "f")                             \
+  EP_OPERATION(__dadd_##suffix, double, "add." mode ".f64", "d")                            \
+  EP_OPERATION(__dmul_##suffix, double, "mul." mode ".f64", "d")                            \
+  EP_CONVERSION(__float2int_##suffix, float, int, mode "i.s32.f32", "f", "r")               \
+  EP_CONVERSION(__float2uint_##suffix, float, unsigned, mode "i.u32.f32", "f", "r")         \
+  EP_CONVERSION(__float2ll_##suffix, float, long long, mode "i.s64.f32", "f", "l")          \
+  EP_CONVERSION(__double2int_##suffix, double, int, mode "i.s32.f64", "d", "r")             \
+  EP_CONVERSION(__double2float_##suffix, double, float, mode ".f32.f64", "d", "f")          \
+  EP_CONVERSION(__int2float_##suffix, int, float, mode ".f32.s32", "r", "f")                \
+  EP_CONVERSION(__uint2float_##suffix, unsigned, float, mode ".f32.u32", "r", "f")
+EP_ROUNDED(rn, "rn") EP_ROUNDED(rz, "rz") EP_ROUNDED(ru, "rp") EP_ROUNDED(rd, "rm")
+EP_API float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
+EP_API double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
+EP_API long lrintf(float a) { return rintf(a); }
+EP_API long lroundf(float a) { return roundf(a); }
 template <class T> EP_API bool isnan(T a) { return __builtin_isnan(a); }
 template <class T> EP_API bool isinf(T a) { return __builtin_isinf(a); }
 template <class T> EP_API bool isfinite(T a) { return __builtin_isfinite(a); }
@@ -264,6 +334,8 @@ template <class T> EP_API bool isfinite(T a) { return __builtin_isfinite(a); }
 // The C library.
 
 extern "C" __device__ int printf(const char*, ...);
+extern "C" __device__ void* malloc(size_t);
+extern "C" __device__ void free(void*);
 extern "C" __device__ void __assertfail(const char*, const char*, unsigned, const char*, size_t);
 #define assert(condition) ((condition) ? void() : __assertfail(#condition, __FILE__, __LINE__, __func__, 1))
 EP_API void* memcpy(void* to, const void* from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }

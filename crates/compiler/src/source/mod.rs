@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use includes::MISSING_HEADER;
 pub(crate) use outline::{Kernel, Outline};
-pub(crate) use syntax::{base_name, tokens, without_comments};
+pub(crate) use syntax::{base_name, lines, tokens, without_comments};
 pub use text::{SOURCE_BYTES, decode, read_text};
 
 use syntax::Preprocessed;

@@ -117,7 +117,10 @@ fn in_order(blocks: Vec<Block>) -> Result<Vec<Block>> {
 impl Reader<'_, '_> {
     fn variable(mut self) -> Result<Variable> {
         let name = unquote_text(&self.tokens.take()[1..]);
-        let (mut space, mut is_extern) = (Space::Global, false);
+        // clang moves a `const` array out of its function. Its loads must not count as global.
+        let is_a_table = name.starts_with("__const.") || name.starts_with("switch.table.");
+        let mut space = if is_a_table { Space::Constant } else { Space::Global };
+        let mut is_extern = false;
         while !self.tokens.accept("global") && !self.tokens.accept("constant") {
             match self.tokens.peek() {
                 "addrspace" => space = self.space()?,

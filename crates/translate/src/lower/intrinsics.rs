@@ -11,7 +11,7 @@ const HINTS: [&str; 6] =
     ["lifetime.", "assume", "experimental.noalias.", "invariant.", "sideeffect", "donothing"];
 
 /// Each of these is one instruction, which takes the result and then the arguments in their order.
-const INSTRUCTIONS: [(&str, &str); 22] = [
+const INSTRUCTIONS: [(&str, &str); 14] = [
     ("trap", "trap"),
     ("nvvm.barrier.cta.sync.aligned.all", "bar.sync"),
     ("nvvm.barrier.cta.red.popc.aligned.all", "bar.red.popc.u32"),
@@ -24,16 +24,8 @@ const INSTRUCTIONS: [(&str, &str); 22] = [
     ("nvvm.prmt", "prmt.b32"),
     ("nvvm.mul24.i", "mul24.lo.s32"),
     ("nvvm.mul24.ui", "mul24.lo.u32"),
-    ("nvvm.add.rn.f", "add.rn.f32"),
-    ("nvvm.mul.rn.f", "mul.rn.f32"),
-    ("nvvm.fma.rn.f", "fma.rn.f32"),
-    ("nvvm.f2i.rn", "cvt.rni.s32.f32"),
-    ("nvvm.f2i.rz", "cvt.rzi.s32.f32"),
-    ("fptosi.sat.i32.f32", "cvt.rzi.s32.f32"),
     ("bitreverse.i32", "brev.b32"),
     ("bitreverse.i64", "brev.b64"),
-    ("nvvm.activemask", "activemask.b32"),
-    ("nvvm.exit", "exit"),
 ];
 
 /// The same, but LLVM has the mask of lanes first and PTX has it last.

@@ -79,8 +79,14 @@ impl<'a> Lowerer<'a> {
     /// Makes room in local memory. The names are those of NVIDIA's compiler, by which the
     /// simulator tells one local array from the next.
     pub(super) fn local_variable(&mut self, ty: &Type, align: Option<u64>) -> Operand {
-        let align = align.unwrap_or(ty.align());
-        let offset = self.local_bytes.next_multiple_of(align);
+        // A kernel may read an array of floats as `float4`s, and NVIDIA's compiler allows for it.
+        let align = align.unwrap_or(1).max(1 << ty.bytes().clamp(1, 16).ilog2());
+        let (end, offset) = (self.local_bytes, self.local_bytes.next_multiple_of(align));
+        if end < offset {
+            // The padding becomes an array of its own, so that a step into it is a fault.
+            let unused = self.code.register(Class::Long);
+            self.code.emit(format!("add.u64 $0, %SPL, {end};"), vec![unused], Vec::new());
+        }
         self.local_bytes = offset + ty.bytes().max(1);
         self.local_align = self.local_align.max(align);
         if offset == 0 {
