@@ -16,8 +16,22 @@ const WORDS: usize = 512;
 /// Words at which arithmetic tends to go wrong. As floats they are zeros, infinities, NaNs, halves
 /// and the smallest numbers.
 const EDGES: [u32; 16] = [
-    0, 1, 2, 31, 32, 0x7f, 0x80, 0xffff, 0x8000, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff, 0x7f80_0000,
-    0xff80_0000, 0x3eff_ffff, 0xc020_0000,
+    0,
+    1,
+    2,
+    31,
+    32,
+    0x7f,
+    0x80,
+    0xffff,
+    0x8000,
+    0x7fff_ffff,
+    0x8000_0000,
+    0xffff_ffff,
+    0x7f80_0000,
+    0xff80_0000,
+    0x3eff_ffff,
+    0xc020_0000,
 ];
 
 fn hosted(source: &Source) -> Result<Build, Rejection> {
@@ -60,7 +74,8 @@ fn assert_same_results(file: &str) -> Vec<(String, Outcome, Outcome)> {
     let outcomes = build.signatures.iter().map(|(symbol, _)| {
         let (expected, native_outcome) = run(&native, symbol);
         assert!(native_outcome.faults.is_empty() && expected.iter().any(|&it| it != 0), "{symbol}");
-        let builds = [("optimised", &build.ptx), ("faithful", build.faithful_ptx.as_ref().unwrap())];
+        let builds =
+            [("optimised", &build.ptx), ("faithful", build.faithful_ptx.as_ref().unwrap())];
         let [optimised, _] = builds.map(|(name, ptx)| {
             let (found, outcome) = run(ptx, symbol);
             assert!(outcome.faults.is_empty(), "{name} {symbol}: {:?}", outcome.faults[0]);

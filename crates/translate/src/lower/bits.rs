@@ -113,7 +113,7 @@ impl Lowerer<'_> {
             // Junk must not reach into the bits that follow.
             piece = match last < end && bits > 1 && bits < own.bits() {
                 true => {
-                    let mask = (1i64 << (last - first)) - 1;
+                    let mask = i64::MAX >> (63 - (last - first));
                     self.code.compute(format!("and.b{}", own.bits()), own, [piece, mask.into()])
                 }
                 false => piece,

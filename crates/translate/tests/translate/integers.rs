@@ -67,7 +67,8 @@ fn check(bits: u32, words: [u64; 2], is_constant: bool) {
     }
     let constant = (b << (128 - bits)) as i128 >> (128 - bits);
     let second = if is_constant { constant.to_string() } else { "%second".into() };
-    let body = body.replace("%both", "%all").replace("%b", &second).replace('T', &format!("i{bits}"));
+    let body =
+        body.replace("%both", "%all").replace("%b", &second).replace('T', &format!("i{bits}"));
 
     let mut input = words.map(u64::to_le_bytes).concat();
     input.resize(16 * operations.len(), 0);
@@ -80,7 +81,8 @@ fn check(bits: u32, words: [u64; 2], is_constant: bool) {
 }
 
 fn word() -> impl Strategy<Value = u64> {
-    let near_a_power = (0..64, -1..=1i64).prop_map(|(bit, step)| (1u64 << bit).wrapping_add_signed(step));
+    let near_a_power =
+        (0..64u32, -1..=1i64).prop_map(|(bit, step)| (1u64 << bit).wrapping_add_signed(step));
     prop_oneof![any::<u64>(), 0..66u64, Just(u64::MAX), near_a_power]
 }
 

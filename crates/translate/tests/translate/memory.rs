@@ -15,7 +15,8 @@ fn counting() -> Vec<u8> {
 fn accesses(ir: &str) -> Vec<String> {
     let ptx = translated(ir).unwrap();
     let opcodes = ptx.lines().filter_map(|line| line.split_whitespace().next());
-    let is_access = |it: &&str| (it.starts_with("ld.") || it.starts_with("st.")) && !it.contains("param");
+    let is_access =
+        |it: &&str| (it.starts_with("ld.") || it.starts_with("st.")) && !it.contains("param");
     opcodes.filter(is_access).map(String::from).collect()
 }
 

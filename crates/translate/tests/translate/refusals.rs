@@ -10,7 +10,7 @@ fn each_refusal_names_its_cause() {
     for (body, name) in [
         ("%a = frem float 1.0, 2.0", "`frem`"),
         ("%a = atomicrmw add ptr %out, i32 1 monotonic, align 4", "`atomicrmw`"),
-        ("%a = load atomic i32, ptr %in acquire, align 4", "acquire"),
+        ("%a = load atomic i32, ptr %in acquire, align 4", "`load atomic`"),
         ("fence seq_cst", "`fence`"),
         ("%a = load half, ptr %in, align 2", "`half`"),
         ("%a = call float @llvm.sin.f32(float 1.0)", "`llvm.sin.f32`"),
