@@ -151,6 +151,20 @@ fn a_threads_stores_need_a_proxy_fence() {
 }
 
 #[test]
+fn a_copy_needs_a_wait_and_no_proxy_fence() {
+    let copy = |wait: &str| {
+        let copies = format!(
+            "ld.param.u64 %rd, [in];
+             cp.async.cg.shared.global [%cell], [%rd], 16;
+             cp.async.cg.shared.global [%cell+16], [%rd], 16; {wait}"
+        );
+        problems(&[("fence.proxy.async;", &copies)])
+    };
+    assert_eq!(copy("cp.async.wait_all;"), []);
+    assert_eq!(copy("")[0], Problem::MissingWait(Read));
+}
+
+#[test]
 fn registers_need_a_fence_at_first_and_after_a_change() {
     assert_eq!(problems(&[(FENCE, "")]), [Problem::MissingProductFence]);
     let again = |between: &str| {
@@ -171,6 +185,23 @@ fn all_four_warps_must_take_part_and_agree() {
     }
     let by_warp = format!("shr.u32 %r, %thread, 5; mad.wide.u32 %tile, %r, 64, %tile; {FENCE}");
     assert_eq!(problems(&[(FENCE, &by_warp)]), [Problem::ThreadsDisagree]);
+}
+
+#[test]
+fn lanes_wait_for_one_that_spins() {
+    let start = ".shared .align 8 .b64 ready; .reg .pred %first, %last, %open;
+        setp.eq.u32 %first, %thread, 0; setp.eq.u32 %last, %thread, 255;
+        @%first mbarrier.init.shared.b64 [ready], 1; bar.sync 1;
+        @%last mbarrier.arrive.shared.b64 _, [ready];
+        @!%first bra MET;
+        SPIN: mbarrier.try_wait.parity.shared.b64 %open, [ready], 0; @!%open bra SPIN;
+        MET:";
+    for next in ["", "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r}, [%cell];"] {
+        assert_eq!(problems(&[("bar.sync 1;", &format!("{start} {next}"))]), []);
+    }
+    let never = start.replace("255", "256");
+    let stuck = Problem::StuckBarrier { arrivals: 1, bytes: 0 };
+    assert_eq!(problems(&[("bar.sync 1;", &never)]), [stuck]);
 }
 
 #[test]

@@ -17,7 +17,7 @@ use super::warpgroup::Running;
 use crate::lanes::{Mask, WARP, members};
 use crate::memory::Global;
 use crate::program::{
-    Address, AsyncProduct, DEPTH_BYTES, Factor, ROWS_OF_A_WARP, SharedTile, Source,
+    Address, AsyncProduct, DEPTH_BYTES, Factor, Op, ROWS_OF_A_WARP, SharedTile, Source,
     WARPS_OF_A_GROUP,
 };
 use crate::race::{Conflict, Kind, Stamp};
@@ -138,8 +138,9 @@ impl Block<'_> {
     ) {
         let threads = || warps.iter().map(|path| path.thread(0));
         let is_unordered = |write| !threads().all(|thread| self.clock.orders(write, thread));
-        let is_unfenced = |write| {
-            !is_by_tma(self.program, write)
+        // PTX asks for the fence after `cp.async` too, but NVIDIA's own code leaves it out.
+        let is_unfenced = |write: Stamp| {
+            !matches!(self.program.code[write.pc()].op, Op::BulkCopy(_) | Op::AsyncCopy(_))
                 && !threads().all(|thread| self.clock.is_proxy_fenced(write, thread))
         };
         let is_unsafe = |write| {

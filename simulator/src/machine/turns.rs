@@ -109,6 +109,13 @@ impl Block<'_> {
         awaited.any(|&(position, bytes, seen)| overlay.memory.peek(position, bytes).bits != seen)
     }
 
+    /// Lanes may run past others that spin, but not into an instruction that needs them all.
+    #[inline(always)]
+    fn waits_for_spinning_lanes(&self, path: &Path) -> bool {
+        let needs_all = |path: &Path| self.program.code[path.frame.pc].op.needs_whole_warp();
+        self.warps[path.warp].spinning.iter().any(|other| !needs_all(other)) && needs_all(path)
+    }
+
     fn run_turn(
         &mut self,
         index: usize,
@@ -123,7 +130,12 @@ impl Block<'_> {
                 break;
             };
             // With no other path to meet, there is no need to choose again after each step.
+            let mut must_wait;
             loop {
+                must_wait = self.waits_for_spinning_lanes(&path);
+                if must_wait {
+                    break;
+                }
                 self.record.steps += 1 + self.warps[index].ready.len() as u64 / 2;
                 step(self, &mut path)?;
                 let warp = &self.warps[index];
@@ -136,7 +148,7 @@ impl Block<'_> {
             let warp = &mut self.warps[index];
             let is_spinning = warp.take_spinning();
             self.waits.has_spun |= is_spinning;
-            let paths = if is_spinning { &mut warp.spinning } else { &mut warp.ready };
+            let paths = if is_spinning || must_wait { &mut warp.spinning } else { &mut warp.ready };
             paths.extend((path.lanes != 0).then_some(path));
             if std::mem::take(&mut self.is_interrupted) {
                 warp.rest_of_turn = Some(end.saturating_sub(self.record.steps));

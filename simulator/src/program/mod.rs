@@ -315,6 +315,10 @@ impl Op {
         }
     }
 
+    pub fn needs_whole_warp(&self) -> bool {
+        matches!(self, Self::Matrix(_) | Self::Warpgroup(_) | Self::SetRegisters(_))
+    }
+
     fn may_sync_lanes(&self) -> bool {
         matches!(
             self,

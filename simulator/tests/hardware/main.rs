@@ -1,6 +1,6 @@
 //! The simulator against a real GPU: single instructions, and whole kernels as nvcc compiles them.
 //!
-//! The tests replay what an H100 or an H200 gave. To record that again, on a card of compute capability 9.0:
+//! The tests replay what an H100 or an H200 gave. To record that again, on such a card:
 //!
 //! ```text
 //! SIMULATOR_RECORD=$PWD/simulator/tests/hardware cargo test -p simulator --test hardware --

@@ -78,8 +78,8 @@ impl Setting<'_> {
                  after the wait, as `\"+f\"(sum)`, and index them only with constants"
             }
             Problem::UnfencedTile => {
-                "`wgmma` does not see a thread's stores or its `cp.async` until a proxy fence; \
-                 have every thread run `fence.proxy.async` after those and before the barrier"
+                "`wgmma` does not see a thread's stores until a proxy fence; have every thread \
+                 run `fence.proxy.async` after its stores and before the barrier"
             }
             Problem::MissingProductFence => {
                 "run `wgmma.fence` before the first `wgmma`, and again whenever other instructions \
