@@ -37,8 +37,11 @@ test("a prepared exercise is judged with no compiler, until it is edited", () =>
   const bare = new Instance(new WebAssembly.Module(readFileSync(PATH)));
   assert.equal(bare.ask("judge", { attempt: { set, exercise, files, prepared } }).passed, false);
 
-  const padded = { [main]: files[main]?.replace("[TILE][TILE]", "[TILE][TILE + 1]") ?? "" };
-  const attempt = { set, exercise, files: padded, prepared };
+  const turned = files[main]?.replace(
+    /tile\[(row|col)\]\[(row|col)\]/g,
+    "tile[$1][($1 + $2) % 32]",
+  );
+  const attempt = { set, exercise, files: { [main]: turned ?? "" }, prepared };
   assert.throws(() => bare.ask("judge", { attempt }), NeedsCompiler);
   bare.clang = engine.clang;
   assert.equal(bare.ask("judge", { attempt }).passed, true);

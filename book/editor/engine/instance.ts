@@ -91,7 +91,9 @@ function explain(error: unknown, panic: string | undefined): Failure {
   // A size that 32 bits cannot hold is a lack of memory too.
   if (panic === undefined || /(capacity|with) overflow/.test(panic)) {
     const advice = `choose a smaller --size or smaller arrays, ${otherwise}`;
-    return new Failure("memory", `the page ran out of memory; ${advice}`, { cause: error });
+    return new Failure("memory", `the page ran out of memory; ${advice}`, {
+      cause: panic ?? error,
+    });
   }
   return new Failure("crash", `the engine crashed; please report this, ${otherwise}\n${panic}`);
 }

@@ -74,18 +74,18 @@ fn a_cell_is_of_the_work_that_is_named_and_not_of_the_latest() {
 #[test]
 fn an_attempt_earns_the_goals_that_it_meets() {
     let mut ask = engine(AS_THE_TILE);
-    let mut judge = |exercise: &str| {
-        let files = json!({ format!("{exercise}.cu"): TILE });
-        let attempt = json!({ "set": "transpose", "exercise": exercise, "files": files });
+    let mut judge = |text: &str| {
+        let files = json!({ "no_padding.cu": text });
+        let attempt = json!({ "set": "transpose", "exercise": "no_padding", "files": files });
         ask("judge", json!({ "attempt": attempt })).unwrap()
     };
-    let unpadded = judge("no_padding");
+    let unpadded = judge(TILE);
     let last_goal = unpadded["goals"].as_array().unwrap().last().unwrap();
     assert!(unpadded["passed"] == false && last_goal["state"] != "met", "{unpadded}");
     assert_eq!(unpadded["report"]["check"]["verdict"], "ok");
-    let no_copy = judge("copy");
+    let with_gaps = judge(&format!("{TILE}// launch: --tile 64x64"));
     assert_eq!(
-        (&no_copy["points"], &no_copy["report"]["check"]["verdict"]),
+        (&with_gaps["points"], &with_gaps["report"]["check"]["verdict"]),
         (&json!(0.0), &json!("wrong"))
     );
 }
