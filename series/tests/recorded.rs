@@ -52,3 +52,24 @@ fn every_recorded_figure_is_of_todays_kernels() {
          cargo run --release -- profile --record common/recordings/profiles"
     );
 }
+
+#[test]
+#[ignore = "before a release: until then, a figure of older code is only marked"]
+fn all_of_part_two_is_recorded_in_one_run_with_its_peers() {
+    let [_, record] = Record::built_in().unwrap();
+    let mut to_record = Vec::new();
+    for episode in part_two::EPISODES {
+        let shape = episode.shape_at(HEADLINE_SIDE);
+        for variant in episode.variants() {
+            let speed = record.speed(variant, shape).unwrap().and_then(Found::if_current);
+            to_record.extend(speed.is_none().then_some(variant.name()));
+            let peers = variant.workload().peers().iter();
+            to_record.extend(peers.filter(|peer| record.peer(peer, shape).is_none()));
+        }
+    }
+    assert!(
+        to_record.is_empty(),
+        "the H200 has not run today's {to_record:?}. On one, run:\n\
+         cargo run --release -p benches -- --part-two --record common/recordings/results"
+    );
+}

@@ -133,7 +133,10 @@ fn marks_are_the_same_with_clang() {
 fn each_built_in_set_is_proved_with_all_its_hand_ins() {
     let prove =
         |set| episodes(&std::env::temp_dir(), &format!("rubric --test --seed 1 --set {set}"));
-    assert_snapshot("proved", &["transpose", "modern", "beyond", "variants"].map(prove).join("\n"));
+    assert_snapshot(
+        "proved",
+        &["transpose", "modern", "beyond", "variants", "part-two"].map(prove).join("\n"),
+    );
 }
 
 /// As on a Mac: no NVRTC, and no clang until one is fetched.

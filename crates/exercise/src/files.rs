@@ -20,20 +20,42 @@ const ARRAY_BYTES: u64 = 4 << 20;
 /// A header's name, as an `#include` in the starter gives it, and its text.
 pub type Header = (String, String);
 
-macro_rules! beyond {
-    ($($name:literal),*) => {
-        [$((
-            $name,
-            include_str!(concat!("../../../course/exercises/beyond/", $name, ".cu")),
-            include_str!(concat!("../../../course/exercises/beyond/solutions/", $name, ".cu")),
-        )),*]
+/// The files of a built-in exercise that is not cut out of an episode.
+struct Written {
+    name: &'static str,
+    starter: &'static str,
+    solution: &'static str,
+    reference: &'static str,
+}
+
+/// An exercise in a set's folder. Its starter is right but slow, and so is the reference too,
+/// unless the folder of another is named.
+macro_rules! written {
+    ($set:literal, $name:literal $(, $references:literal)?) => {
+        Written {
+            name: $name,
+            starter: written!(@file $set, "/", $name),
+            solution: written!(@file $set, "/solutions/", $name),
+            reference: written!(@file $set, "/", $($references,)? $name),
+        }
+    };
+    (@file $($part:literal),*) => {
+        include_str!(concat!("../../../course/exercises/", $($part),*, ".cu"))
     };
 }
 
-/// The name, starter and solution of each exercise of the second set. Its starter is right but
-/// slow, so it is the reference too.
-const BEYOND: [(&str, &str, &str); 5] =
-    beyond!["structures", "reduction", "stencil", "histogram", "product"];
+const WRITTEN: &[Written] = &[
+    written!("beyond", "structures"),
+    written!("beyond", "reduction"),
+    written!("beyond", "stencil"),
+    written!("beyond", "histogram"),
+    written!("beyond", "product"),
+    written!("part-two", "row_sums"),
+    written!("part-two", "running_max", "references/"),
+    written!("part-two", "log_sum_exp"),
+    written!("part-two", "scores"),
+    written!("part-two", "distances"),
+];
 
 impl Rubric {
     /// The file that a student gets for an exercise.
@@ -42,10 +64,10 @@ impl Rubric {
         if let Some(path) = &exercise.starter {
             return self.read(exercise, path, STARTER, is_students_file(exercise, path));
         }
-        match (&exercise.variant, exercise.recipe(), beyond(exercise)) {
+        match (&exercise.variant, exercise.recipe(), written(exercise)) {
             (Some(variant), ..) => Ok(variant.starter(self.student.as_deref())),
             (_, Some(recipe), _) => recipe.starter(),
-            (.., beyond) => beyond.map(|(starter, _)| starter.into()).with_context(|| {
+            (.., written) => written.map(|it| it.starter.into()).with_context(|| {
                 format!("`{name}` is not built in, so give it a `starter = \"FILE.cu\"`")
             }),
         }
@@ -57,7 +79,7 @@ impl Rubric {
             (Some(path), ..) => read_text(&self.folder.join(path), SOURCE_BYTES).map(Some),
             (_, Some(variant), _) => Ok(Some(variant.solution())),
             (.., Some(recipe)) => recipe.solution().map(Some),
-            _ => Ok(beyond(exercise).map(|(_, solution)| solution.into())),
+            _ => Ok(written(exercise).map(|it| it.solution.into())),
         }
     }
 
@@ -69,7 +91,7 @@ impl Rubric {
             }
             (_, Some(variant)) => Ok(Some(variant.reference())),
             _ if !exercise.has_reference() => Ok(None),
-            _ => beyond(exercise).map(|(starter, _)| Some(starter.into())).with_context(|| {
+            _ => written(exercise).map(|it| Some(it.reference.into())).with_context(|| {
                 format!(
                     "`{}` has `args` or `launches`, so give it a `reference = \"FILE.cu\"`",
                     exercise.name
@@ -200,9 +222,8 @@ fn is_students_file(exercise: &Exercise, path: &Path) -> bool {
     plain(path) == Some(exercise.file_name())
 }
 
-fn beyond(exercise: &Exercise) -> Option<(&'static str, &'static str)> {
-    let found = BEYOND.iter().find(|(name, ..)| *name == exercise.name && exercise.has_reference());
-    found.map(|&(_, starter, solution)| (starter, solution))
+fn written(exercise: &Exercise) -> Option<&'static Written> {
+    WRITTEN.iter().find(|it| it.name == exercise.name && exercise.has_reference())
 }
 
 /// Whether a path stays inside the folder that it starts from.

@@ -29,8 +29,13 @@ pub(super) struct Listed {
     pub points: f64,
 }
 
-/// The file `course/exercises/hand_ins.toml`, which explains itself.
-#[derive(Deserialize)]
+const BUILT_IN: [&str; 2] = [
+    include_str!("../../../course/exercises/hand_ins.toml"),
+    include_str!("../../../course/exercises/part-two/hand_ins.toml"),
+];
+
+/// One of those files. The first explains itself.
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct BuiltIn {
     hand_ins: BTreeMap<String, Vec<Changed>>,
@@ -73,7 +78,12 @@ fn is_as_built_in(exercise: &Exercise) -> bool {
 }
 
 fn built_in(exercise: &Exercise, solution: &str) -> Result<Vec<Example>> {
-    let all: BuiltIn = toml::from_str(include_str!("../../../course/exercises/hand_ins.toml"))?;
+    let mut all = BuiltIn::default();
+    for file in BUILT_IN {
+        let BuiltIn { hand_ins, changes } = toml::from_str(file)?;
+        all.hand_ins.extend(hand_ins);
+        all.changes.extend(changes);
+    }
     let make = |hand_in: &Changed| {
         let mut text = match hand_in.like.as_deref() {
             Some(other) => Recipe::named(other).context("there is no such exercise")?.solution()?,
@@ -111,8 +121,13 @@ mod tests {
 
     #[test]
     fn the_points_of_the_built_in_hand_ins_agree_with_a_card() {
-        let file = include_str!("../../../course/exercises/hand_ins_on_an_h200.csv");
-        let rows = csv::Reader::from_reader(file.as_bytes()).into_deserialize();
+        let files = [
+            include_str!("../../../course/exercises/hand_ins_on_an_h200.csv"),
+            include_str!("../../../course/exercises/part-two/hand_ins_on_an_h200.csv"),
+        ];
+        let rows = files
+            .into_iter()
+            .flat_map(|file| csv::Reader::from_reader(file.as_bytes()).into_deserialize());
         let rows: Vec<(String, String, String, f64)> = rows.map(Result::unwrap).collect();
         for &set in Set::value_variants() {
             let rubric = Rubric::of_set(set).with_seed("1").unwrap().for_student(None).unwrap();

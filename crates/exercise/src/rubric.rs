@@ -33,6 +33,8 @@ pub enum Set {
     Variants,
     /// Episodes 08 and 09: bytes as words, `cp.async` and TMA
     Modern,
+    /// Part two: from a sum to attention
+    PartTwo,
 }
 
 /// A rubric that has been checked.
@@ -82,6 +84,7 @@ impl Rubric {
             Set::Beyond => include_str!("../../../course/exercises/beyond/rubric.toml"),
             Set::Variants => include_str!("../../../course/exercises/variants/rubric.toml"),
             Set::Modern => include_str!("../../../course/exercises/modern.toml"),
+            Set::PartTwo => include_str!("../../../course/exercises/part-two/rubric.toml"),
         };
         Self::parse(text.into()).expect("the built-in rubrics are constants, and tested")
     }
