@@ -16,7 +16,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo run --locked -p book -- build
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - name: Add what the editor's engine is compiled with
+        run: sudo apt-get update -qq && sudo apt-get install -qq -y clang llvm
+      # The site has the editor, with the licences of its parts in editor/licences.txt.
+      - run: cargo run --locked -p book -- build --editor yes
       - uses: actions/upload-pages-artifact@v3
         with:
           path: book/book

@@ -1,10 +1,9 @@
 // Opens the built book in headless Chromium, straight from its files.
 
 import { existsSync, readdirSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { after, afterEach } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { startChromium } from "../editor/tests/browsers.js";
 
 // BOOK_SITE names another build of the book, such as stock mdBook's.
 const SITE = process.env.BOOK_SITE
@@ -13,22 +12,8 @@ const SITE = process.env.BOOK_SITE
 
 export const PHONE = { viewport: { width: 360, height: 740 } };
 
-function findChromium() {
-  const folders = process.env.PATH.split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const found =
-    process.env.CHROMIUM ??
-    names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-  if (!found) throw new Error("no Chromium on the PATH; install it, or set CHROMIUM to its path");
-  return found;
-}
-
 if (!existsSync(SITE)) throw new Error("the book is not built; run: cargo run -p book -- build");
-// Chromium refuses to start its sandbox as root.
-const browser = await chromium.launch({
-  executablePath: findChromium(),
-  chromiumSandbox: process.getuid?.() !== 0,
-});
+const browser = await startChromium();
 after(() => browser.close());
 afterEach(() => Promise.all(browser.contexts().map((context) => context.close())));
 

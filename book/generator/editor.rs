@@ -81,12 +81,10 @@ fn build_engine(root: &Path) -> Result<PathBuf> {
     }
 
     terminal::note("building the editor's engine, which takes some minutes the first time");
-    let built = root.join("target/engine");
-    let mut cargo = Command::new("cargo");
-    cargo.current_dir(root).args(["build", "--locked", "--package", "engine", "--lib"]);
-    cargo.args(["--profile", "wasm", "--target", TARGET, "--target-dir"]).arg(&built);
-    run(&mut cargo).context("mend the engine's build, whose errors are above")?;
-    Ok(built.join(TARGET).join("wasm/engine.wasm"))
+    let mut node = Command::new("node");
+    node.arg(root.join(FOLDER).join("engine/build.mjs")).stderr(Stdio::inherit());
+    let path = answer(&mut node).context("mend the engine's build, whose errors are above")?;
+    Ok(path.trim().into())
 }
 
 /// What a program prints, if it is there and succeeds.

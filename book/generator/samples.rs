@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
+use common::Variant;
 use common::record::HEADLINE_SIDE;
-use common::{Shape, Variant};
 use serde::Serialize;
 
 use crate::evidence::Evidence;
@@ -72,13 +72,13 @@ impl Samples {
     /// The mark for a listing of `file`, which is empty if the file cannot run by itself.
     pub fn kernel(&self, evidence: &Evidence, file: &File) -> Result<String> {
         let id = format!("kernel/{}", file.path());
-        let kernel = Kernel::of(evidence, file, self.launches(evidence, file))?;
+        let kernel = Kernel::of(evidence, file, self.launches(evidence, file)?)?;
         Ok(kernel.map_or(String::new(), |kernel| self.add(id, Sample::Kernel(kernel))))
     }
 
     /// The same for an edit to try. Its options come later, from [`Self::follow_commands`].
     pub fn edit(&self, evidence: &Evidence, file: &File, edited: &File) -> Result<String> {
-        let Some(mut kernel) = Kernel::of(evidence, file, self.launches(evidence, file))? else {
+        let Some(mut kernel) = Kernel::of(evidence, file, self.launches(evidence, file)?)? else {
             return Ok(String::new());
         };
         kernel.launches.truncate(1);
@@ -102,17 +102,19 @@ impl Samples {
     }
 
     /// The different ways in which the book runs a file.
-    fn launches(&self, evidence: &Evidence, file: &File) -> Vec<Launch> {
+    fn launches(&self, evidence: &Evidence, file: &File) -> Result<Vec<Launch>> {
         let declared = self.declared.lock().unwrap().get(file.path()).cloned();
         let mut launches =
             Vec::from_iter(declared.map(|options| Launch { options, ..Launch::default() }));
-        let variants = variants().filter(|it| it.kernel().name() == file.path());
-        for launch in variants.map(|variant| Launch::of(evidence, variant, file)) {
+        // A check is of one launch, so it cannot run a variant that takes several.
+        let runs_it = |it: &&Variant| it.kernel().name() == file.path() && it.earlier().is_empty();
+        for variant in evidence.variants().filter(runs_it) {
+            let launch = Launch::of(evidence, variant, file)?;
             if launches.iter().all(|known| known.options != launch.options) {
                 launches.push(launch);
             }
         }
-        launches
+        Ok(launches)
     }
 
     fn add(&self, id: String, sample: Sample) -> String {
@@ -162,49 +164,52 @@ impl Kernel {
     fn follow_commands(&mut self, section: &str) {
         let (Some(edit), [unedited]) = (&mut self.edit, &mut self.launches[..]) else { return };
         let estimates = regex!(r"(?m)^episodes estimate \S+(.*)\nepisodes estimate mine\.cu(.*)");
+        let check = regex!(r"(?m)^episodes check mine\.cu(.*)");
         if let Some(commands) = estimates.captures(section) {
             let [before, after] = commands.extract().1;
-            // An estimate's size is far too large to check, so the check keeps its own.
-            let only_for_estimates = regex!(r" --(size|card) \S+");
-            let size = only_for_estimates.find(&unedited.options).map_or("", |size| size.as_str());
+            // An estimate judges no output, and its size is far too large to check.
+            let (kept, _) = split(&unedited.options, &["--expect", "--size"]);
             let for_check = |options| {
-                format!("{}{size}", only_for_estimates.replace_all(options, "")).trim().to_string()
+                let (_, rest) = split(options, &["--expect", "--size", "--card", "-I"]);
+                format!("{rest} {kept}").trim().to_string()
             };
-            edit.options = for_check(after);
-            unedited.options = for_check(before);
-            let given: String = only_for_estimates.find_iter(after).map(|it| it.as_str()).collect();
-            if given.contains("--size") {
-                unedited.estimate.clear();
-            }
-            unedited.estimate += &given;
-        } else if let Some(command) = regex!(r"(?m)^episodes check mine\.cu(.*)").captures(section)
-        {
-            edit.options = command[1].trim().into();
+            (unedited.options, edit.options) = (for_check(before), for_check(after));
+            let (given, _) = split(after, &["--size", "--card"]);
+            let size = if given.contains("--size") { "" } else { &unedited.estimate };
+            unedited.estimate = format!("{size} {given}").trim().into();
+        } else if let Some(command) = check.captures(section) {
+            // In the editor, the headers lie beside the file.
+            edit.options = split(&command[1], &["-I"]).1;
         }
     }
 }
 
 impl Launch {
-    fn of(evidence: &Evidence, variant: &Variant, file: &File) -> Self {
-        let size = |side| {
-            let Shape { rows, cols } = evidence.shape_of(variant.name(), side);
-            format!("--size {rows}x{cols}")
-        };
-        let mut options = variant.launch().to_string();
-        if file.text().matches("__global__").count() > 1 && !options.contains("--kernel") {
-            options = format!("--kernel {} {options}", variant.entry());
+    fn of(evidence: &Evidence, variant: &Variant, file: &File) -> Result<Self> {
+        let size = |side| format!("--size {}", evidence.shape_of(variant.name(), side).as_option());
+        let mut options = variant.check_options()?.join(" ");
+        // A reader may then rename the file's only kernel.
+        if file.text().matches("__global__").count() == 1 && !file.text().contains("template") {
+            options = split(&options, &["--kernel"]).1;
         }
-        if variant.is_ragged() && variant.workload().moves().is_some() {
+        if variant.is_ragged() && !options.contains("--size") {
             options = format!("{options} {}", size(RAGGED_SIDE));
         }
-        Self { name: variant.name().into(), options, estimate: size(HEADLINE_SIDE) }
+        Ok(Self { name: variant.name().into(), options, estimate: size(HEADLINE_SIDE) })
     }
 }
 
-fn variants() -> impl Iterator<Item = &'static Variant> {
-    let episodes = || crate::episodes().iter();
-    let of_experiments = episodes().flat_map(|it| it.experiments()).flat_map(|it| it.variants());
-    episodes().flat_map(|episode| episode.variants()).chain(of_experiments).copied()
+/// The options that have one of these `names`, with their values, and then all the others.
+fn split(options: &str, names: &[&str]) -> (String, String) {
+    let (mut named, mut others) = (Vec::new(), Vec::new());
+    let mut words = options.split_whitespace();
+    while let Some(word) = words.next() {
+        match names.contains(&word) {
+            true => named.extend([word, words.next().unwrap_or_default()]),
+            false => others.push(word),
+        }
+    }
+    (named.join(" "), others.join(" "))
 }
 
 fn file_name(path: &str) -> String {
@@ -228,4 +233,27 @@ fn add_headers(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_is_checked_at_a_small_size_and_estimated_as_its_commands_say() {
+        let (options, estimate) = ("--block 32x8 --size 255x257".into(), "--size 64".into());
+        let mut kernel = Kernel {
+            main: "a.cu".into(),
+            files: BTreeMap::new(),
+            launches: vec![Launch { name: "a".into(), options, estimate }],
+            edit: Some(Edit { text: String::new(), options: String::new() }),
+        };
+        kernel.follow_commands(
+            "episodes estimate x/a.cu --size 8191x8193 --card h200\n\
+             episodes estimate mine.cu -I x --block 32x32 --size 8191x8193 --card h200\n",
+        );
+        assert_eq!(kernel.edit.unwrap().options, "--block 32x32 --size 255x257");
+        assert_eq!(kernel.launches[0].options, "--size 255x257");
+        assert_eq!(kernel.launches[0].estimate, "--size 8191x8193 --card h200");
+    }
 }

@@ -4,7 +4,7 @@ import type { Name, Progress, Reason, Takes } from "./requests.ts";
 
 /** Where the engine's files are served. The addresses are absolute. */
 export interface Addresses {
-  /** `engine.wasm`. */
+  /** `engine.wasm`, gzipped, since many static hosts do not compress WebAssembly. */
   engine: string;
   /** The folder with the compiler's files. It ends in a slash. */
   compiler: string;

@@ -38,7 +38,7 @@ async function answer({ addresses, name, takes }: ToWorker): Promise<unknown> {
 async function loadEngine(address: string): Promise<WebAssembly.Module> {
   let loaded = 0;
   // A server may compress the file, so its headers do not say how many bytes will come.
-  const counter = new TransformStream<Uint8Array, Uint8Array>({
+  const counter = new TransformStream<Uint8Array<ArrayBuffer>, BufferSource>({
     transform(chunk, onward) {
       loaded += chunk.length;
       post({ progress: { stage: "downloading", what: "engine", loaded, total: null } });
@@ -48,7 +48,9 @@ async function loadEngine(address: string): Promise<WebAssembly.Module> {
   try {
     const response = await fetch(address);
     if (!response.ok) throw new Error(`${address} gave ${response.status}`);
-    const bytes = await new Response(response.body?.pipeThrough(counter)).arrayBuffer();
+    const packed = response.body?.pipeThrough(counter);
+    const unpacked = packed?.pipeThrough(new DecompressionStream("gzip"));
+    const bytes = await new Response(unpacked).arrayBuffer();
     return await WebAssembly.compile(bytes);
   } catch (cause) {
     const why = cause instanceof Error ? cause.message : cause;
