@@ -22,8 +22,8 @@ const RAGGED_SIDE: usize = 256;
 #[derive(Default)]
 pub struct Samples {
     all: Mutex<BTreeMap<String, Sample>>,
-    /// The options of each file that no episode launches, by its path.
-    declared: Mutex<BTreeMap<String, String>>,
+    /// The launches that pages have declared, by their file's path.
+    declared: Mutex<BTreeMap<String, Vec<Launch>>>,
 }
 
 #[derive(Clone, Serialize)]
@@ -64,9 +64,11 @@ struct Edit {
 }
 
 impl Samples {
-    /// Lets a file run that no episode launches.
+    /// Adds a launch to a file that no variant launches, or whose experiment changes the launch.
     pub fn declare(&self, path: &str, options: &str) {
-        self.declared.lock().unwrap().insert(path.into(), options.into());
+        let (name, _) = split(options, &["--kernel"]);
+        let launch = Launch { name, options: options.into(), estimate: String::new() };
+        self.declared.lock().unwrap().entry(path.into()).or_default().push(launch);
     }
 
     /// The mark for a listing of `file`, which is empty if the file cannot run by itself.
@@ -103,9 +105,10 @@ impl Samples {
 
     /// The different ways in which the book runs a file.
     fn launches(&self, evidence: &Evidence, file: &File) -> Result<Vec<Launch>> {
-        let declared = self.declared.lock().unwrap().get(file.path()).cloned();
-        let mut launches =
-            Vec::from_iter(declared.map(|options| Launch { options, ..Launch::default() }));
+        if let Some(declared) = self.declared.lock().unwrap().get(file.path()) {
+            return Ok(declared.clone());
+        }
+        let mut launches: Vec<Launch> = Vec::new();
         // A check is of one launch, so it cannot run a variant that takes several.
         let runs_it = |it: &&Variant| it.kernel().name() == file.path() && it.earlier().is_empty();
         for variant in evidence.variants().filter(runs_it) {
