@@ -1,0 +1,127 @@
+//! The requests that are compared.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use common::Variant;
+use exercise::{Rubric, Set};
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use crate::root;
+
+const CASES: &str = "crates/checker/tests/cases";
+/// A ragged episode is checked at a size that no tile divides.
+const RAGGED_SIZE: &str = "--size 255x257";
+
+pub struct Work {
+    pub name: String,
+    pub request: Value,
+    pub has_counters: bool,
+    /// Whether both sides may refuse it. Some cases are mistakes in the options.
+    pub may_be_refused: bool,
+}
+
+/// The slowest come first, so that the workers end together.
+pub fn all() -> Result<Vec<Work>> {
+    Ok([exercises()?, episodes()?, cases()?].into_iter().flatten().collect())
+}
+
+fn exercises() -> Result<Vec<Work>> {
+    let mut works = Vec::new();
+    for &set in Set::value_variants() {
+        // The pages do not have the sets that differ from one student to the next.
+        let Ok(rubric) = Rubric::of_set(set).for_student(None) else { continue };
+        let set = set.to_possible_value().context("a set has no name")?;
+        for exercise in &rubric.exercises {
+            let texts = [
+                ("starter", Some(rubric.starter(exercise)?)),
+                ("solution", rubric.solution(exercise)?),
+            ];
+            for (kind, text) in texts.into_iter().filter_map(|(kind, text)| Some((kind, text?))) {
+                let mut files = BTreeMap::from_iter(rubric.headers(exercise)?);
+                files.insert(exercise.file_name(), text);
+                let attempt =
+                    json!({ "set": set.get_name(), "exercise": exercise.name, "files": files });
+                works.push(Work {
+                    name: format!("exercise {}, {kind}", exercise.name),
+                    request: json!({ "name": "judge", "takes": { "attempt": attempt } }),
+                    has_counters: kind == "solution",
+                    may_be_refused: false,
+                });
+            }
+        }
+    }
+    Ok(works)
+}
+
+fn episodes() -> Result<Vec<Work>> {
+    let of_experiments = series::all().flat_map(|it| it.experiments()).flat_map(|it| it.variants());
+    let variants = series::all().flat_map(|it| it.variants()).chain(of_experiments);
+    let mut works: Vec<Work> = Vec::new();
+    for variant in variants {
+        let work = episode(variant)?;
+        if works.iter().all(|known| known.request != work.request) {
+            works.push(work);
+        }
+    }
+    Ok(works)
+}
+
+fn episode(variant: &Variant) -> Result<Work> {
+    let mut options = variant.check_options()?.join(" ");
+    if variant.is_ragged() && !options.contains("--size") {
+        options += &format!(" {RAGGED_SIZE}");
+    }
+    Ok(Work {
+        name: format!("episode {}", variant.name()),
+        request: check(&root(), variant.kernel().name(), &options)?,
+        has_counters: true,
+        may_be_refused: false,
+    })
+}
+
+fn cases() -> Result<Vec<Work>> {
+    let rows = csv::Reader::from_path(root().join(CASES).join("cases.csv"))?.into_deserialize();
+    let works = rows.map(|row| {
+        let row: BTreeMap<String, String> = row?;
+        let (file, options) = (&row["file"], &row["options"]);
+        let (folder, main) = file.rsplit_once('/').context("each case is in a folder")?;
+        Ok(Work {
+            name: format!("case {file} {options}").trim_end().into(),
+            request: check(&root().join(CASES).join(folder), main, options)?,
+            has_counters: false,
+            may_be_refused: row["verdict"].contains("refused"),
+        })
+    });
+    works.collect()
+}
+
+/// The request for `episodes check MAIN OPTIONS`, as if that ran in `folder`.
+fn check(folder: &Path, main: &str, options: &str) -> Result<Value> {
+    let read = |path: &Path| compiler::source::decode(&fs::read(path)?);
+    let path = folder.join(main);
+    let text = read(&path)?;
+    let mut files = BTreeMap::new();
+    let is_a_header = |path: &Path| path.extension().is_some_and(|it| it == "cuh" || it == "h");
+    for entry in WalkDir::new(path.with_file_name("")) {
+        let path = entry?.into_path();
+        if is_a_header(&path) {
+            files.insert(path.strip_prefix(folder)?.display().to_string(), read(&path)?);
+        }
+    }
+    // The options, the launch line or an include may name another file of kernels.
+    let words = [options, &text].into_iter().flat_map(|it| it.split([' ', '\n', '"']));
+    for name in words.filter(|word| word.ends_with(".cu")) {
+        let mut places = [folder.join(name), path.with_file_name(name)].into_iter();
+        if let Some(place) = places.find(|place| place.is_file()) {
+            files.insert(place.strip_prefix(folder)?.display().to_string(), read(&place)?);
+        }
+    }
+    files.insert(main.into(), text);
+    let kernel = json!({ "files": files, "main": main, "options": options });
+    Ok(json!({ "name": "check", "takes": { "kernel": kernel } }))
+}
