@@ -33,8 +33,18 @@ node book/figures/stills.mjs --check
 cargo build --workspace --locked --bins --tests
 target/debug/book write --check
 # ENGINE_RUST is the folder of another cargo, for a machine where rustup can fetch no target.
-PATH="${ENGINE_RUST:+$ENGINE_RUST:}$PATH" target/debug/book build --editor yes
+engine_path="${ENGINE_RUST:+$ENGINE_RUST:}$PATH"
+PATH=$engine_path target/debug/book build --editor yes
+# That has built the engine, so this only says where it is.
+BOOK_ENGINE=$(PATH=$engine_path node book/editor/engine/build.mjs)
+export BOOK_ENGINE
 
+# The engine, its compiler, and their agreement with the command line.
+npm --prefix book/editor run test:engine
+cargo test --workspace --locked --test hosted -- --ignored
+target/debug/parity "$BOOK_ENGINE"
+
+# The pages.
 node --test --test-reporter=spec book/browser/*.test.js
 npm --prefix book/editor run test:samples
 for browser in chromium firefox; do

@@ -2,6 +2,7 @@
 // until the reader presses one, so it imports nothing.
 
 const folder = new URL(".", (document.currentScript as HTMLScriptElement).src);
+let editor: typeof import("./main.ts") | undefined;
 let failures = 0;
 
 for (const mark of document.querySelectorAll<HTMLElement>("[data-editor]")) {
@@ -18,23 +19,24 @@ for (const mark of document.querySelectorAll<HTMLElement>("[data-editor]")) {
   button.onclick = async () => {
     if (button.ariaBusy) return;
     button.ariaBusy = "true";
-    problem.hidden = true;
-    try {
-      // A browser remembers that a module has failed to load, so each try has a new address.
-      const address = `${folder}editor.js${failures ? `?${failures}` : ""}`;
-      const editor: typeof import("./main.ts") = await import(address).catch((error) => {
-        failures += 1;
-        throw error;
-      });
-      await editor.open(id, mark, button);
-    } catch (error) {
-      problem.hidden = false;
-      problem.textContent =
-        location.protocol === "file:"
-          ? "The editor needs a server. To start one, run: cargo run -p book"
-          : `The editor did not load. Check the connection, and try again. (${error})`;
-    }
+    problem.textContent = await open(id, mark, button);
+    problem.hidden = !problem.textContent;
     button.ariaBusy = null;
   };
   if (kind === "playground") button.click();
+}
+
+/** Gives the reason if it cannot. */
+async function open(id: string, mark: HTMLElement, button: HTMLElement): Promise<string> {
+  if (location.protocol === "file:") return "The editor needs a server. Run: cargo run -p book";
+  try {
+    // A browser remembers that a module has failed to load, so each try has a new address.
+    const address = `${folder}editor.js${failures ? `?${failures}` : ""}`;
+    editor ??= await import(address);
+    await editor?.open(id, mark, button);
+    return "";
+  } catch (error) {
+    failures += 1;
+    return `The editor did not load. Check your connection, and try again. (${error})`;
+  }
 }

@@ -50,8 +50,9 @@ export class Code {
 
   /** It is one step for Undo. */
   set text(insert: string) {
-    if (insert === this.text) return;
-    const changes = { from: 0, to: this.#view.state.doc.length, insert };
+    const { state } = this.#view;
+    if (state.toText(insert).eq(state.doc)) return;
+    const changes = { from: 0, to: state.doc.length, insert };
     const annotations = isolateHistory.of("full");
     this.#view.dispatch({ changes, annotations, effects: setNotes.of([]) });
   }

@@ -7,12 +7,14 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { unzipSync } from "fflate";
-import { newcomer, openEditor, visit } from "./reader.ts";
+import { IS_FIREFOX, newcomer, openEditor, visit } from "./reader.ts";
 import { ROOT } from "./site.ts";
 
 const EPISODES = process.env.EPISODES ?? join(ROOT, "target/debug/episodes");
 
-test("work on two exercises downloads as a folder that earns the same points", async (context) => {
+const skip = IS_FIREFOX && "Playwright is not told of Firefox's downloads";
+
+test("two exercises download as a folder that earns the same points", { skip }, async (context) => {
   const page = await visit(await newcomer(), "episodes/03-shared.html");
   const tile = await openEditor(page, "exercise/tile");
   await tile.press(/Show a hint/);

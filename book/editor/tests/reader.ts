@@ -16,10 +16,8 @@ const errors: string[] = [];
 
 after(() => browser.close().finally(() => site.stop()));
 afterEach(() => {
-  const [found, wasBroken] = [errors.splice(0), site.breaks !== null];
   site.breaks = null;
-  // Firefox reports a download that breaks off as an error of the page.
-  if (!wasBroken) assert.deepEqual(found, []);
+  assert.deepEqual(errors.splice(0), []);
 });
 
 /** A visitor who has never been here. Their tabs share one storage. */
@@ -33,7 +31,8 @@ export async function newcomer(width = 1100): Promise<BrowserContext> {
 
 export async function visit(context: BrowserContext, path: string): Promise<Page> {
   const page = await context.newPage();
-  page.on("pageerror", (error) => errors.push(error.message));
+  // Firefox reports a download that breaks off as an error of the page.
+  page.on("pageerror", ({ message }) => message.includes("input stream") || errors.push(message));
   await page.goto(site.address(path));
   return page;
 }

@@ -47,8 +47,10 @@ test("an unedited kernel needs no compiler, and can be followed by warp and by c
 
   const cell = await editor.unfold("Trace a cell");
   await cell.getByText("in[1][0]").first().waitFor();
-  await cell.getByLabel("Row").fill("37");
-  await cell.getByLabel("Column").fill("70");
+  for (const [label, number] of Object.entries({ Row: "37", Column: "70" })) {
+    await cell.getByLabel(label).press("ControlOrMeta+a");
+    await cell.getByLabel(label).pressSequentially(number);
+  }
   await cell.getByLabel("Column").press("Enter");
   await cell.getByText("in[70][37]").first().waitFor();
   await cell.getByRole("button", { name: "See its warp" }).first().click();
@@ -65,6 +67,19 @@ test("an edit to try needs no compiler, and is estimated beside the unedited ker
   const comparison = await editor.panel.locator(".comparison").innerText();
   assert.match(comparison, /unedited.*µs.*µs.*By the estimate, .* 1\.\d times as slow/s);
   assert.equal(downloadsOfCompiler(), 0);
+});
+
+test("a lost download of the editor or its engine says so, and can be tried again", async () => {
+  const page = await visit(await newcomer(), "getting-started.html");
+  assert.equal(await page.getByText("has no editor").isVisible(), false);
+  site.breaks = /editor\.js/;
+  await page.getByRole("button", { name: "Edit and run" }).click();
+  await page.getByText("The editor did not load").waitFor();
+  site.breaks = /engine\.bin/;
+  const editor = await openEditor(page, "kernel/");
+  assert.match(await editor.status.innerText(), /engine could not be loaded/);
+  site.breaks = null;
+  assert.match(await editor.run(), /verdict is ok/);
 });
 
 // Loading the compiler is slow, so these share one page.
