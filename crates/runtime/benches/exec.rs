@@ -9,6 +9,7 @@ use std::{env, fs, thread};
 
 const RUNS: usize = 3;
 const MOST_MEGABYTES: u64 = 4000;
+const TICKS_IN_A_SECOND: f64 = 100.0;
 
 /// What is run, the macros that make the program do so, and the target in seconds with compilation.
 const CASES: [(&str, &str, f64); 3] = [
@@ -24,7 +25,7 @@ const MOST_MEGABYTES_OF_PRODUCT: u64 = 64;
 
 struct Run {
     seconds: f64,
-    /// Of the command and all under it, in the system's own unit.
+    /// Of the command and all under it.
     processor_ticks: u64,
     /// The most that the command and the processes directly under it held at once.
     megabytes: u64,
@@ -40,10 +41,11 @@ fn main() -> ExitCode {
     };
     for (name, macros, target) in CASES.into_iter().filter(|case| case.0.contains(&word)) {
         let mut command = exec(&["benches/programs/timing_loop.cu"]);
-        let Run { seconds, megabytes, .. } =
+        let Run { seconds, processor_ticks, megabytes, .. } =
             middle(command.args(macros.split(' ')), |it| it.seconds);
+        let busy = processor_ticks as f64 / TICKS_IN_A_SECOND;
         tell(
-            format!("{name}: {seconds:.1} s and {megabytes} MB"),
+            format!("{name}: {seconds:.1} s, {busy:.1} s of processor time, and {megabytes} MB"),
             seconds < target && megabytes < MOST_MEGABYTES,
             format!("{target} s and {MOST_MEGABYTES} MB"),
         );
@@ -67,7 +69,8 @@ fn exec(arguments: &[&str]) -> Command {
     command
 }
 
-/// Compilation is left out on both sides.
+/// Compilation is left out of both times. The memory is that of `exec FILE.cu`, which is the only
+/// way that release 820dd3e could run it.
 fn product() -> (f64, u64) {
     let folder = tempfile::tempdir().unwrap();
     let source = "benches/programs/product.cu";
@@ -77,7 +80,8 @@ fn product() -> (f64, u64) {
     let native = middle(&mut Command::new(native), |it| it.processor_ticks as f64);
     let simulated = middle(exec(&["--"]).arg(simulated), |it| it.processor_ticks as f64);
     assert_eq!(simulated.output, native.output);
-    (simulated.processor_ticks as f64 / native.processor_ticks as f64, simulated.megabytes)
+    let slowdown = simulated.processor_ticks as f64 / native.processor_ticks as f64;
+    (slowdown, run(&mut exec(&[source])).megabytes)
 }
 
 fn middle(command: &mut Command, by: fn(&Run) -> f64) -> Run {
