@@ -118,20 +118,31 @@ impl Gpu {
         &self.stream
     }
 
-    /// Why this card cannot run a kernel, if it is too old for it.
+    /// Why this card cannot run a kernel, if it is of the wrong generation for it.
     pub fn too_old_for(&self, program: &Program) -> Option<String> {
-        let (needed, own) = (program.architecture().number(), self.capability);
-        let spell = |capability: u32| format!("{}.{}", capability / 10, capability % 10);
-        (own < needed).then(|| {
-            let (needed, name, own) = (spell(needed), &self.card.name, spell(own));
-            format!("it needs compute capability {needed}, and the {name} has {own}")
-        })
+        let needed = unmet_capability(program, self.capability)?;
+        let (name, own) = (&self.card.name, spell(self.capability));
+        Some(format!("it needs compute capability {needed}, and the {name} has {own}"))
     }
 
     /// Has the driver compile one kernel of some PTX.
     pub fn load(&self, ptx: &str, symbol: &str) -> Result<CudaFunction> {
         load(self.stream.context(), ptx, symbol)
     }
+}
+
+/// The compute capability that a kernel needs, unless a card with `own` will do.
+fn unmet_capability(program: &Program, own: u32) -> Option<String> {
+    let needed = program.architecture().number();
+    // Code for a target such as `sm_90a` uses instructions that later cards do not have.
+    if program.ptx().contains(&format!(".target sm_{needed}a")) {
+        return (own != needed).then(|| format!("{} and no other", spell(needed)));
+    }
+    (own < needed).then(|| spell(needed))
+}
+
+fn spell(capability: u32) -> String {
+    format!("{}.{}", capability / 10, capability % 10)
 }
 
 fn load(context: &Arc<CudaContext>, ptx: &str, symbol: &str) -> Result<CudaFunction> {
@@ -207,4 +218,21 @@ pub fn explain(DriverError(code): DriverError) -> anyhow::Error {
         _ => "the NVIDIA driver reported an error; check `nvidia-smi`",
     };
     anyhow!("{advice} ({code:?})")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_card_runs_older_code_unless_that_is_for_one_generation() {
+        let unmet = |target: &str| {
+            let ptx =
+                format!(".version 8.0\n.target {target}\n.address_size 64\n.entry k() {{ ret; }}");
+            let program = Program::new(&ptx, None).unwrap();
+            [86, 90, 120].map(|own| unmet_capability(&program, own).is_some())
+        };
+        assert_eq!(unmet("sm_90"), [true, false, false]);
+        assert_eq!(unmet("sm_90a"), [true, false, true]);
+    }
 }
