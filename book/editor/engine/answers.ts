@@ -36,7 +36,7 @@ export interface Report {
   /** A map of a wrong output in characters, under a line that explains them. */
   map: string | null;
   races: Race[];
-  /** `check.estimate` as a sentence, or why a sound kernel has none at the size asked for. */
+  /** `check.estimate` as a sentence, or why a sound kernel has none. */
   estimate: string | null;
   /** `check.estimate.limits`, with the names that `episodes estimate` prints. */
   limits: { name: string; microseconds: number }[];

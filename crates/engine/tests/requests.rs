@@ -47,6 +47,16 @@ fn a_report_has_a_picture_for_each_line_and_an_estimate_at_the_size_asked_for() 
 }
 
 #[test]
+fn an_estimate_that_cannot_be_made_says_why_and_costs_no_verdict() {
+    for (size, cause) in [("65536", "1 to 16384 x 16384 cells"), ("64x32", "must be square")] {
+        let tile = with(kernel(TILE, "--size 32"), "estimate", format!("--size {size}"));
+        let report = engine(AS_THE_TILE)("check", json!({ "kernel": tile })).unwrap();
+        assert_eq!(report["check"]["verdict"], "ok");
+        assert!(report["estimate"].as_str().unwrap().contains(cause), "{}", report["estimate"]);
+    }
+}
+
+#[test]
 fn a_prepared_kernel_needs_no_compiler_until_its_code_changes() {
     let prepared = engine(AS_THE_TILE)("prepare", json!({ "work": kernel(TILE, "") })).unwrap();
     let check = |text: &str, options| {

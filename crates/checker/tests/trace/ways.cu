@@ -2,7 +2,7 @@
 //
 // launch: --arch sm_90
 
-constexpr unsigned ALL_LANES = 0xffffffff;
+constexpr unsigned HALF_WARP = 0xffff;
 
 __device__ __noinline__ float2 swapped(float first, float second) {
     return make_float2(second, first);
@@ -71,7 +71,7 @@ extern "C" __global__ void product(float* out, const float* a, const float* b) {
 }
 
 extern "C" __global__ void vote(unsigned* out, const float* in) {
-    out[threadIdx.x] = threadIdx.x < 16 ? __ballot_sync(ALL_LANES >> 16, in[threadIdx.x] > 0.5f) : 7;
+    out[threadIdx.x] = threadIdx.x < 16 ? __ballot_sync(HALF_WARP, in[threadIdx.x] > 0.5f) : 7;
 }
 
 // The block that ends last writes the output.
