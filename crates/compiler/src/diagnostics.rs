@@ -71,8 +71,11 @@ pub(crate) fn is_about_an_instance(rejection: &Rejection) -> bool {
 }
 
 pub(crate) fn exhausted() -> Rejection {
+    // A page has its own limit on time, and its own words for it.
+    let has_a_clock = !cfg!(target_family = "wasm");
+    let time = if has_a_clock { format!("{COMPILE_SECONDS} seconds and ") } else { String::new() };
     because(format!(
-        "the compiler crashed or passed its limit of {COMPILE_SECONDS} seconds and {} MiB; \
+        "the compiler crashed or passed its limit of {time}{} MiB; \
          look for runaway templates, macros or unrolling",
         COMPILE_BYTES >> 20
     ))

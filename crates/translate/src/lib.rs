@@ -7,7 +7,7 @@
 //! | module | its job |
 //! | --- | --- |
 //! | `ir` | Reads the text of the IR |
-//! | `facts` | Finds which memory each pointer is in, and which accesses can be joined |
+//! | `facts` | Finds which memory each pointer is in, and which accesses can be joined or moved |
 //! | `lower` | Turns each instruction into PTX |
 //! | `ptx` | Removes needless copies, and writes the text |
 

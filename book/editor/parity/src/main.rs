@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use clap::Parser;
@@ -21,7 +22,9 @@ use browser::Browser;
 use works::Work;
 
 /// What a browser may refuse, and why. It may never give another verdict.
-const REFUSED: [(&str, &str); 0] = [];
+const REFUSED: [(&str, &str); 2] =
+    [("hidden/int_overflow", TOO_LARGE), ("hidden/unsigned_overflow", TOO_LARGE)];
+const TOO_LARGE: &str = "its buffers have more bytes than WebAssembly's 32-bit addresses reach";
 
 /// Each takes a core, and has its own Node, which needs some seconds to warm up.
 const WORKERS: usize = 2;
@@ -67,13 +70,14 @@ fn compare<'a>(works: impl Iterator<Item = &'a Work>, engine: &Path) -> Result<u
     let (mut native, mut browser) = (Engine::new(NVRTC, |_| {}), Browser::start(engine)?);
     let mut differences = 0;
     for work in works {
-        let request = work.request.to_string();
+        let (request, start) = (work.request.to_string(), Instant::now());
         let expected = native.ask(&request).map_err(|why| format!("{why:#}"));
         let found = browser.ask(&request)?;
+        terminal::print(format_args!("{:5.1} s  {}", start.elapsed().as_secs_f64(), work.name))?;
         let [native, in_browser] = [&expected, &found].map(|answer| essence(work, answer));
         let problem = match REFUSED.iter().find(|(name, _)| work.name.contains(name)) {
-            _ if expected.is_err() && !work.may_be_refused => "it is refused with NVRTC".into(),
             Some((_, reason)) if found.is_ok() => format!("it is listed as refused ({reason})"),
+            None if expected.is_err() && !work.may_be_refused => "NVRTC's side refuses it".into(),
             None if native != in_browser => "the two differ".into(),
             _ => continue,
         };

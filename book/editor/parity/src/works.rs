@@ -14,8 +14,13 @@ use walkdir::WalkDir;
 use crate::root;
 
 const CASES: &str = "crates/checker/tests/cases";
-/// A ragged episode is checked at a size that no tile divides.
-const RAGGED_SIZE: &str = "--size 255x257";
+/// One size is enough for an episode. That of a ragged one is no multiple of any tile.
+const SIZE: &str = "--size 256";
+const RAGGED_SIZE: &str = "--size 131x125";
+/// Estimates are not compared, so they are asked for where they cost least.
+const ESTIMATE: &str = "--size 1";
+/// The experiment on banks is no transpose, and its own program gives it its arguments.
+const BANKS: &str = "--kernel timed --args out,8,4,out --block 32 --grid 1 --expect nothing";
 
 pub struct Work {
     pub name: String,
@@ -73,8 +78,10 @@ fn episodes() -> Result<Vec<Work>> {
 
 fn episode(variant: &Variant) -> Result<Work> {
     let mut options = variant.check_options()?.join(" ");
-    if variant.is_ragged() && !options.contains("--size") {
-        options += &format!(" {RAGGED_SIZE}");
+    if variant.name() == "banks" {
+        options = BANKS.into();
+    } else if !options.contains("--size") {
+        options = format!("{options} {}", if variant.is_ragged() { RAGGED_SIZE } else { SIZE });
     }
     Ok(Work {
         name: format!("episode {}", variant.name()),
@@ -122,6 +129,6 @@ fn check(folder: &Path, main: &str, options: &str) -> Result<Value> {
         }
     }
     files.insert(main.into(), text);
-    let kernel = json!({ "files": files, "main": main, "options": options });
+    let kernel = json!({ "files": files, "main": main, "options": options, "estimate": ESTIMATE });
     Ok(json!({ "name": "check", "takes": { "kernel": kernel } }))
 }

@@ -20,9 +20,10 @@ const OPTIONS: &str = "-cc1 -triple nvptx64-nvidia-cuda -fcuda-is-device -emit-l
 
 /// With no back end, the optimiser does not know that the code is for a GPU. These tell it what
 /// the back end would: to keep 32-bit counters, to copy no code into both sides of a branch, where
-/// a warp would run it twice, and to inline nearly everything.
+/// a warp would run it twice, and to inline and unroll freely. A threshold of 0 for unswitching
+/// crashes it.
 const TUNING: &str = "-mllvm -indvars-widen-indvars=false -mllvm -jump-threading-threshold=0 \
-    -mllvm -unswitch-threshold=1 -mllvm -inline-threshold=2750";
+    -mllvm -unswitch-threshold=1 -mllvm -inline-threshold=2750 -mllvm -unroll-threshold=1000";
 
 /// Runs clang once. An error means that it could not be run.
 pub type RunClang = fn(&ClangRequest) -> Result<ClangAnswer>;

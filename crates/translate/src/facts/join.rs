@@ -42,7 +42,7 @@ struct Access<'a> {
 impl<'a> Facts<'a> {
     pub fn joined_accesses(&self, block: &'a Block) -> Vec<Joined> {
         let mut joined = Vec::new();
-        if self.function.attributes.iter().any(|it| it == "optnone") {
+        if !self.is_optimised() {
             return joined;
         }
         let (mut families, mut run) = (BTreeMap::new(), Vec::new());
@@ -157,7 +157,7 @@ fn neighbours(run: &[Access], start: usize, bytes: i64) -> Option<Vec<usize>> {
     (filled == bytes).then_some(members)
 }
 
-fn touches_memory(operation: &Operation) -> bool {
+pub(super) fn touches_memory(operation: &Operation) -> bool {
     /// The intrinsics of LLVM itself only compute, except for those that start so.
     const WITH_EFFECTS: [&str; 3] = ["llvm.nvvm.", "llvm.mem", "llvm.trap"];
     let only_computes = |name: &str| {

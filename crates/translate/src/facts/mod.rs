@@ -4,6 +4,7 @@
 mod join;
 mod linear;
 mod origins;
+mod sink;
 
 use std::collections::{HashMap, HashSet};
 
@@ -90,6 +91,11 @@ impl<'a> Facts<'a> {
             pointer = &operands[0];
         }
         pointer
+    }
+
+    /// With no optimiser, every access must happen just as the text says.
+    fn is_optimised(&self) -> bool {
+        self.function.attributes.iter().all(|it| it != "optnone")
     }
 
     fn parameter(&self, name: &str) -> Option<&'a Parameter> {

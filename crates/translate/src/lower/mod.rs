@@ -41,6 +41,8 @@ struct Lowerer<'a> {
     values: HashMap<&'a str, Vec<Operand>>,
     /// The registers of each phi, and of each variable that needs no memory.
     variables: HashMap<&'a str, Vec<Register>>,
+    /// The instructions that have moved to the start of the block with each label.
+    sunk: HashMap<&'a str, Vec<&'a Instruction>>,
     /// The size and the alignment of the variables in local memory so far.
     local_bytes: u64,
     local_align: u64,
@@ -61,6 +63,7 @@ pub fn function(module: &Module, function: &Function) -> Result<Code> {
         blocks,
         values: HashMap::new(),
         variables: HashMap::new(),
+        sunk: HashMap::new(),
         local_bytes: 0,
         local_align: 1,
     };
@@ -81,7 +84,17 @@ impl<'a> Lowerer<'a> {
         for group in &joined {
             group.members.iter().for_each(|&member| groups[member] = Some(group));
         }
+        for instruction in self.sunk.remove(block.label.as_str()).unwrap_or_default() {
+            self.code.location = instruction.location;
+            self.instruction(block, instruction)
+                .map_err(|it| self.placed(it, instruction.location))?;
+        }
+        let sunk = self.facts.sunk(block, |index| groups[index].is_some());
         for (index, instruction) in block.instructions.iter().enumerate() {
+            if let Some(label) = sunk.get(instruction.name.as_str()) {
+                self.sunk.entry(label).or_default().push(instruction);
+                continue;
+            }
             self.code.location = instruction.location;
             let result = match groups[index] {
                 Some(group) if group.leader == index => self.joined_access(block, group),

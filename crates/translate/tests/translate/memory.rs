@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{kernel, output, seeded, translated};
+use super::{kernel, output, run, seeded, translated};
 
 const BYTES: usize = 64;
 
@@ -86,6 +86,30 @@ fn a_pointer_is_generic_only_if_it_can_be_in_two_kinds_of_memory() {
     };
     assert_eq!(choice("%next").unwrap(), "st.shared.u8");
     assert_eq!(choice("%out").unwrap(), "st.u8");
+}
+
+#[test]
+fn a_shared_load_moves_to_the_side_that_needs_it_but_never_past_a_store() {
+    let wavefronts = |between: &str, at_the_end: &str| {
+        let body = kernel(&format!(
+            "store i32 7, ptr addrspace(3) @cell, align 4
+             %value = load i32, ptr addrspace(3) @cell, align 4
+             {between}
+             %flag = load i1, ptr %in, align 1
+             br i1 %flag, label %use, label %end
+             use:
+             store i32 %value, ptr %out, align 4
+             br label %end
+             end:
+             {at_the_end}"
+        ));
+        let ir = format!("@cell = addrspace(3) global i32 undef, align 4\n{body}");
+        assert_eq!(output(&ir, &[1, 0, 0, 0]), [7, 0, 0, 0]);
+        run(&translated(&ir).unwrap(), 1, &[0; 4]).1.counters().shared_load_wavefronts
+    };
+    assert_eq!(wavefronts("", ""), 0);
+    assert_eq!(wavefronts("store i32 8, ptr addrspace(3) @cell, align 4", ""), 1);
+    assert_eq!(wavefronts("", "store i32 %value, ptr %out, align 4"), 1);
 }
 
 proptest! {
