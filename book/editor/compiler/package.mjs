@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { isPinned } from "./pinned.mjs";
 
-/** The compiler alone. The package also has 30 MB of headers and libraries, which no kernel uses. */
+/** The compiler alone. The package's 30 MB of headers and libraries are of no use to a kernel. */
 export async function readFromPackage() {
   const bundle = createRequire(import.meta.url).resolve("@yowasp/clang");
   const path = join(dirname(bundle), "llvm.core.wasm");

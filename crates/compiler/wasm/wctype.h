@@ -1,2 +1,4 @@
 #pragma once
-static inline int iswspace(int letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
+static inline int iswspace(int letter) {
+  return letter == ' ' || (letter >= '\t' && letter <= '\r');
+}

@@ -97,8 +97,9 @@ fn essence(work: &Work, answer: &Answer) -> String {
     let Ok(answer) = answer else { return "refused".into() };
     let check = check_in(answer);
     let mut essence = check["verdict"].to_string();
-    if let Some(points) = answer.get("points") {
-        essence += &format!(", {points} points");
+    if let Some(points) = answer["points"].as_f64() {
+        let soundness = if answer["failure"].is_null() { "sound" } else { "unsound" };
+        essence += &format!(", {soundness}, {points} points");
     }
     if work.has_counters && check["verdict"] == "ok" {
         essence += &format!(", {}", check["counters"]);

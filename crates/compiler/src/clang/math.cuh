@@ -70,7 +70,9 @@ EP_API double erf(double a) {
 }
 
 EP_API double expm1(double a) { return fabs(a) < 1 ? __exp_series(a) : exp(a) - 1; }
-EP_API double log1p(double a) { return 1 + a == 1 || isinf(a) ? a : log(1 + a) * a / ((1 + a) - 1); }
+EP_API double log1p(double a) {
+  return 1 + a == 1 || isinf(a) ? a : log(1 + a) * a / ((1 + a) - 1);
+}
 EP_API double exp2(double a) { return exp(a * __ln2); }
 EP_API double log2(double a) { return log(a) / __ln2; }
 EP_API double log10(double a) { return log(a) / log(10.0); }
@@ -93,7 +95,24 @@ EP_API double pow(double a, double b) {
   return b < 0 ? 1 / result : result;
 }
 
-#define EP_THROUGH_DOUBLE(name) template <class... T> EP_API float name##f(T... a) { return name(double(a)...); }
+#define EP_THROUGH_DOUBLE(name) \
+  template <class... T> EP_API float name##f(T... a) { return name(double(a)...); }
 EP_THROUGH_DOUBLE(sin) EP_THROUGH_DOUBLE(cos) EP_THROUGH_DOUBLE(tan) EP_THROUGH_DOUBLE(erf)
 EP_THROUGH_DOUBLE(sinh) EP_THROUGH_DOUBLE(cosh) EP_THROUGH_DOUBLE(tanh) EP_THROUGH_DOUBLE(pow)
 EP_THROUGH_DOUBLE(expm1) EP_THROUGH_DOUBLE(log1p) EP_THROUGH_DOUBLE(fmod)
+
+EP_API float __tanf(float a) { return __sinf(a) / __cosf(a); }
+EP_API void __sincosf(float a, float* sine, float* cosine) {
+  *sine = __sinf(a), *cosine = __cosf(a);
+}
+EP_API void sincosf(float a, float* sine, float* cosine) { *sine = sinf(a), *cosine = cosf(a); }
+EP_API void sincos(double a, double* sine, double* cosine) { *sine = sin(a), *cosine = cos(a); }
+
+// These have no stand-in. A kernel that calls one is `unsupported`, since it has no mistake.
+#define EP_LACKING(name)                                  \
+  template <class... T> __device__ float name##f(T...);   \
+  template <class... T> __device__ double name(T...);
+EP_LACKING(asin) EP_LACKING(acos) EP_LACKING(atan) EP_LACKING(atan2) EP_LACKING(asinh)
+EP_LACKING(acosh) EP_LACKING(atanh) EP_LACKING(sinpi) EP_LACKING(cospi) EP_LACKING(cbrt)
+EP_LACKING(hypot) EP_LACKING(exp10) EP_LACKING(ldexp) EP_LACKING(frexp) EP_LACKING(modf)
+EP_LACKING(erfc) EP_LACKING(erfinv) EP_LACKING(normcdf) EP_LACKING(lgamma) EP_LACKING(tgamma)

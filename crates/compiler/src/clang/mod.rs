@@ -8,7 +8,12 @@ pub(crate) mod installed;
 use crate::Job;
 use crate::diagnostics::INSTANCES_FILE;
 
-const PRELUDE: &str = concat!(include_str!("prelude.cuh"), include_str!("math.cuh"));
+const PRELUDE: &str = concat!(
+    include_str!("prelude.cuh"),
+    include_str!("memory.cuh"),
+    include_str!("floats.cuh"),
+    include_str!("math.cuh")
+);
 const SHARED_OPTIONS: &str =
     "-x cuda -std=c++17 -Wno-c++11-narrowing -include prelude.cuh -o - kernel.cu";
 

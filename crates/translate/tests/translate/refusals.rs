@@ -48,7 +48,8 @@ proptest! {
     fn an_instruction_that_is_cut_short_is_refused(line: Index, end: Index) {
         let lines: Vec<_> = TILE.lines().filter(|line| line.starts_with("  ")).collect();
         let whole = lines[line.index(lines.len())];
-        let words: Vec<_> = whole.split(", !").next().unwrap().split(", align").next().unwrap().split_whitespace().collect();
+        let needed = whole.find(", align").or(whole.find(", !")).unwrap_or(whole.len());
+        let words: Vec<_> = whole[..needed].split_whitespace().collect();
         let kept = words[..1 + end.index(words.len() - 1)].join(" ");
         // An address with fewer indices is still an address.
         prop_assume!(!kept.contains("getelementptr") && !kept.ends_with(')'));

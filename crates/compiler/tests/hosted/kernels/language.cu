@@ -35,7 +35,9 @@ __global__ void structs(unsigned* out, const unsigned* in) {
   words.put(large, zeros);
 }
 
-__device__ unsigned fibonacci(unsigned n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ unsigned fibonacci(unsigned n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 __device__ unsigned twice(unsigned n) { return 2 * n; }
 __device__ unsigned (*const FUNCTIONS[])(unsigned) = {fibonacci, twice};
 

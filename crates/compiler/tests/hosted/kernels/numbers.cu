@@ -33,6 +33,7 @@ __global__ void bits(unsigned* out, const unsigned* in) {
   words.put(__popc(a), __popcll(c), __clz(a), __clzll(c), __ffs(a), __ffsll(c), __brev(a));
   words.put(__brevll(c), __byte_perm(a, b, c & 0x7777), __mulhi(a, b), __umulhi(a, b));
   words.put(__umul64hi(c, d), __mul24(a, b), __umul24(a, b), __funnelshift_l(a, b, c));
+  words.put(__sad(a, b, 3), __dp4a(int(a), int(b), 3));
   words.put(a >> 24 | a >> 8 & 0xff00 | a << 8 & 0xff0000 | a << 24);
   words.put(max(min(short(a) + short(b), 32767), -32768), (a & a - 1) == 0);
   // The optimiser replaces these loops by formulas, on integers of 33 and 65 bits.
