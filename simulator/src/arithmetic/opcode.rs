@@ -74,6 +74,7 @@ impl Type {
     pub const S32: Self = Self { kind: Kind::Signed, bits: 32 };
     pub const U32: Self = Self { kind: Kind::Unsigned, bits: 32 };
     pub const U64: Self = Self { kind: Kind::Unsigned, bits: 64 };
+    pub const BF16: Self = Self { kind: Kind::Float(Format::BF16), bits: 16 };
     pub const F32: Self = Self { kind: Kind::Float(Format::F32), bits: 32 };
     pub const F64: Self = Self { kind: Kind::Float(Format::F64), bits: 64 };
 
@@ -138,7 +139,7 @@ impl Type {
     /// How many of it fit in a 32-bit register. A wider type has a register of its own.
     #[inline]
     pub fn per_register(self) -> usize {
-        (32 / self.bits as usize).max(1)
+        (32_usize >> self.bits.ilog2()).max(1)
     }
 
     pub fn bytes(self) -> usize {

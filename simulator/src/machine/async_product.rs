@@ -10,7 +10,7 @@ use super::Step;
 use super::block::Block;
 use super::bulk_copy::is_by_tma;
 use super::descriptor::{Descriptor, PIECE};
-use super::product::{Matrix, steps_of_product};
+use super::product::{Matrix, number, steps_of_product};
 use super::transfer::{Part, Transfer};
 use super::warp::Path;
 use super::warpgroup::Running;
@@ -114,12 +114,13 @@ impl Block<'_> {
                             true => (piece.along_side + index, piece.along_k),
                             false => (piece.along_side, piece.along_k + index),
                         };
-                        let undefined = datum.undefined & u128::from(ty.mask()) << shift;
-                        matrix.set(
-                            if side == Side::RowsOfA { (along_side, k) } else { (k, along_side) },
-                            ty.to_double((datum.bits >> shift) as u64 & ty.mask()),
-                            (undefined != 0).then(|| block.origin(part, lane, undefined)),
-                        );
+                        let cell =
+                            if side == Side::RowsOfA { (along_side, k) } else { (k, along_side) };
+                        matrix.set(cell, number(ty, (datum.bits >> shift) as u64));
+                        if datum.undefined != 0 {
+                            let own = datum.undefined & u128::from(ty.mask()) << shift;
+                            matrix.mark(cell, (own != 0).then(|| block.origin(part, lane, own)));
+                        }
                     }
                 }
             });

@@ -162,6 +162,7 @@ fn cells(rows: usize, cols: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..rows).flat_map(move |row| (0..cols).map(move |col| (row, col)))
 }
 
+#[inline(always)]
 fn get(registers: &[Element], ty: Type, lane: usize, index: usize) -> Cell {
     let (register, shift) = position(ty, index);
     let undefined =
@@ -169,6 +170,7 @@ fn get(registers: &[Element], ty: Type, lane: usize, index: usize) -> Cell {
     (registers[register].values[lane] >> shift & ty.mask(), undefined.map(|(_, origin)| origin))
 }
 
+#[inline(always)]
 fn put(registers: &mut [Element], ty: Type, lane: usize, index: usize, (bits, origin): Cell) {
     let (register, shift) = position(ty, index);
     registers[register].values[lane] |= (bits & ty.mask()) << shift;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::access::Element;
 use super::undefined::Origin;
 use crate::arithmetic::Type;
-use crate::lanes::WARP;
+use crate::lanes::{WARP, members};
 use crate::program::Fragment;
 
 /// A small matrix of doubles, which hold every element of every type exactly.
@@ -25,13 +25,17 @@ impl Matrix {
     /// The matrix that a warp's registers hold.
     pub fn from_registers(fragment: Fragment, registers: &[Element]) -> Self {
         let (mut matrix, ty) = (Self::zeros(fragment.rows, fragment.cols), fragment.ty);
+        let of_lanes = offsets_of_lanes(fragment);
         for index in 0..fragment.per_lane() {
             let (register, shift) = position(ty, index);
             let Element { values, undefined } = &registers[register];
-            for (lane, bits) in values.iter().enumerate() {
-                let undefined = undefined.of(lane).filter(|it| it.0 >> shift & ty.mask() != 0);
-                let value = ty.to_double(bits >> shift & ty.mask());
-                matrix.set(fragment.cell(lane, index), value, undefined.map(|it| it.1));
+            let cells = &mut matrix.values[offset(fragment, 0, index)..];
+            for (bits, &of_lane) in values.iter().zip(&of_lanes) {
+                cells[of_lane] = number(ty, bits >> shift);
+            }
+            for lane in members(undefined.lanes()) {
+                let own = undefined.of(lane).filter(|(bits, _)| bits >> shift & ty.mask() != 0);
+                matrix.mark(fragment.cell(lane, index), own.map(|(_, origin)| origin));
             }
         }
         matrix
@@ -40,15 +44,18 @@ impl Matrix {
     /// Rounds each element, and deals them out to a warp's registers.
     pub fn to_registers(&self, fragment: Fragment, saturates: bool) -> Vec<Element> {
         let mut registers: Vec<_> = (0..fragment.registers).map(|_| Element::ZERO).collect();
-        let ty = fragment.ty;
+        let (ty, of_lanes) = (fragment.ty, offsets_of_lanes(fragment));
         for index in 0..fragment.per_lane() {
             let (register, shift) = position(ty, index);
             let Element { values, undefined } = &mut registers[register];
-            for (lane, bits) in values.iter_mut().enumerate() {
-                let (row, col) = fragment.cell(lane, index);
-                let value = self.values[row * self.cols + col];
-                *bits |= (ty.nearest(value, saturates) & ty.mask()) << shift;
-                if let Some(origin) = self.origin(row, col) {
+            let first = offset(fragment, 0, index);
+            for (lane, (bits, of_lane)) in values.iter_mut().zip(of_lanes).enumerate() {
+                let nearest = match ty {
+                    Type::F32 => Type::F32.nearest(self.values[first + of_lane], false),
+                    _ => ty.nearest(self.values[first + of_lane], saturates) & ty.mask(),
+                };
+                *bits |= nearest << shift;
+                if let Some(&Some(origin)) = self.origins.get(first + of_lane) {
                     undefined.mark(lane, ty.mask() << shift, origin);
                 }
             }
@@ -57,8 +64,13 @@ impl Matrix {
     }
 
     #[inline]
-    pub fn set(&mut self, (row, col): (usize, usize), value: f64, origin: Option<Origin>) {
+    pub fn set(&mut self, (row, col): (usize, usize), value: f64) {
         self.values[row * self.cols + col] = value;
+    }
+
+    /// Marks an element as undefined, if there is an origin.
+    #[inline]
+    pub fn mark(&mut self, (row, col): (usize, usize), origin: Option<Origin>) {
         if origin.is_some() {
             self.origins.resize(self.values.len(), None);
             self.origins[row * self.cols + col] = origin;
@@ -87,7 +99,7 @@ impl Matrix {
             let of_row = (0..a.cols).find_map(|k| a.origin(row_of_a, k));
             for (col, &of_col) in of_cols.iter().enumerate() {
                 let origin = self.origin(row, col).or(of_row).or(of_col);
-                self.set((row, col), self.values[row * self.cols + col], origin);
+                self.mark((row, col), origin);
             }
         }
     }
@@ -96,6 +108,27 @@ impl Matrix {
     fn origin(&self, row: usize, col: usize) -> Option<Origin> {
         *self.origins.get(row * self.cols + col)?
     }
+}
+
+/// The number in the lowest bits. The two usual types have arms of their own, which are quicker.
+#[inline(always)]
+pub(super) fn number(ty: Type, bits: u64) -> f64 {
+    match ty {
+        Type::F32 => f32::from_bits(bits as u32).into(),
+        Type::BF16 => f32::from_bits((bits as u32) << 16).into(),
+        _ => ty.to_double(bits & ty.mask()),
+    }
+}
+
+/// Where a lane's `index`-th element lies in a [`Matrix`].
+fn offset(fragment: Fragment, lane: usize, index: usize) -> usize {
+    let (row, col) = fragment.cell(lane, index);
+    row * fragment.cols + col
+}
+
+/// How far each lane's element lies from that of lane 0. That is the same for every index.
+fn offsets_of_lanes(fragment: Fragment) -> [usize; WARP] {
+    std::array::from_fn(|lane| offset(fragment, lane, 0))
 }
 
 /// The steps that a warp takes for a product into these sums.

@@ -67,7 +67,8 @@ impl Fragment {
     pub fn cell(self, lane: usize, index: usize) -> (usize, usize) {
         // Four neighbouring lanes share a row of A and of the sums, and a column of B.
         let (group, member, width) = (lane / 4, lane % 4, self.ty.per_register());
-        let (register, along_k) = (index / width, member * width + index % width);
+        // The width is a power of two, and a division would be slow.
+        let (register, along_k) = (index >> width.ilog2(), member * width + (index & (width - 1)));
         match self.layout {
             Layout::A => (group + 8 * (register % 2), along_k + 4 * width * (register / 2)),
             Layout::B => (along_k + 4 * width * register, group),
