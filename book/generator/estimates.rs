@@ -11,9 +11,9 @@ use crate::html::{figure, number};
 use crate::listing;
 use crate::scatter::{Axis, Point, Scatter};
 
-/// The sets of timings that the model was made with, and those that were written to test it.
-const MADE_WITH: [&str; 4] = ["first", "arithmetic", "ordinary", "parts"];
-const TESTED_WITH: [&str; 2] = ["later", "unseen"];
+/// The sets of timings that the model was made with, and the one that it was then tested on.
+const MADE_WITH: [&str; 6] = ["first", "later", "arithmetic", "ordinary", "parts", "harder"];
+const TESTED_WITH: [&str; 1] = ["public"];
 
 /// What `episodes estimate` says of one of the series' kernels.
 pub fn of_kernel(evidence: &Evidence, name: &str) -> Result<Estimate> {
@@ -58,7 +58,7 @@ pub fn against_measured(evidence: &Evidence) -> Result<String> {
         across: axis("measured time"),
         up: axis("estimated time"),
         line: vec![(1.0, 1.0), (1e6, 1e6)],
-        legend: &["an exact estimate", "used to make the model", "written to test it"],
+        legend: &["an exact estimate", "used to make the model", "public, to test it"],
         points,
     };
     let caption = "Estimated against measured time, on the H200. Each step on an axis \

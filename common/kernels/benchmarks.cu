@@ -1,7 +1,5 @@
-// Small kernels that each keep one part of a card busy. All take the same parameters, and each
-// says what it makes of `apart` and `step`, which count floats.
-#define BENCHMARK(name) \
-    extern "C" __global__ void name(float* out, const float* in, int trips, int apart, int step)
+// Small kernels that each keep one part of a card busy.
+#include "benchmarks.cuh"
 
 constexpr int WARP = 32;
 constexpr int SIDE = 8192;
@@ -12,11 +10,6 @@ constexpr int ACCESSES = 8;
 constexpr int L2_FLOATS = 1 << 19;
 
 __device__ int thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
-
-// No result is negative, but the compiler cannot know that, so it must work each one out.
-__device__ void keep(float* out, float result) {
-    if (result < 0) out[0] = result;
-}
 
 // Every real kernel waits for its parameters, so this one does too.
 BENCHMARK(empty) { keep(out, trips); }

@@ -1,4 +1,4 @@
-//! Times kernels that were written to test the estimate, on this machine's GPU.
+//! Times kernels that were written to be hard for the estimate, on this machine's GPU.
 
 use std::fs;
 use std::path::Path;
@@ -35,11 +35,11 @@ fn plan(file: &Path, options: &str) -> Result<Plan> {
 /// For a card that is not built in, set `EPISODES_CARD` to the file that `calibrate` wrote.
 #[test]
 #[ignore = "needs a GPU"]
-fn the_unseen_kernels_are_estimated_closely_on_this_card() -> Result<()> {
+fn the_harder_kernels_are_estimated_closely_on_this_card() -> Result<()> {
     let gpu = Gpu::get()?;
     let card = default_card(Some(gpu))?;
     assert_eq!(card.name, gpu.card().name, "set EPISODES_CARD to this card's file");
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/estimate/timings/unseen");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/estimate/timings/harder");
     let mut pairs = Vec::new();
     for row in csv::Reader::from_path(folder.with_extension("csv"))?.deserialize() {
         let Timed { file, options, .. } = row?;

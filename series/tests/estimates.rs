@@ -1,10 +1,10 @@
-//! The limit that is named for each episode, against what Nsight Compute saw on an H100.
+//! Each episode's estimate, against its recorded time and what Nsight Compute saw.
 
 use card::Card;
 use common::record::profile::Profile;
 use common::record::{Found, HEADLINE_SIDE, Record};
 use common::{Episode, Variant};
-use estimate::{Estimate, Limit};
+use estimate::{Cause, Estimate, Limit};
 
 const DRAM: &str = "dram__throughput.avg.pct_of_peak_sustained_elapsed";
 const L2: &str = "lts__throughput.avg.pct_of_peak_sustained_elapsed";
@@ -77,6 +77,37 @@ fn each_episode_is_estimated_within_15_percent_of_its_recorded_time() {
             variant.name()
         );
     }
+}
+
+#[test]
+#[ignore = "simulates large products, which takes half a minute"]
+fn each_kernel_of_part_two_is_estimated_within_20_percent_of_its_recorded_time() {
+    let (_, h200) = Card::built_in().find(|(name, _)| *name == "h200").unwrap();
+    let (mut compared, mut misses) = (0, Vec::new());
+    for episode in series::all().skip(series::SERIES.len()) {
+        let (record, shape) =
+            (Record::of_episode(episode).unwrap(), episode.shape_at(HEADLINE_SIDE));
+        for variant in episode.variants() {
+            let Some(speed) = record.speed(variant, shape).unwrap().and_then(Found::if_current)
+            else {
+                continue;
+            };
+            let plan = variant.plan(shape).unwrap();
+            let launches = plan.earlier.iter().chain([&plan]);
+            let estimates: Vec<_> = launches.map(|it| estimate::of(it, h200).unwrap()).collect();
+            let microseconds: f64 = estimates.iter().map(|it| it.microseconds).sum();
+            let percent = 100.0 * (microseconds / speed.timing.median_us - 1.0);
+            // No model can tell the order in which a card runs blocks that wait for each other.
+            let mut doubts = estimates.iter().filter_map(|it| it.caveats.first());
+            let doubt = doubts.find(|caveat| caveat.cause != Cause::BlocksWait);
+            println!("{percent:+4.0}%  {}", variant.name());
+            if percent.abs() > 20.0 || doubt.is_some() {
+                misses.push((variant.name(), percent, doubt.copied()));
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared > 0 && misses.is_empty(), "{misses:?}");
 }
 
 /// Chapter 06 says that this matrix fits in L2.

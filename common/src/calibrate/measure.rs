@@ -10,11 +10,17 @@ const SECTORS_PER_LINE: f64 = 4.0;
 const PER_TRIP: f64 = 256.0;
 const ACCESSES: f64 = 8.0;
 const SIDE: u32 = 8192;
+/// As in the two files for tensor cores. A step is 16 x 8 x 16 products in one warp.
+const MMA_PER_TRIP: f64 = 32.0;
+const WGMMA_PER_TRIP: f64 = 8.0;
+const STEPS_IN_A_WGMMA: f64 = 16.0;
+/// An SM has this many, and a warp can use only one.
+const TENSOR_CORES: f64 = 4.0;
 /// What a multiply-add and a hit in L1 take, on every card since Turing.
 const MULTIPLY_ADD_CYCLES: f64 = 4.0;
 const L1_CYCLES: f64 = 30.0;
 
-/// One launch of a kernel in `benchmarks.cu`.
+/// One launch of a kernel in one of the `benchmarks*.cu`.
 #[derive(Debug, Clone, Copy)]
 pub struct Benchmark {
     pub kernel: &'static str,
@@ -44,7 +50,7 @@ pub fn buffer_bytes(l2_bytes: u32) -> u32 {
 /// Finds a card's constants, given a way to time a launch in nanoseconds.
 pub fn measure(
     hardware: &Hardware,
-    l2_bytes: u32,
+    (capability, l2_bytes): (u32, u32),
     time: &mut dyn FnMut(Benchmark) -> Result<f64>,
 ) -> Result<Measured> {
     let launch_us = time(Benchmark::new("empty", 1, WARP))? / 1e3;
@@ -52,6 +58,7 @@ pub fn measure(
     let mut calibration = Calibration { hardware, l2_bytes, time, measured };
     calibration.blocks()?;
     calibration.arithmetic()?;
+    calibration.tensor_cores(capability)?;
     calibration.l2()?;
     calibration.copies()?;
     calibration.jumps()?;
@@ -110,6 +117,38 @@ impl Calibration<'_> {
         let warps = benchmark.warps() / self.hardware.multiprocessors;
         let instructions = f64::from(warps * benchmark.trips) * PER_TRIP;
         Ok(self.time(benchmark)? * self.measured.clock_ghz / instructions)
+    }
+
+    /// `mma` on bfloats came with sm_80, and only sm_90 has `wgmma`.
+    fn tensor_cores(&mut self, capability: u32) -> Result<()> {
+        if capability >= 80 {
+            let each = self.per_warp_and_trip("mma")? / MMA_PER_TRIP;
+            let in_a_chain = self.per_trip_alone("mma_chain", WARP)? / MMA_PER_TRIP;
+            self.measured.mma_cycles = Some(each);
+            self.measured.mma_latency_cycles = Some(in_a_chain - TENSOR_CORES * each);
+        }
+        if capability == 90 {
+            let each = self.per_warp_and_trip("wgmma")? / (WGMMA_PER_TRIP * STEPS_IN_A_WGMMA);
+            let in_a_chain = self.per_trip_alone("wgmma_chain", 4 * WARP)?;
+            self.measured.wgmma_cycles = Some(each);
+            self.measured.wgmma_latency_cycles =
+                Some(in_a_chain - TENSOR_CORES * STEPS_IN_A_WGMMA * each);
+        }
+        Ok(())
+    }
+
+    /// The cycles for which one warp's trip occupies an SM, with two blocks on each.
+    fn per_warp_and_trip(&mut self, kernel: &'static str) -> Result<f64> {
+        let sms = self.hardware.multiprocessors;
+        let benchmark = Benchmark { trips: 256, ..Benchmark::new(kernel, 2 * sms, 256) };
+        let trips = f64::from(benchmark.warps() / sms * benchmark.trips);
+        Ok(self.time(benchmark)? * self.measured.clock_ghz / trips)
+    }
+
+    /// The cycles of a trip, if one block has the card to itself.
+    fn per_trip_alone(&mut self, kernel: &'static str, threads: u32) -> Result<f64> {
+        let benchmark = Benchmark { trips: 1024, ..Benchmark::new(kernel, 1, threads) };
+        Ok(self.time(benchmark)? * self.measured.clock_ghz / f64::from(benchmark.trips))
     }
 
     fn l2(&mut self) -> Result<()> {
@@ -232,7 +271,6 @@ mod tests {
     #[test]
     fn calibrating_the_model_gives_back_its_constants() {
         let (card, l2_bytes) = (Card::h100(), 50 << 20);
-        let module = Module::parse(super::super::BENCHMARKS.ptx().unwrap()).unwrap();
         let mut memory = Memory::new();
         let [out, input] = ["out", "in"]
             .map(|name| memory.initialized(name, vec![0; buffer_bytes(l2_bytes) as usize]));
@@ -242,11 +280,12 @@ mod tests {
                 .pointer(out.address())
                 .pointer(input.address());
             let launch = launch.int(it.trips).int(it.apart).int(it.step);
+            let module = Module::parse(super::super::file_of(it.kernel).ptx()?)?;
             let found = estimate::estimate(&module.kernel(it.kernel)?, &launch, &memory, card)?;
             assert!(found.caveats.iter().all(|caveat| caveat.cause != Cause::BadAddress), "{it:?}");
             Ok(found.microseconds * 1e3)
         };
-        let found = serde_json::json!(measure(&card.hardware, l2_bytes, &mut time).unwrap());
+        let found = serde_json::json!(measure(&card.hardware, (90, l2_bytes), &mut time).unwrap());
         for (name, expected) in serde_json::json!(card.measured).as_object().unwrap() {
             let ratio = found[name].as_f64().unwrap() / expected.as_f64().unwrap();
             assert!((0.85..1.15).contains(&ratio), "{name} is {}, not {expected}", found[name]);

@@ -2,6 +2,9 @@
 
 mod measure;
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use anyhow::{Context, Result};
 use card::{Card, Hardware, Measured, rounded};
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
@@ -12,7 +15,20 @@ use terminal::Table;
 use crate::gpu::{Gpu, explain};
 use crate::{Kernel, kernel};
 
-static BENCHMARKS: Kernel = kernel!("kernels/benchmarks");
+const HEADERS: &[(&str, &[u8])] =
+    &[("benchmarks.cuh", include_bytes!("../../kernels/benchmarks.cuh"))];
+static BENCHMARKS: Kernel = kernel!("kernels/benchmarks").including(HEADERS);
+static MMA: Kernel = kernel!("kernels/benchmarks_mma").including(HEADERS);
+static WGMMA: Kernel = kernel!("kernels/benchmarks_wgmma").including(HEADERS);
+
+/// The benchmarks of tensor cores have files of their own, since an older card cannot load them.
+fn file_of(kernel: &str) -> &'static Kernel {
+    match kernel {
+        "mma" | "mma_chain" => &MMA,
+        "wgmma" | "wgmma_chain" => &WGMMA,
+        _ => &BENCHMARKS,
+    }
+}
 
 /// Runs the benchmarks, which takes some seconds.
 pub fn card(gpu: &Gpu, date: &str) -> Result<Card> {
@@ -53,10 +69,19 @@ fn time_benchmarks(gpu: &Gpu, hardware: &Hardware) -> Result<Measured> {
     let values: Vec<f32> = (0..floats).map(|index| (index % 1009) as f32 / 7.0).collect();
     let input = stream.clone_htod(&values).map_err(explain)?;
     let mut out = stream.alloc_zeros::<f32>(floats).map_err(explain)?;
-    let module = stream.context().load_module(BENCHMARKS.ptx()?.into()).map_err(explain)?;
+    let (major, minor) = stream.context().compute_capability().map_err(explain)?;
+    let capability = u32::try_from(10 * major + minor)?;
+    let mut modules = HashMap::new();
 
-    measure(hardware, l2_bytes, &mut |benchmark| {
+    measure(hardware, (capability, l2_bytes), &mut |benchmark| {
         let Benchmark { kernel, blocks, threads, shared_bytes, trips, apart, step } = benchmark;
+        let file = file_of(kernel);
+        let module = match modules.entry(file.name()) {
+            Entry::Occupied(loaded) => loaded.into_mut(),
+            Entry::Vacant(place) => {
+                place.insert(stream.context().load_module(file.ptx()?.into()).map_err(explain)?)
+            }
+        };
         let function = module.load_function(kernel).map_err(explain)?;
         let most_shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         function.set_attribute(most_shared, shared_bytes as i32).map_err(explain)?;

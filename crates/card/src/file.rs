@@ -24,8 +24,19 @@ const H100: &str = include_str!("../cards/nvidia-h100-80gb-hbm3.json");
 const H200: &str = include_str!("../cards/nvidia-h200.json");
 
 static BUILT_IN: LazyLock<[(&str, Card); 2]> = LazyLock::new(|| {
-    let files = [("h100", H100), ("h200", H200)];
-    files.map(|(name, text)| (name, Card::from_json(text).expect("a test reads these files")))
+    let read = |text| Card::from_json(text).expect("a test reads these files");
+    let [mut h100, h200] = [H100, H200].map(read);
+    // The two are one chip, at one clock. Only the H200's tensor cores have been measured.
+    let Measured { mma_cycles, mma_latency_cycles, wgmma_cycles, wgmma_latency_cycles, .. } =
+        h200.measured;
+    h100.measured = Measured {
+        mma_cycles,
+        mma_latency_cycles,
+        wgmma_cycles,
+        wgmma_latency_cycles,
+        ..h100.measured
+    };
+    [("h100", h100), ("h200", h200)]
 });
 
 /// All that is known about a card. `episodes calibrate` writes it as JSON.
@@ -95,8 +106,13 @@ impl Card {
 
     /// Its most operations in a second, in 10^12, if a warp's multiply-add takes these cycles.
     pub fn peak_tflops(&self, cycles: f64) -> f64 {
-        let operations = f64::from(2 * WARP) * f64::from(self.hardware.multiprocessors);
-        operations * self.measured.clock_ghz / cycles / 1e3
+        self.tflops(f64::from(2 * WARP), cycles)
+    }
+
+    /// Its operations in a second, in 10^12, if each SM does this many in these cycles.
+    pub fn tflops(&self, operations: f64, cycles: f64) -> f64 {
+        let sms = f64::from(self.hardware.multiprocessors);
+        operations * sms * self.measured.clock_ghz / cycles / 1e3
     }
 
     /// Fails if one of its constants makes no sense.

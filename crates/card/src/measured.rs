@@ -23,6 +23,19 @@ pub struct Measured {
     pub constant_cycles: f64,
     /// One try of an atomic on a float in shared memory, from its load to the next try.
     pub retry_cycles: f64,
+    /// The time for which one step of `mma` occupies an SM: 16 x 8 x 16 products of halves. This
+    /// and the next three are missing if the card cannot run the instruction, or the file is older.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mma_cycles: Option<f64>,
+    /// The further wait for its result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mma_latency_cycles: Option<f64>,
+    /// The time for as many products of a `wgmma`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wgmma_cycles: Option<f64>,
+    /// The further wait for a group of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wgmma_latency_cycles: Option<f64>,
     /// One pass through the banks of shared memory or L1.
     pub wavefront_cycles: f64,
     /// The size of the data at which a copy is halfway from L2's speed to DRAM's.

@@ -20,3 +20,16 @@ fn a_card_file_reads_back_and_a_bad_one_is_named() {
         assert!(error.contains(complaint), "{error}");
     }
 }
+
+#[test]
+fn a_file_of_version_1_opens_and_says_nothing_of_tensor_cores() {
+    let text = include_str!("../cards/nvidia-h100-80gb-hbm3.json");
+    let stored: serde_json::Value = serde_json::from_str(text).unwrap();
+    let read = serde_json::json!(Card::from_json(text).unwrap());
+    assert_eq!(stored["format_version"], 1);
+    for (name, value) in stored["measured"].as_object().unwrap() {
+        assert_eq!(read["measured"][name].as_f64(), value.as_f64(), "{name}");
+    }
+    assert!(read["measured"].get("mma_cycles").is_none());
+    assert!(Card::h100().measured.mma_cycles.is_some());
+}

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The error on the kernels that were written to test the model. A test holds it to their timings.
-pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 6, nine_in_ten_percent: 39 };
+/// The error on other people's kernels, which no rule of the model came from: `timings/public.csv`.
+pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 9, nine_in_ten_percent: 20 };
 
 /// How far estimates have been from measured times, in percent of those, rounded up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -17,7 +17,7 @@ pub struct KnownError {
 /// One row of a file in `timings`: a launch that was timed, beside its estimates.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Timed {
-    /// The kernel's file, in the folder that is named after the set.
+    /// The kernel's file, in the folder that is named after the set, or in a public repository.
     pub file: String,
     /// The options of `episodes estimate`.
     pub options: String,

@@ -8,8 +8,8 @@ use simulator::action::Action;
 use simulator::cost::SECTOR_BYTES;
 
 use crate::Limit;
-use crate::code::Code;
-use crate::demand::{Demand, Tally, Unit};
+use crate::code::{Code, Unit};
+use crate::demand::{Demand, Tally};
 use crate::sample::{LINE_BYTES, Subject};
 use crate::time::Time;
 
@@ -86,8 +86,10 @@ impl Advice {
             Limit::L2 => adviser.on_l2(),
             Limit::SmMemory => adviser.on_sm_memory(),
             Limit::Issue => adviser.on_issue(),
+            Limit::TensorCores => adviser.on_tensor_cores(),
             Limit::BytesInFlight => adviser.on_waiting(),
             Limit::BlockStarts => adviser.on_block_starts(),
+            Limit::TooFewBlocks if time.takes_turns => adviser.on_turns(),
             Limit::TooFewBlocks if time.waits_for_one_block => adviser.on_one_long_block(),
             Limit::TooFewBlocks => adviser.on_too_few_blocks(),
             Limit::Launch => (
@@ -260,12 +262,23 @@ impl Adviser<'_> {
                 "The integer units are full, mostly from this line: work out an index once and \
                  step it, or let each thread make several results."
             }
-            Unit::Schedulers | Unit::Fp32 => {
+            Unit::Schedulers | Unit::Fp32 | Unit::TensorCores => {
                 "This line issues the most instructions: do less for each result, by sharing work \
                  between results or moving it out of the loop."
             }
         };
         (text.into(), cycles.largest(self.code))
+    }
+
+    fn on_tensor_cores(&self) -> Sentence {
+        let (block, measured) = (&self.demand.block, &self.card.measured);
+        let text = if block.price.mma > block.price.wgmma && measured.wgmma_cycles.is_some() {
+            "The tensor cores take `mma` no faster than this: only `wgmma` reaches their peak."
+        } else {
+            "The tensor cores are the busiest part: keep them fed while the next tile is loaded \
+             and the last one is stored, or use smaller numbers if they will do."
+        };
+        (text.into(), block.cycles_on(Unit::TensorCores, measured).largest(self.code))
     }
 
     fn on_waiting(&self) -> Sentence {
@@ -314,6 +327,12 @@ impl Adviser<'_> {
             self.blocks
         );
         (text, self.end_of_the_last_loop())
+    }
+
+    fn on_turns(&self) -> Sentence {
+        let text = "Each block waits here for the one before, so they go on one at a time: let it \
+                    tell later blocks what it knows before it waits, and look back at several.";
+        (text.into(), self.code.ops.iter().position(|op| op.polls))
     }
 
     fn on_one_long_block(&self) -> Sentence {

@@ -29,6 +29,20 @@ pub enum Error {
     /// The simulator does not know this instruction.
     #[error("the simulator cannot run `{0}`, on {at}", at = line(.1))]
     Unsupported(String, Location),
+    /// The kernel uses tensor cores, and the card's file does not say how fast they are.
+    #[error(
+        "{} needs the speed of `{instruction}`, which the file of the {card} does not have; if \
+         the card can run it, run `episodes calibrate` there again, or else choose `--card h200`",
+        line(.location)
+    )]
+    NoTensorSpeed {
+        /// The card's name.
+        card: String,
+        /// `mma` or `wgmma`.
+        instruction: &'static str,
+        /// Where the kernel uses it.
+        location: Location,
+    },
     /// It calls `__nanosleep` here.
     #[error("the kernel sleeps on {}, and only a card can tell for how long", line(.0))]
     Sleeps(Location),

@@ -40,7 +40,7 @@ mod result;
 mod sample;
 mod time;
 
-use card::{Card, rounded};
+use card::{Card, Measured, rounded};
 use checker::{Loaded, Plan};
 use simulator::{Kernel, Launch, Memory};
 
@@ -54,7 +54,7 @@ pub use limit::{Limit, Limits};
 pub use occupancy::Parallelism;
 pub use report::{AtSize, Comparison, Report, WithEstimate};
 pub use result::{Estimate, Microseconds};
-use sample::Subject;
+use sample::{Sample, Subject};
 
 /// Estimates a planned launch, without the earlier ones of its plan. Its inputs hold zeros, or
 /// random values if the work depends on them.
@@ -80,7 +80,8 @@ pub fn estimate(
 
 fn of_subject(subject: Subject, card: &Card) -> Result<Estimate, Error> {
     card.validate()?;
-    let sample = sample::Sample::of(subject)?;
+    let sample = Sample::of(subject)?;
+    ensure_tensor_constants(subject.code, &sample, card)?;
     let occupancy = occupancy::of(subject, card)?;
     let demand = demand::Demand::of(subject, &sample, card, &occupancy);
     let time = time::Time::of(subject, card, &occupancy, &demand);
@@ -99,4 +100,19 @@ fn of_subject(subject: Subject, card: &Card) -> Result<Estimate, Error> {
         known_error: caveats.is_empty().then_some(KNOWN_ERROR),
         caveats,
     })
+}
+
+/// Tensor cores differ so much between cards that no other card's speed could stand in.
+fn ensure_tensor_constants(code: &Code, sample: &Sample, card: &Card) -> Result<(), Error> {
+    let ran = code.ops.iter().zip(&sample.has_run).filter(|(_, has_run)| **has_run);
+    for (op, _) in ran {
+        let instruction = match &card.measured {
+            Measured { mma_cycles: None, .. } if op.price.mma > 0.0 => "mma",
+            Measured { wgmma_cycles: None, .. } if op.price.wgmma > 0.0 => "wgmma",
+            _ => continue,
+        };
+        let (card, location) = (card.name.clone(), op.instruction.location);
+        return Err(Error::NoTensorSpeed { card, instruction, location });
+    }
+    Ok(())
 }

@@ -16,6 +16,8 @@ pub enum Limit {
     SmMemory,
     /// The instructions that the SMs issue in a second.
     Issue,
+    /// The products that the tensor cores do in a second.
+    TensorCores,
     /// Latency: the warps wait, and there are too few others to fill the time.
     BytesInFlight,
     /// The rate at which blocks start.
@@ -34,6 +36,11 @@ impl Limits {
     /// Each limit with its microseconds, always in the same order.
     pub fn iter(&self) -> impl Iterator<Item = (Limit, f64)> {
         self.0.iter().copied()
+    }
+
+    /// Whether a table should leave a limit out, since few kernels use that part of the card.
+    pub(crate) fn is_beside_the_point(&self, limit: Limit) -> bool {
+        limit == Limit::TensorCores && self.get(limit) == 0.0
     }
 
     /// One limit's microseconds.
@@ -59,6 +66,7 @@ impl Display for Limit {
             Self::L2 => "L2",
             Self::SmMemory => "the SM's loads and shared memory",
             Self::Issue => "instruction issue",
+            Self::TensorCores => "the tensor cores",
             Self::BytesInFlight => "bytes in flight",
             Self::BlockStarts => "the rate at which blocks start",
             Self::TooFewBlocks => "too few blocks",

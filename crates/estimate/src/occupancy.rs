@@ -27,9 +27,15 @@ impl Parallelism {
 }
 
 pub(crate) fn of(subject: Subject, card: &Card) -> Result<Occupancy, Error> {
+    let registers =
+        subject.code.registers.given(subject.kernel, subject.threads(), &card.hardware.sm);
+    with(subject, card, registers)
+}
+
+/// The same, if a thread has this many registers.
+pub(crate) fn with(subject: Subject, card: &Card, registers: u32) -> Result<Occupancy, Error> {
     let (sm, threads) = (card.hardware.sm, subject.threads());
     let shared_bytes = subject.kernel.static_shared_bytes() + subject.launch.dynamic_shared_bytes();
-    let registers = subject.code.registers.given(subject.kernel, threads, &sm);
     let occupancy = sm.occupancy(Block { threads, registers, shared_bytes });
     if occupancy.blocks_per_sm == 0 {
         let (card, cap) = (&card.name, occupancy.capped_by);

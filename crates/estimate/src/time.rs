@@ -6,6 +6,7 @@
 use card::{Block, Card, Occupancy, rounded};
 use simulator::cost::SECTOR_BYTES;
 
+use crate::code::Unit;
 use crate::demand::{Demand, share_missing_l2};
 use crate::sample::{LANES, LINE_BYTES, Subject};
 use crate::{Limit, Limits};
@@ -13,16 +14,20 @@ use crate::{Limit, Limits};
 /// Limits that are close to each other get in each other's way, so the time is a little above the
 /// largest: it is this root of the sum of their powers. Two equal limits give 1.19 times one.
 const POWER: f64 = 4.0;
-/// Instructions and the banks are in the same SM, and get in each other's way more: 1.32 times.
-const POWER_IN_AN_SM: f64 = 2.5;
-/// The share of a block's short waits, for its own results, that its other warps can fill.
-const FILLED: f64 = 0.3;
+/// Instructions and the banks are in the same SM, and get in each other's way more: 1.28 times.
+const POWER_IN_AN_SM: f64 = 2.8;
+/// Warps that meet at barriers lose this share of their work's time again, as they come unevenly.
+const LOST_AT_BARRIERS: f64 = 0.12;
+/// Two blocks on an SM wait at once for this share of their waits, and more blocks for less.
+const IN_STEP: f64 = 0.45;
+/// The share by which the wait for a load grows as L2 goes from idle to busy.
+const L2_SLOWDOWN: f64 = 0.3;
 /// A grid counts as filling the card, or as spread evenly over the SMs, from this share on.
 const NEARLY: f64 = 0.75;
 /// A block that lives this many times as long as an average one is left to finish alone.
 const STRAGGLER: f64 = 4.0;
 /// Each warp of a block adds this to its turnaround.
-const WARP_START_CYCLES: f64 = 4.0;
+const WARP_START_CYCLES: f64 = 6.5;
 /// Merging sectors is blamed on L2 once it adds this share to DRAM's time.
 const NOTICEABLE: f64 = 0.1;
 /// Latency depends on how busy DRAM is, which depends on the time. This many rounds settle both.
@@ -34,25 +39,25 @@ pub(crate) struct Time {
     pub limits: Limits,
     /// Whether the launch waits for a block that has far more to do than the others.
     pub waits_for_one_block: bool,
-    /// If each SM has one block with barriers: the share of its life in which its warps may or may
-    /// not work while others wait.
-    pub may_overlap: f64,
+    /// Whether it takes as long as it does because each block waits for the one before.
+    pub takes_turns: bool,
 }
 
-/// In nanoseconds: the first five for one block, and the rest for the whole launch.
+/// In nanoseconds: the first six for one block, and the rest for the whole launch.
 struct Needs {
     issue: f64,
     sm_memory: f64,
+    tensor: f64,
     lifetime: f64,
-    /// The part of the lifetime that is spent waiting for loads, and the part for short waits.
+    /// The part of the lifetime that is spent waiting for loads.
     waiting: f64,
-    short_waits: f64,
     l2: f64,
     /// The atomics at the end of the last wave, beside which nothing else is left to do.
     last_atomics: f64,
     /// Reads and writes, and the time for which merging sectors holds them up.
     dram: [f64; 3],
     has_barriers: bool,
+    has_wgmma: bool,
     slowdown: f64,
     blocks_per_sm: f64,
 }
@@ -72,7 +77,14 @@ impl Time {
         let launch = measured.launch_us * 1e3;
         // The time of an empty launch has one turnaround in it already.
         let running = waves.max(starts + needs.lifetime) - measured.block_turnaround_ns;
-        let total = launch + running.max(demand.longest_ns);
+        let in_turns = blocks * demand.turn_ns;
+        // The launch is not over until its last stores have reached L2.
+        let last_stores = if demand.block.stores() { measured.l2_latency_ns } else { 0.0 };
+        let total = launch + running.max(demand.longest_ns).max(in_turns) + last_stores;
+
+        // The bar for waiting leaves out the block's own work, which has bars of its own.
+        let own_work = needs.issue.max(needs.sm_memory).max(needs.tensor);
+        let lifetime = without(lifetime, own_work);
 
         // What a grid loses by leaving SMs empty, or partly empty, is a limit of its own.
         let fills = blocks >= NEARLY * sms * fit;
@@ -80,8 +92,9 @@ impl Time {
         let has_a_straggler = demand.longest_ns > STRAGGLER * demand.lifetime_ns;
         let too_few = [
             if fills { 0.0 } else { lifetime },
-            if is_even { 0.0 } else { needs.issue.max(needs.sm_memory) * on_busiest_sm },
+            if is_even { 0.0 } else { own_work * on_busiest_sm },
             if has_a_straggler { demand.longest_ns } else { 0.0 },
+            in_turns,
         ];
         let per_sm = if is_even { on_busiest_sm } else { blocks / sms };
         let lives = if fills { (on_busiest_sm / fit).max(1.0) } else { blocks / sms / fit };
@@ -96,21 +109,19 @@ impl Time {
             (Limit::L2, l2.max(held_up).max(demand.atomics.nanoseconds)),
             (Limit::SmMemory, needs.sm_memory * per_sm),
             (Limit::Issue, needs.issue * per_sm),
+            (Limit::TensorCores, needs.tensor * per_sm),
             (Limit::BytesInFlight, lifetime * lives),
             (Limit::BlockStarts, starts),
             (Limit::TooFewBlocks, too_few.into_iter().fold(0.0, f64::max)),
             (Limit::Launch, launch),
         ];
-        let is_alone = needs.has_barriers && fit.min(on_busiest_sm) == 1.0;
-        let own_work = needs.issue.max(needs.sm_memory);
-        let may_overlap = own_work.min(needs.short_waits) / (own_work + needs.lifetime);
         let ceiling = (launch + perfect_copy(card, demand.dram.needed)).min(total);
         Self {
             microseconds: total / 1e3,
             ceiling_microseconds: ceiling / 1e3,
             limits: Limits(limits.map(|(limit, time)| (limit, rounded(time / 1e3))).into()),
             waits_for_one_block: has_a_straggler && demand.longest_ns > running,
-            may_overlap: if is_alone { may_overlap } else { 0.0 },
+            takes_turns: in_turns > running,
         }
     }
 }
@@ -137,16 +148,24 @@ impl Needs {
         Self {
             issue: block.busiest_unit(measured).1 * cycle,
             sm_memory: block.sm_memory_cycles(measured) * cycle,
+            tensor: Unit::TensorCores.cycles(block.price, measured) * cycle,
             lifetime: lifetime + turnaround,
             waiting: demand.waits_ns.total(),
-            short_waits: (demand.lifetime_ns - demand.waits_ns.total()).max(0.0),
             l2: (block.l2_ns().total() * blocks).max(atomics.nanoseconds - last_atomics),
             last_atomics,
             dram: [reads, writes, dram.merging_ns(measured)],
-            has_barriers: block.barriers > 0.0,
+            has_barriers: block.price.barriers > 0.0,
+            has_wgmma: block.price.wgmma > 0.0,
             slowdown: measured.dram_slowdown,
             blocks_per_sm,
         }
+    }
+
+    /// The time for which one block keeps its SM busy.
+    fn in_an_sm(&self) -> f64 {
+        // A `wgmma` runs by itself, but an `mma` takes its turn among the warp's instructions.
+        let mma = if self.has_wgmma { 0.0 } else { self.tensor };
+        together(POWER_IN_AN_SM, [self.issue, self.sm_memory, mma]).max(self.tensor)
     }
 
     /// The time of a wave with this many blocks on an SM, and how long each of them lives.
@@ -156,31 +175,36 @@ impl Needs {
         }
         let share = blocks / self.blocks_per_sm;
         let [reads, writes, merging] = self.dram.map(|time| time * share);
-        let in_an_sm = together(POWER_IN_AN_SM, [self.issue, self.sm_memory]);
-        // Warps that meet at barriers all work at once and all wait for memory at once, so a block
-        // cannot hide its own work behind that wait. Only other blocks can.
-        let hidden = FILLED * (self.short_waits / self.issue.max(self.sm_memory)).min(1.0);
-        let own_work = if self.has_barriers { in_an_sm * (1.0 - hidden) } else { 0.0 };
-        let on_sm = if self.has_barriers && blocks == 1.0 { 0.0 } else { blocks };
-        let with_the_work = |lifetime| {
-            together(POWER, [lifetime, in_an_sm * on_sm, self.l2 * share, reads + writes + merging])
+        let (in_an_sm, l2) = (self.in_an_sm(), self.l2 * share);
+        // A block's own work is in its life already, so only that of the others is added.
+        let others = in_an_sm * libm::pow(libm::pow(blocks, POWER) - 1.0, POWER.recip());
+        let unfilled = if blocks > 1.0 { in_an_sm.min(self.waiting / (blocks - 1.0)) } else { 0.0 };
+        let others = others + IN_STEP * unfilled;
+        let uneven =
+            if self.has_barriers { LOST_AT_BARRIERS * self.issue.max(self.sm_memory) } else { 0.0 };
+        let with_the_work = |lifetime: f64| {
+            together(POWER, [in_an_sm.max(lifetime + uneven), others, l2, reads + writes + merging])
         };
 
-        let unloaded = self.lifetime + own_work;
-        let (mut wave, mut lifetime) = (with_the_work(unloaded), unloaded);
+        let (mut wave, mut lifetime) = (with_the_work(self.lifetime), self.lifetime);
         for _ in 0..ROUNDS {
             // DRAM is slow to turn from reading to writing, so it is the mix that delays loads.
-            let mixed = 2.0 * reads.min(writes) / wave;
-            lifetime = unloaded + self.waiting * self.slowdown * mixed;
+            let delay = self.slowdown * 2.0 * reads.min(writes) + L2_SLOWDOWN * l2;
+            lifetime = self.lifetime + self.waiting * delay / wave;
             wave = with_the_work(lifetime);
         }
-        (wave, lifetime - own_work)
+        (wave, lifetime)
     }
 }
 
 /// `libm` gives the same digits on every machine, which the standard library does not.
 fn together<const N: usize>(power: f64, times: [f64; N]) -> f64 {
     libm::pow(times.map(|time| libm::pow(time, power)).iter().sum(), power.recip())
+}
+
+/// What is left of a time that was put together from `part` and something else.
+fn without(time: f64, part: f64) -> f64 {
+    libm::pow((libm::pow(time, POWER) - libm::pow(part, POWER)).max(0.0), POWER.recip())
 }
 
 /// The nanoseconds of a copy that reads half of `bytes` and writes the other half.

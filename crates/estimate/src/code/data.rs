@@ -12,6 +12,7 @@ const RARELY_ABOVE: f64 = 1e5;
 const RARELY_BELOW: f64 = 1e-30;
 
 pub(super) fn mark(code: &mut Code) {
+    mark_polls(code);
     let is_data = values_from_memory(code);
     let reaches_out = |op: &Op| op.action.uses_memory() && !is_on_the_sm(op);
     for pc in 0..code.ops.len() {
@@ -29,8 +30,31 @@ pub(super) fn mark(code: &mut Code) {
         let steering = [op.address(), case, op.guard().filter(|_| guard_matters)];
         // A tile's coordinates are its address.
         let coordinates = op.reads.iter().copied().filter(|_| op.action.is_bulk_copy());
-        code.ops[pc].follows_data =
+        let divides = op.computation().is_some_and(|it| {
+            it.operator == Operator::Divide && it.result.is_float() && !it.is_approximate
+        });
+        let is_own =
+            matches!(op.instruction.inputs[..], [Input::Register(_), _]) && !is_data[op.reads[0]];
+        let follows_data =
             steering.into_iter().flatten().chain(coordinates).any(|value| is_data[value]);
+        (code.ops[pc].follows_data, code.ops[pc].divides_own_number) =
+            (follows_data, divides && is_own);
+    }
+}
+
+/// A loop polls if it stores nothing, and ends by what a load sees of other blocks' stores.
+fn mark_polls(code: &mut Code) {
+    let is_poll = |op: &Op| op.action.is_load() && op.is_seen_by_other_blocks();
+    let was_polled = follow(code, is_poll, |op| op.computation().is_some());
+    for the_loop in &code.loops {
+        let ops = || the_loop.body.iter().map(|&pc| &code.ops[pc]);
+        let is_decided =
+            |op: &Op| op.action == Action::Jump && op.guard().is_some_and(|it| was_polled[it]);
+        if ops().any(is_decided) && ops().all(|op| !op.action.uses_memory() || is_poll(op)) {
+            for &pc in &the_loop.body {
+                code.ops[pc].polls = is_poll(&code.ops[pc]);
+            }
+        }
     }
 }
 
@@ -115,7 +139,7 @@ pub(super) fn follow(
 }
 
 /// For each register, whether it is one of `pending`, or one of those flows into it.
-fn reached_from(mut pending: Vec<usize>, flows_to: &[Vec<usize>]) -> Vec<bool> {
+pub(super) fn reached_from(mut pending: Vec<usize>, flows_to: &[Vec<usize>]) -> Vec<bool> {
     let mut is_reached = vec![false; flows_to.len()];
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut is_reached[value], true) {

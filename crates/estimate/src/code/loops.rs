@@ -7,7 +7,7 @@ use simulator::action::{Action, NumberKind, Operator};
 use super::{Code, Op};
 
 /// The assembler unrolls a loop only if its body has at most this many instructions.
-const LONGEST_UNROLLED_BODY: usize = 100;
+pub(super) const LONGEST_UNROLLED_BODY: usize = 100;
 /// The trips that it then puts together.
 const UNROLLED_TRIPS: u32 = 4;
 

@@ -6,10 +6,14 @@
 
 mod data;
 mod loops;
+mod narrow;
 mod op;
 mod price;
 mod rare;
 mod registers;
+mod short_loops;
+mod tensor;
+mod unit;
 
 use std::ops::Range;
 
@@ -21,11 +25,15 @@ pub(crate) use op::{Op, register_of};
 pub(crate) use price::Price;
 pub(crate) use rare::Doubts;
 pub(crate) use registers::Registers;
+pub(crate) use tensor::operations_in_a_step;
+pub(crate) use unit::{BARRIER_CYCLES, Unit};
 
 /// The assembler replaces a jump over this many instructions, or fewer, by a guard on each.
 const LONGEST_GUARDED_RUN: usize = 14;
 /// It never guards an instruction that becomes a routine of more than this many.
 const LONGEST_GUARDED_ROUTINE: f64 = 8.0;
+/// An access that its guard keeps every lane from still takes most of a turn at the banks.
+const PASSES_FOR_NO_LANE: f64 = 0.8;
 /// It keeps arrays this small in registers, even if their index is not known.
 const LOCAL_BYTES_IN_REGISTERS: usize = 64;
 
@@ -63,6 +71,7 @@ impl Code {
         let mut code = Self { ops, loops: Vec::new(), writers, readers, registers };
         code.mark_short_jumps();
         loops::find(&mut code);
+        narrow::apply(&mut code);
         data::mark(&mut code);
         let differs = data::differs_between_threads(&code);
         for op in &mut code.ops {
@@ -87,6 +96,20 @@ impl Code {
     /// The instructions that a forward jump leaves out.
     pub fn jumped_over(&self, pc: usize) -> Range<usize> {
         pc + 1..self.ops[pc].instruction.jumps.first().map_or(pc + 1, |&to| to.max(pc + 1))
+    }
+
+    /// The machine instructions that a run of `pc` stands for, if the warp goes on at `next`. Where
+    /// guards take the place of a jump, the guarded ones are issued even if no lane runs them.
+    pub fn issued(&self, pc: usize, next: Option<usize>) -> Price {
+        if !self.ops[pc].becomes_guards {
+            return self.ops[pc].price;
+        }
+        let mut price = Price::default();
+        for skipped in self.ops[self.jumped_over(pc)].iter().filter(|_| next != Some(pc + 1)) {
+            price += skipped.price;
+            price.passes += if skipped.action.uses_memory() { PASSES_FOR_NO_LANE } else { 0.0 };
+        }
+        price
     }
 
     /// The instructions that can come next, within the same function.

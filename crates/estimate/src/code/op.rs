@@ -1,7 +1,7 @@
 //! One of the simulator's instructions, with what the estimate has found out about it.
 
 use simulator::Space;
-use simulator::action::{Action, Computation, NumberKind, Operator};
+use simulator::action::{Action, Computation, NumberKind, Operator, Transfer};
 use simulator::trace::{Input, Instruction};
 
 use super::Price;
@@ -25,6 +25,12 @@ pub(crate) struct Op {
     pub unrolled: u32,
     /// Whether values from memory choose its address, or decide if it runs.
     pub follows_data: bool,
+    /// Whether it divides a float that comes from no input, so that the sample shows its value.
+    pub divides_own_number: bool,
+    /// Whether the assembler writes out all trips of the loop around it.
+    pub is_written_out: bool,
+    /// Whether it is a load that is repeated until another block has stored something.
+    pub polls: bool,
     /// Whether the assembler can tell that all lanes have the same address.
     pub has_one_address: bool,
 }
@@ -44,6 +50,9 @@ impl Op {
             opens: None,
             unrolled: 1,
             follows_data: false,
+            divides_own_number: false,
+            is_written_out: false,
+            polls: false,
             has_one_address: false,
         }
     }
@@ -86,6 +95,13 @@ impl Op {
         self.instruction.action.transfer().is_some_and(|it| it.space == Some(space))
     }
 
+    /// Whether it is a load or a store by which blocks can talk to each other.
+    pub fn is_seen_by_other_blocks(&self) -> bool {
+        let is_strong =
+            |it: Transfer| it.skips_l1 && !it.can_be_joined && it.space != Some(Space::Shared);
+        matches!(self.action, Action::Load(it) | Action::Store(it) if is_strong(it))
+    }
+
     /// The 32-bit registers that each of its results fills.
     pub fn result_words(&self) -> u32 {
         match self.action {
@@ -96,10 +112,17 @@ impl Op {
         }
     }
 
+    /// The registers that it fills from memory.
+    pub fn loaded_words(&self) -> u32 {
+        let is_load = matches!(self.action, Action::Load(_));
+        if is_load { self.result_words() * self.writes.len() as u32 } else { 0 }
+    }
+
     /// Whether the assembler must keep other instructions on their own side of it.
     pub fn orders_the_code(&self) -> bool {
         use Action::{Barrier, Call, CallDriver, DeviceFence, Jump, TestMbarrier, WaitForCopies};
         let waits = matches!(self.action, Barrier | DeviceFence | WaitForCopies | TestMbarrier);
+        let waits = waits || matches!(self.action, Action::WaitForProducts { .. });
         waits || matches!(self.action, Call | CallDriver | Jump)
     }
 

@@ -6,19 +6,17 @@ use simulator::Space;
 use simulator::action::{Action, Computation, NumberKind, Operator};
 use simulator::trace::Input;
 
-use super::data::follow;
-use super::{Code, Op};
+use super::{Code, Op, short_loops, tensor};
 
 /// Cycles from an ordinary instruction to one that needs its result.
 const ARITHMETIC_LATENCY: f64 = 4.0;
+/// The same for a comparison, to a jump or a guard.
+const PREDICATE_LATENCY: f64 = 13.0;
 /// The same for a special function, or for reading `threadIdx` or `blockIdx`.
 const SLOW_LATENCY: f64 = 18.0;
 
 /// An instruction has room for only the upper half of a double. Any other must be moved in first.
 const MOVES_FOR_A_DOUBLE: f64 = 2.0;
-
-/// The assembler writes out a loop that counts up to this number, or to a smaller one.
-const MOST_WRITTEN_OUT: u64 = 32;
 
 /// Machine instructions: how many in all, and how many of them need each of the slower units.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -32,10 +30,26 @@ pub(crate) struct Price {
     pub fp64: f64,
     /// Reciprocals, roots, exponentials and most conversions.
     pub special: f64,
+    pub barriers: f64,
+    /// Steps of a tensor core, for each of the two instructions.
+    pub mma: f64,
+    pub wgmma: f64,
+    /// Passes through the banks that no address shows: for a `wgmma`, or an access with no lane.
+    pub passes: f64,
 }
 
-const FREE: Price =
-    Price { instructions: 0.0, logic: 0.0, multiply: 0.0, fp32: 0.0, fp64: 0.0, special: 0.0 };
+const FREE: Price = Price {
+    instructions: 0.0,
+    logic: 0.0,
+    multiply: 0.0,
+    fp32: 0.0,
+    fp64: 0.0,
+    special: 0.0,
+    barriers: 0.0,
+    mma: 0.0,
+    wgmma: 0.0,
+    passes: 0.0,
+};
 const PLAIN: Price = Price { instructions: 1.0, ..FREE };
 const LOGIC: Price = Price { logic: 1.0, ..PLAIN };
 const MULTIPLY: Price = Price { multiply: 1.0, ..PLAIN };
@@ -43,6 +57,8 @@ const WIDE_MULTIPLY: Price = Price { multiply: 2.5, ..PLAIN };
 const FP32: Price = Price { fp32: 1.0, ..PLAIN };
 const FP64: Price = Price { fp64: 1.0, ..PLAIN };
 const SPECIAL: Price = Price { special: 1.0, ..PLAIN };
+/// A test, the function, and two multiplications that scale a tiny number up and down again.
+const SCALED_SPECIAL: Price = Price { instructions: 4.0, ..SPECIAL };
 
 // The card has no instruction for these. The assembler writes a short routine for each.
 const FP32_DIVISION: Price = Price { instructions: 14.0, fp32: 5.0, special: 1.0, ..FREE };
@@ -52,7 +68,7 @@ const FP64_ROOT: Price = Price { instructions: 16.0, fp64: 5.0, special: 1.0, ..
 const FP64_EXTREME: Price = Price { instructions: 8.0, logic: 3.0, fp64: 1.0, ..FREE };
 const DIVISION: Price =
     Price { instructions: 21.0, logic: 10.0, multiply: 6.0, special: 3.0, ..FREE };
-
+const SIGNED_DIVISION: Price = Price { instructions: 26.0, logic: 12.0, ..DIVISION };
 const LONG_DIVISION: Price =
     Price { instructions: 75.0, logic: 36.0, multiply: 48.0, special: 3.0, ..FREE };
 const LONG_DIVISION_BY_A_CONSTANT: Price =
@@ -69,7 +85,8 @@ pub(super) fn assign(code: &mut Code) {
             op.price = FREE;
         }
     }
-    fold_short_loops(code);
+    fold_constants(code);
+    short_loops::fold(code);
     fuse(code);
     for op in &mut code.ops {
         op.latency = latency(op);
@@ -85,26 +102,19 @@ pub(super) fn assign(code: &mut Code) {
     }
 }
 
-/// The assembler writes out all trips of a short loop whose count it knows. What follows from the
-/// counter alone is then a constant.
-fn fold_short_loops(code: &mut Code) {
-    let is_fixed = |input: &Input| matches!(input, Input::Register(_) | Input::Constant(_));
-    let is_unknown =
-        |op: &Op| op.computation().is_none() || !op.instruction.inputs.iter().all(is_fixed);
-    let varies = follow(code, is_unknown, |_| true);
-    let is_known = |op: &Op| !is_unknown(op) && op.reads.iter().all(|&read| !varies[read]);
-    for the_loop in &code.loops {
-        let mut exits = the_loop.comparisons.iter().filter(|it| it.is_exit);
-        let is_short = exits.all(|exit| {
-            let op = &code.ops[exit.pc];
-            is_known(op) && op.constant().is_some_and(|end| (1..=MOST_WRITTEN_OUT).contains(&end))
-        });
-        if is_short && !the_loop.has_other_exit && !code.ops[the_loop.head].instruction.no_unroll {
-            for &pc in &the_loop.body {
-                if is_known(&code.ops[pc]) && !code.ops[pc].uses_floats() {
-                    code.ops[pc].price = FREE;
-                }
-            }
+/// The assembler works out what follows from numbers alone.
+fn fold_constants(code: &mut Code) {
+    let mut is_constant = vec![false; code.values()];
+    for op in code.ops.iter_mut().filter(|op| op.computation().is_some()) {
+        let is_fixed = |input: &Input| matches!(input, Input::Register(_) | Input::Constant(_));
+        if op.instruction.inputs.iter().all(is_fixed)
+            && op.reads.iter().all(|&read| is_constant[read])
+            && op.writes.iter().all(|&written| code.writers[written].len() == 1)
+        {
+            op.writes.iter().for_each(|&written| is_constant[written] = true);
+            // A plain number takes a move, unless it is small enough to be part of an instruction.
+            let is_small = op.computation().is_some_and(|it| it.result.bits <= 16);
+            op.price = if op.reads.is_empty() && !is_small { op.price } else { FREE };
         }
     }
 }
@@ -134,7 +144,17 @@ fn alone(op: &Op) -> Option<Price> {
         Load(_) if op.is_in(Space::Constant) && op.reads.is_empty() => FREE,
         Load(_) | Store(_) | Atomic(..) | Parameter(_) | Shuffle | Hint => PLAIN,
         AsyncCopy(_) | BulkLoad | BulkStore | CommitCopies | WaitForCopies | TrackCopies => PLAIN,
-        TestMbarrier | UpdateMbarrier | Barrier | DeviceFence | Call | Jump => PLAIN,
+        TestMbarrier | UpdateMbarrier | DeviceFence | Call | Jump => PLAIN,
+        // It goes the same way as accesses to shared memory.
+        Barrier => Price { barriers: 1.0, passes: 0.6, ..PLAIN },
+        CommitProducts | WaitForProducts { .. } | SetRegisters(_) => PLAIN,
+        MatrixProduct(it) if it.is_async => {
+            Price { wgmma: tensor::steps(it)?, passes: tensor::passes(it), ..PLAIN }
+        }
+        MatrixProduct(it) => {
+            let steps = tensor::steps(it)?;
+            Price { instructions: steps.ceil(), mma: steps, ..FREE }
+        }
         Vote => LOGIC,
         _ => return None,
     })
@@ -167,6 +187,7 @@ fn on_integers(computation: Computation, by_constant: bool) -> Option<Price> {
         Divide if by_constant && is_long => LONG_DIVISION_BY_A_CONSTANT,
         Divide if by_constant => MULTIPLY * 4.0,
         Divide if is_long => LONG_DIVISION,
+        Divide if operand.kind == NumberKind::Signed => SIGNED_DIVISION,
         Divide => DIVISION,
         CountBits => SPECIAL * words,
         ShiftLeft if by_constant => PLAIN * words,
@@ -179,6 +200,8 @@ fn on_floats(computation: Computation) -> Option<Price> {
     use Operator::*;
     let Computation { operator, operand, is_approximate, flushes_tiny, .. } = computation;
     let is_double = operand.bits == 64;
+    // The assembler does the same work on two halves in one instruction.
+    let share = if (operand.bits, operand.parts) == (16, 1) { 0.5 } else { 1.0 };
     Some(match operator {
         // A sign is changed on the way into the next instruction.
         Sign => FREE,
@@ -187,13 +210,12 @@ fn on_floats(computation: Computation) -> Option<Price> {
         Reciprocal | Function if is_double => FP64_ROOT,
         Divide if !is_approximate => FP32_DIVISION,
         Reciprocal | Root if !is_approximate => FP32_ROOT,
-        // Tiny numbers are scaled up before it, and down after it.
-        Divide | Reciprocal | Root | Function => Price { instructions: 3.0, ..SPECIAL },
+        Divide | Reciprocal | Root | Function => SCALED_SPECIAL,
         Select | Bitwise => LOGIC * f64::from(operand.words()),
         Extreme if is_double => FP64_EXTREME,
         Add | Multiply | MultiplyAdd | Compare(_) if is_double => FP64,
-        Extreme | Compare(_) => LOGIC,
-        Add | Multiply | MultiplyAdd => FP32,
+        Extreme | Compare(_) => LOGIC * share,
+        Add | Multiply | MultiplyAdd => FP32 * share,
         Move | Convert | MultiplyHigh | And | ShiftLeft | MoveBits | CountBits => return None,
     })
 }
@@ -258,11 +280,22 @@ fn fused(first: &Op, second: &Op, users: usize) -> Option<Price> {
     }
 }
 
+/// The cycles until its result can be used. Those of the routines were timed on one warp.
 fn latency(op: &Op) -> f64 {
     let Price { instructions, special, fp64, .. } = op.price;
-    match op.instruction.inputs[..] {
-        [Input::OfThread | Input::OfBlock | Input::Clock] => SLOW_LATENCY,
-        // The instructions of a routine mostly wait for each other.
+    if let [Input::OfThread | Input::OfBlock | Input::Clock] = op.instruction.inputs[..] {
+        return SLOW_LATENCY;
+    }
+    let is_root = op.computation().is_some_and(|it| it.operator == Operator::Root);
+    match op.price {
+        SCALED_SPECIAL => 39.0,
+        FP32_ROOT if !is_root => 76.0,
+        FP32_ROOT | FP32_DIVISION => 56.0,
+        FP64_DIVISION if !is_root => 124.0,
+        FP64_DIVISION | FP64_ROOT => 93.0,
+        DIVISION | SIGNED_DIVISION => 90.0,
+        _ if instructions > 0.0 && op.result_words() == 0 => PREDICATE_LATENCY,
+        // The instructions of any other routine mostly wait for each other.
         _ => (instructions - special + fp64) * ARITHMETIC_LATENCY + special * SLOW_LATENCY,
     }
 }
@@ -278,6 +311,10 @@ impl Mul<f64> for Price {
             fp32: self.fp32 * times,
             fp64: self.fp64 * times,
             special: self.special * times,
+            barriers: self.barriers * times,
+            mma: self.mma * times,
+            wgmma: self.wgmma * times,
+            passes: self.passes * times,
         }
     }
 }
@@ -290,6 +327,10 @@ impl AddAssign for Price {
         self.fp32 += other.fp32;
         self.fp64 += other.fp64;
         self.special += other.special;
+        self.barriers += other.barriers;
+        self.mma += other.mma;
+        self.wgmma += other.wgmma;
+        self.passes += other.passes;
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use card::Sm;
 use card::limits::{THREAD_REGISTERS, WARP};
-use simulator::action::Action;
+use simulator::action::{Action, Product};
 use simulator::{Kernel, Space};
 
 use super::{Code, Op};
@@ -21,6 +21,16 @@ const GAPS_BETWEEN_DOUBLES: u32 = 4;
 const IN_PASSING: u32 = 5;
 /// The assembler can work out about one value in this many again, instead of keeping it.
 const ONE_IN: u32 = 8;
+/// It adds that share again for loads that start early, but no more than this many.
+const MOST_ELBOW_ROOM: u32 = 10;
+/// The registers that addresses and results in passing take, and the fewest that loads can have.
+const NEVER_SPARE: u32 = 10;
+const ALWAYS_SPARE: u32 = 4;
+/// If a run of code has this many loads and no room for them, they go two words at a time.
+const HOPELESS: usize = 16;
+const IN_PAIRS: u32 = 2;
+/// A thread can have this many and lose no warp.
+const FREE_OF_CHARGE: u32 = 32;
 /// The bytes of the widest load.
 const WIDEST: i64 = 16;
 
@@ -33,33 +43,112 @@ pub(crate) struct Registers {
     wanted: u32,
     /// The words that all the loads bring.
     loaded: u32,
+    /// The most that `setmaxnreg` moves to a warp from the others of its block.
+    moved: u32,
+    /// For each instruction, the words that are alive there.
+    alive: Vec<u32>,
+    /// For each load, the further words that it takes if it starts early.
+    borrowed: Vec<u32>,
+    /// For each instruction, the registers that its loads get even if none are spare.
+    always_spare: Vec<u32>,
 }
 
 impl Registers {
     /// `differs` says which values differ between lanes. The others go in uniform registers.
     pub(super) fn of(code: &Code, differs: &[bool]) -> Self {
+        let differs = &without_copies(code, differs);
         let gaps = if code.ops.iter().any(Op::uses_doubles) { GAPS_BETWEEN_DOUBLES } else { 0 };
-        let [least, wanted] =
-            [false, true].map(|joins| most_alive(code, differs, &latest_places(code, joins)));
-        let loads = code.ops.iter().filter(|op| matches!(op.action, Action::Load(_)));
-        let loaded = loads.map(|op| op.result_words() * op.writes.len() as u32).sum();
-        Self { least, wanted: wanted + RESERVED + gaps, loaded }
+        let [places, joined] = [false, true].map(|joins| latest_places(code, joins));
+        let [alive, with_joins] = [&places, &joined].map(|places| alive(code, differs, places));
+        let [least, wanted] = [&alive, &with_joins].map(|it| it.iter().copied().max().unwrap_or(0));
+        // A value that is not used until after the next jump or barrier is among those alive.
+        let borrows = |(op, &place): (&Op, &usize)| {
+            let is_used_next = |next: &Op| op.writes.iter().any(|it| next.reads.contains(it));
+            let is_used_soon = code.ops.get(place + 1).is_some_and(is_used_next) || op.unrolled > 1;
+            let values = op.writes.iter().filter(|&&value| differs[value]).count() as u32;
+            if is_used_soon { op.loaded_words().min(values * op.result_words()) } else { 0 }
+        };
+        let borrowed = code.ops.iter().zip(&places).map(borrows).collect();
+        let loaded = code.ops.iter().map(Op::loaded_words).sum();
+        let asked = |op: &Op| if let Action::SetRegisters(count) = op.action { count } else { 0 };
+        let moved = code.ops.iter().map(asked).max().unwrap_or(0);
+        Self {
+            least,
+            wanted: wanted + RESERVED + gaps,
+            loaded,
+            moved,
+            alive,
+            borrowed,
+            always_spare: always_spare(code),
+        }
+    }
+
+    /// The registers that a load takes from the spare ones while it is on its way.
+    pub fn borrowed_by(&self, pc: usize) -> usize {
+        self.borrowed[pc] as usize
+    }
+
+    /// How many of the registers that a thread was `given` are spare at an instruction.
+    pub fn spare(&self, pc: usize, given: u32) -> usize {
+        let busy = self.alive[pc] + NEVER_SPARE;
+        given.max(self.moved).max(FREE_OF_CHARGE).saturating_sub(busy).max(self.always_spare[pc])
+            as usize
     }
 
     /// The registers that a thread gets, in a block of this many.
     pub fn given(&self, kernel: &Kernel, threads: u32, sm: &Sm) -> u32 {
+        self.given_for(self.wanted + self.elbow_room(), kernel, threads, sm)
+    }
+
+    /// The fewest and the most that it may well get instead.
+    pub fn or_else(&self, kernel: &Kernel, threads: u32, sm: &Sm) -> [u32; 2] {
+        let most = self.wanted + self.elbow_room() * 3 / 2;
+        [self.wanted, most].map(|needed| self.given_for(needed, kernel, threads, sm))
+    }
+
+    /// What the assembler adds before it chooses a step, so that some loads can start early.
+    fn elbow_room(&self) -> u32 {
+        (self.wanted / ONE_IN).min(MOST_ELBOW_ROOM)
+    }
+
+    fn given_for(&self, needed: u32, kernel: &Kernel, threads: u32, sm: &Sm) -> u32 {
         let warps_with = |registers| {
             let one_warp = card::Block { threads: WARP, registers, shared_bytes: 0 };
             Sm { blocks: u32::MAX, ..*sm }.occupancy(one_warp).warps_per_sm
         };
-        let step = sm.most_registers_for(warps_with(self.wanted), WARP);
-        step.min(self.wanted + IN_PASSING + self.loaded).min(allowed(kernel, threads, sm)).max(1)
+        let step = sm.most_registers_for(warps_with(needed.min(THREAD_REGISTERS)), WARP);
+        step.min(needed + IN_PASSING + self.loaded).min(allowed(kernel, threads, sm)).max(1)
     }
 
     /// Whether it needs more than it may have, so that some values must wait in local memory.
     pub fn are_too_few(&self, kernel: &Kernel, threads: u32, sm: &Sm) -> bool {
-        self.least - self.least / ONE_IN > allowed(kernel, threads, sm)
+        self.least - self.least / ONE_IN > allowed(kernel, threads, sm).max(self.moved)
     }
+}
+
+fn always_spare(code: &Code) -> Vec<u32> {
+    let in_run = |run: &[Op]| {
+        let loads = run.iter().filter(|op| op.is_in(Space::Global) && op.loaded_words() > 0);
+        vec![if loads.count() >= HOPELESS { IN_PAIRS } else { ALWAYS_SPARE }; run.len()]
+    };
+    code.ops.split_inclusive(Op::orders_the_code).flat_map(in_run).collect()
+}
+
+/// A fragment of `wmma` holds each half twice, as the first tensor cores needed. Later ones do not.
+fn without_copies(code: &Code, differs: &[bool]) -> Vec<bool> {
+    let mut is_kept = differs.to_vec();
+    for op in &code.ops {
+        let Action::MatrixProduct(Product { shape: [m, n, k], input, is_async: false, .. }) =
+            op.action
+        else {
+            continue;
+        };
+        let factors = op.reads.len().saturating_sub(op.writes.len());
+        if factors as u32 > (m + n) * k * input.bits / u32::BITS / WARP + 1 {
+            op.reads[..factors].iter().skip(1).step_by(2).for_each(|&copy| is_kept[copy] = false);
+        }
+    }
+    is_kept
 }
 
 /// The most that `__launch_bounds__`, `__maxnreg__` and the block itself leave to a thread.
@@ -105,7 +194,7 @@ fn latest_places(code: &Code, joins: bool) -> Vec<usize> {
 }
 
 /// A value is alive on every path that leads back from a use to a write.
-fn most_alive(code: &Code, differs: &[bool], places: &[usize]) -> u32 {
+fn alive(code: &Code, differs: &[bool], places: &[usize]) -> Vec<u32> {
     let predecessors = code.predecessors();
     let mut alive = vec![0; code.ops.len()];
     // For each instruction, the latest value that was found to be alive there, or written there.
@@ -119,11 +208,11 @@ fn most_alive(code: &Code, differs: &[bool], places: &[usize]) -> u32 {
             if visited[pc].replace(value) != Some(value) {
                 alive[pc] += words;
                 if alive[pc] > 2 * THREAD_REGISTERS {
-                    return alive[pc];
+                    return alive;
                 }
                 pending.extend(predecessors[pc].iter().filter(|&&it| written[it] != Some(value)));
             }
         }
     }
-    alive.into_iter().max().unwrap_or(0)
+    alive
 }

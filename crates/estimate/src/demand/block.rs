@@ -4,53 +4,33 @@ use std::collections::BTreeSet;
 
 use card::Measured;
 use simulator::action::{Action, Operator};
-use simulator::cost::{Cost, SECTOR_BYTES};
+use simulator::cost::SECTOR_BYTES;
 
 use super::Tally;
 use super::caches::{Beyond, Traffic};
-use crate::code::{Code, Op, Price};
-use crate::sample::{Access, CONSTANT_LINE_BYTES, Event, Trace, Turns};
+use crate::code::{Code, Op, Price, Unit, operations_in_a_step};
+use crate::sample::{Access, CONSTANT_LINE_BYTES, Trace, Turns};
 
-// The cycles for which one warp's instruction occupies an SM, on every card since Turing.
-/// Four schedulers issue one each in a cycle, and real code leaves a few of those slots empty.
-const ISSUE_CYCLES: f64 = 0.27;
-const INTEGER_CYCLES: f64 = 0.5;
-const BARRIER_CYCLES: f64 = 2.0;
-
-// Sectors on their way from and to L2 go through the banks as well.
-const WAVEFRONTS_PER_LOADED_SECTOR: f64 = 0.25;
-const WAVEFRONTS_PER_STORED_SECTOR: f64 = 0.5;
 /// An SM sends L2 one sector in a cycle, and needs at least this many cycles for a line.
 const LEAST_CYCLES_PER_STORED_LINE: f64 = 2.0;
 
-/// An atomic that must be repeated wastes this share of its passes again, for each other warp that
-/// is at the same address.
-const RETRIES_FOR_A_RIVAL: f64 = 0.4;
 /// The constants that an SM keeps close by, and the cycles that it takes to fetch another line.
 const CONSTANT_CACHE_BYTES: f64 = 3300.0;
 const CONSTANT_MISS_CYCLES: f64 = 32.0;
 
-/// A part of an SM that runs instructions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unit {
-    Schedulers,
-    Logic,
-    Multiply,
-    Fp32,
-    Fp64,
-    Special,
-    Barriers,
-}
-
 /// One block's work. Everything is counted in warps, not in threads.
 #[derive(Default)]
 pub(crate) struct Block {
-    price: Price,
+    pub price: Price,
     /// The same, for each instruction.
     prices: Vec<Price>,
-    pub barriers: f64,
     /// Operations on floats and on doubles, counted for each lane. A multiply-add is two.
     pub operations: [f64; 2],
+    /// The instructions of divisions that take their slow way.
+    pub slow_divisions: Tally,
+    /// Those of the tensor cores, and the bits of the numbers that they multiply.
+    pub tensor_operations: f64,
+    pub tensor_bits: u32,
     /// The cycles for which lookups keep constant memory busy, and the addresses that they use.
     pub constant_cycles: Tally,
     pub constant_addresses: Tally,
@@ -66,9 +46,14 @@ pub(crate) struct Block {
     pub bytes: Tally,
     /// The lines in which they skip a sector between two that they touch.
     pub lines_with_gaps: Tally,
-    loaded_sectors: f64,
+    /// The lines that they may find crowded out of L2.
+    pub crowded_out: Tally,
+    pub bytes_from_l2: Tally,
     stored_sectors: f64,
+    /// All passes through the banks, and the cycles for which the ways to and from L2 are in use.
+    passes: f64,
     sending_cycles: f64,
+    receiving_cycles: f64,
     /// The nanoseconds for which L2 takes requests and stores, and for which it gives out sectors.
     /// It does both at once.
     l2_in: Tally,
@@ -85,21 +70,37 @@ impl Block {
         share: f64,
     ) {
         self.prices.resize(code.ops.len(), Price::default());
+        self.crowded_out.add_all(&traffic.crowded_out, share);
         let constants_missed = share_of_constants_missed(trace);
         for (events, beyond) in trace.warps.iter().zip(&traffic.beyond) {
             for (index, event) in events.iter().enumerate().filter(|(_, event)| !event.is_joined) {
                 let (pc, times) = (event.pc, event.weight * share);
-                let price = issued(code, event, events.get(index + 1)) * times;
+                let price = event.price(code, events.get(index + 1)) * times;
                 self.price += price;
                 self.prices[pc] += price;
+                self.slow_divisions
+                    .add(pc, if event.divides_zero { price.instructions } else { 0.0 });
                 match (code.ops[pc].action, &event.access) {
                     (Action::Compute(_), _) => {
                         self.add_operations(&code.ops[pc], f64::from(event.lanes) * times);
                     }
-                    (Action::Barrier, _) => self.barriers += times,
-                    (Action::Shuffle, _) => self.wavefronts.add(pc, times),
+                    (Action::MatrixProduct(product), _) => {
+                        self.tensor_bits = product.input.bits;
+                        self.tensor_operations +=
+                            (price.mma + price.wgmma) * operations_in_a_step(product.input.bits);
+                    }
+                    (Action::Shuffle, _) => {
+                        self.wavefronts.add(pc, times);
+                        self.passes += times;
+                    }
                     (action, Some(access)) => {
                         self.add_access(pc, access, times);
+                        self.passes += beyond[index].passes(&code.ops[pc], access) * times;
+                        self.receiving_cycles += if action.is_load() {
+                            beyond[index].cycles_from_l2() * times
+                        } else {
+                            0.0
+                        };
                         self.add_constants(pc, access, constants_missed, measured, times);
                         self.add_traffic(pc, action, beyond[index], measured, times);
                     }
@@ -135,11 +136,7 @@ impl Block {
     }
 
     fn add_access(&mut self, pc: usize, access: &Access, times: f64) {
-        let Cost { actual, ideal } = access.wavefronts;
-        let mut passes = actual as f64;
-        if let Some(Turns::Retries(retries)) = &access.turns {
-            passes += RETRIES_FOR_A_RIVAL * retries.rivals * retries.passes_at_stake as f64;
-        }
+        let (passes, ideal) = (access.passes(), access.wavefronts.ideal);
         self.requests.add(pc, times);
         self.wavefronts.add(pc, passes * times);
         self.wasted_wavefronts.add(pc, (passes - ideal as f64).max(0.0) * times);
@@ -164,7 +161,7 @@ impl Block {
             let nanoseconds =
                 |per_sector: f64, least: f64| lines * (sectors * per_sector).max(least) / 1e3;
             if action.is_load() {
-                self.loaded_sectors += lines * sectors;
+                self.bytes_from_l2.add(pc, lines * sectors * SECTOR_BYTES as f64);
                 self.l2_out.add(pc, nanoseconds(card.l2_load_sector_ps, card.l2_load_line_ps));
                 // The request for a line is about as large as a sector.
                 self.l2_in.add(pc, nanoseconds(0.0, card.l2_load_sector_ps));
@@ -176,12 +173,12 @@ impl Block {
         }
     }
 
-    pub fn bytes_from_l2(&self) -> f64 {
-        self.loaded_sectors * SECTOR_BYTES as f64
+    pub fn stores(&self) -> bool {
+        self.stored_sectors > 0.0
     }
 
     pub fn bytes_through_l2(&self) -> f64 {
-        (self.loaded_sectors + self.stored_sectors) * SECTOR_BYTES as f64
+        self.bytes_from_l2.total() + self.stored_sectors * SECTOR_BYTES as f64
     }
 
     /// L2's time, in the busier of its two directions.
@@ -190,39 +187,20 @@ impl Block {
     }
 
     pub fn sm_memory_cycles(&self, measured: &Measured) -> f64 {
-        let wavefronts = self.wavefronts.total()
-            + self.loaded_sectors * WAVEFRONTS_PER_LOADED_SECTOR
-            + self.stored_sectors * WAVEFRONTS_PER_STORED_SECTOR;
-        let banks = (wavefronts * measured.wavefront_cycles).max(self.sending_cycles);
-        banks.max(self.constant_cycles.total())
+        let banks = (self.passes + self.price.passes) * measured.wavefront_cycles;
+        banks.max(self.sending_cycles).max(self.receiving_cycles).max(self.constant_cycles.total())
     }
 
-    /// The unit that has the most to do, and its cycles.
+    /// Of the units that every kernel has, the one that has the most to do, and its cycles.
     pub fn busiest_unit(&self, measured: &Measured) -> (Unit, f64) {
-        use Unit::*;
-        let units = [Fp32, Fp64, Logic, Multiply, Special, Schedulers];
+        let units = Unit::ALL.into_iter().filter(|&unit| unit != Unit::TensorCores);
         let times = units.map(|unit| (unit, unit.cycles(self.price, measured)));
-        let barriers = (Barriers, self.barriers * BARRIER_CYCLES);
-        times.into_iter().fold(barriers, |most, next| if next.1 >= most.1 { next } else { most })
+        times.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((Unit::Schedulers, 0.0))
     }
 
     /// The cycles for which each instruction occupies a unit.
     pub fn cycles_on(&self, unit: Unit, measured: &Measured) -> Tally {
         self.prices.iter().map(|&price| unit.cycles(price, measured)).collect()
-    }
-}
-
-impl Unit {
-    fn cycles(self, price: Price, measured: &Measured) -> f64 {
-        match self {
-            Self::Schedulers => price.instructions * ISSUE_CYCLES,
-            Self::Logic => price.logic * INTEGER_CYCLES,
-            Self::Multiply => price.multiply * INTEGER_CYCLES,
-            Self::Fp32 => price.fp32 * measured.fp32_cycles,
-            Self::Fp64 => price.fp64 * measured.fp64_cycles,
-            Self::Special => price.special * measured.special_cycles,
-            Self::Barriers => 0.0,
-        }
     }
 }
 
@@ -235,18 +213,4 @@ fn share_of_constants_missed(trace: &Trace) -> f64 {
         }
     }
     (1.0 - CONSTANT_CACHE_BYTES / (used.len() as u64 * CONSTANT_LINE_BYTES) as f64).max(0.0)
-}
-
-/// The machine instructions that an event stands for. Where guards take the place of a jump, the
-/// guarded instructions are issued even if no lane runs them.
-fn issued(code: &Code, event: &Event, next: Option<&Event>) -> Price {
-    let op = &code.ops[event.pc];
-    if !op.becomes_guards {
-        return op.price;
-    }
-    let mut price = Price::default();
-    if next.is_some_and(|next| next.pc != event.pc + 1) {
-        code.ops[code.jumped_over(event.pc)].iter().for_each(|skipped| price += skipped.price);
-    }
-    price
 }

@@ -37,6 +37,8 @@ pub(crate) struct Dram {
     pub share_missed: f64,
     /// The bytes that come from DRAM, and those that go to it.
     pub moved: [f64; 2],
+    /// The first of those, for each load.
+    pub fetched: Tally,
     /// The lines among those that follow no other line that is being read, or written.
     pub jumps: [Tally; 2],
     /// The bytes moved and not needed.
@@ -56,6 +58,8 @@ struct Flow {
     moved: f64,
     /// Bursts with a sector that is only partly written. L2 must read those first.
     partly_written: f64,
+    /// What is moved, for each instruction.
+    moved_by: Tally,
     jumps: Tally,
     merged: Tally,
     wasted: Tally,
@@ -106,6 +110,7 @@ impl Dram {
             let (needed, touched) = ((flow.needed * blocks).min(size as f64), flow.touched * times);
             dram.needed += needed;
             dram.moved[direction] += flow.moved * times;
+            dram.fetched.add_all(&flow.moved_by, if direction == READ { times } else { 0.0 });
             dram.jumps[direction].add_all(&flow.jumps, times);
             if needed < NEARLY_ALL * touched {
                 dram.moved[READ] += flow.partly_written * times;
@@ -121,6 +126,7 @@ impl Dram {
         Self {
             share_missed: missed,
             moved: dram.moved.map(|bytes| bytes * missed),
+            fetched: dram.fetched.times(missed),
             jumps: dram.jumps.map(|jumps| jumps.times(missed)),
             merged: dram.merged.times(missed),
             ..dram
@@ -162,6 +168,9 @@ fn flows(
             flow.needed += piece.bytes * needed_share;
             flow.touched += size(is_completed) * needed_share;
             flow.moved += moved;
+            let at_first = moved / (1.0 + piece.repeats);
+            flow.moved_by.add(piece.pc, at_first);
+            flow.moved_by.add(piece.repeated_by, moved - at_first);
             flow.wasted.add(piece.pc, (moved - piece.bytes * needed_share).max(0.0));
             if !follows_a_line(*burst, piece.phase, direction, footprint, neighbours) {
                 flow.jumps.add(piece.pc, moved / LINE_BYTES as f64);

@@ -4,15 +4,15 @@ mod atomics;
 mod block;
 mod caches;
 mod dram;
-mod latency;
 mod lifetime;
+mod reuse;
 mod tally;
 
 use card::{Card, Occupancy};
 
 use atomics::Atomics;
-pub(crate) use block::{Block, Unit};
-use caches::{READ, Room, Traffic, bytes_touched, footprint_of};
+pub(crate) use block::Block;
+use caches::{Room, Traffic, bytes_touched, footprint_of};
 pub(crate) use dram::share_missing_l2;
 use dram::{Beside, Dram};
 use lifetime::Lifetime;
@@ -35,6 +35,8 @@ pub(crate) struct Demand {
     /// The part of the average for which a warp waits on each load.
     pub waits_ns: Tally,
     pub atomics: Atomics,
+    /// If blocks wait for each other: what each adds to the wait of all later ones.
+    pub turn_ns: f64,
 }
 
 impl Demand {
@@ -71,15 +73,18 @@ impl Demand {
             (like_busiest, at_once),
         );
 
-        let from_dram = (dram.moved[READ] / (block.bytes_from_l2() * blocks).max(1.0)).min(1.0);
+        let fetched_share =
+            |pc| dram.fetched.get(pc) / (block.bytes_from_l2.get(pc) * blocks).max(1.0);
+        let from_dram = &(0..code.ops.len()).map(|pc| fetched_share(pc).min(1.0)).collect();
         let cycle_ns = 1.0 / card.measured.clock_ghz;
         let (mut lifetime_ns, mut longest_ns, mut waits_ns) = (0.0, 0.0f64, Tally::default());
-        let mut warp_lifetime_ns = 0.0;
+        let (mut warp_lifetime_ns, mut turn_ns) = (0.0, 0.0);
         let registers = occupancy.block.registers;
         for sampled in sample.spread.iter().zip(&traffic) {
-            let Lifetime { cycles, of_a_warp, waits } =
+            let Lifetime { cycles, of_a_warp, waits, turn } =
                 Lifetime::of(code, registers, card, sampled, from_dram);
             warp_lifetime_ns += of_a_warp * cycle_ns * share;
+            turn_ns += turn * cycle_ns * share;
             lifetime_ns += cycles * cycle_ns * share;
             longest_ns = longest_ns.max(cycles * cycle_ns);
             waits_ns.add_all(&waits, cycle_ns * share);
@@ -90,6 +95,6 @@ impl Demand {
             longest_ns = longest_ns.max(cycles * cycle_ns);
         }
         let atomics = Atomics::of(subject, sample, &card.measured);
-        Self { block, dram, lifetime_ns, warp_lifetime_ns, longest_ns, waits_ns, atomics }
+        Self { block, dram, lifetime_ns, warp_lifetime_ns, longest_ns, waits_ns, atomics, turn_ns }
     }
 }

@@ -51,7 +51,11 @@ impl Comparison {
     fn table(&self) -> Table {
         let mut table = Table::new("<>>");
         table.header(["limit", "A", "B"]);
-        for (limit, _) in self.first.last.estimate.limits.iter() {
+        let launches = || self.both().into_iter().flat_map(Report::launches);
+        let matters = |&(limit, _): &(Limit, f64)| {
+            !launches().all(|launch| launch.estimate.limits.is_beside_the_point(limit))
+        };
+        for (limit, _) in self.first.last.estimate.limits.iter().filter(matters) {
             let [a, b] = self.both().map(|report| {
                 let time = time_or_dash(report.needs(limit));
                 if report.main().estimate.limit == limit { paint(BOLD, time) } else { time }

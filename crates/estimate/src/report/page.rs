@@ -33,7 +33,7 @@ pub(super) fn last_words(has_caveats: bool) -> String {
             .into()
     } else {
         format!(
-            "On the kernels that were\nwritten to test it, half of the estimates were within \
+            "On public kernels that\nthe model was not made with, half of the estimates were within \
              {median_percent}% of the measured time, and 9 in 10 within {nine_in_ten_percent}%."
         )
     };
@@ -97,7 +97,7 @@ impl Estimated {
         let Estimate { limit: largest, limits, .. } = &self.estimate;
         let mut table = Table::new("<><");
         table.header(["limit", "time it needs"]);
-        for (limit, time) in limits.iter() {
+        for (limit, time) in limits.iter().filter(|&(it, _)| !limits.is_beside_the_point(it)) {
             let style = if limit == *largest { SLOW } else { ACCENT };
             let name = if limit == *largest { paint(BOLD, limit) } else { limit.to_string() };
             let bar = paint(style, bar(BAR * time / limits.get(*largest)));

@@ -12,6 +12,9 @@ use crate::code::{Op, register_of};
 pub(crate) const LINE_BYTES: u64 = 128;
 /// L1 looks up this many lines in one cycle.
 const LINES_PER_WAVEFRONT: u64 = 4;
+/// An atomic that must be repeated wastes this share of its passes again, for each other warp that
+/// is at the same address.
+const RETRIES_FOR_A_RIVAL: f64 = 0.4;
 
 #[derive(Default)]
 pub(crate) struct Access {
@@ -67,6 +70,7 @@ impl Access {
                     access.shared = Some(Box::new(request.clone()));
                 }
                 (_, action) if action.is_bulk_copy() => access.add_lines(request),
+                (_, Action::AsyncCopy(copy)) if copy.skips_l1 => access.add_lines(request),
                 _ => access.add_global(op, request),
             }
         }
@@ -85,6 +89,15 @@ impl Access {
         (did_something || access.turns.is_some()).then_some(access)
     }
 
+    /// Its passes through the banks, with the tries that other warps spoil.
+    pub fn passes(&self) -> f64 {
+        let spoilt = match &self.turns {
+            Some(Turns::Retries(retries)) => retries.rivals * retries.passes_at_stake as f64,
+            _ => 0.0,
+        };
+        self.wavefronts.actual as f64 + RETRIES_FOR_A_RIVAL * spoilt
+    }
+
     fn add_lines(&mut self, request: &Request) {
         for address in sorted_addresses(request) {
             let number = address / LINE_BYTES;
@@ -97,9 +110,13 @@ impl Access {
     }
 
     fn add_global(&mut self, op: &Op, request: &Request) {
+        let lines_before = self.lines.len();
         self.add_lines(request);
-        let banks = request.wavefronts();
-        let lookups = (self.lines.len() as u64).div_ceil(LINES_PER_WAVEFRONT);
+        // Lanes that load one address from shared memory can share a pass. Here they cannot, just
+        // as those of a store cannot.
+        let address = |lane| request.address(lane);
+        let banks = Request::new(simulator::Access::Write, request.bytes(), address).wavefronts();
+        let lookups = ((self.lines.len() - lines_before) as u64).div_ceil(LINES_PER_WAVEFRONT);
         self.wavefronts += Cost { actual: banks.actual.max(lookups), ..banks };
         if matches!(op.action, Action::Atomic(..)) {
             self.turns = Some(Turns::in_global(op, request));

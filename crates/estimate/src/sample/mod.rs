@@ -1,6 +1,7 @@
 //! Runs a sample of a launch on the simulator: a few blocks, and a few trips of each long loop.
 
 mod access;
+mod in_order;
 mod record;
 mod skip;
 mod turns;
@@ -14,7 +15,7 @@ use record::{Recorded, record};
 pub(crate) use turns::{CONSTANT_LINE_BYTES, Turns};
 
 use crate::Error;
-use crate::code::{Code, Doubts};
+use crate::code::{Code, Doubts, Loop};
 
 /// The threads in a warp.
 pub(crate) const LANES: usize = 32;
@@ -27,6 +28,8 @@ const LAUNCH_WORK: u64 = 300_000;
 const MOST_BLOCKS: u32 = 16;
 /// The trips of a long loop that stand for the rest. Fewer are tried if a block is too much work.
 const TRIPS: [u32; 5] = [32, 16, 8, 4, 2];
+/// A loop of this many instructions does no more than wait.
+const LONGEST_WAIT: usize = 30;
 
 /// The blocks that were run.
 pub(crate) struct Sample {
@@ -72,8 +75,15 @@ impl Subject<'_> {
 
 impl Sample {
     pub fn of(subject: Subject) -> Result<Self, Error> {
+        if subject.code.ops.iter().any(|op| op.polls) && subject.blocks() >= in_order::BLOCKS.into()
+        {
+            return in_order::sample(subject);
+        }
         let grid = subject.launch.grid();
-        let mut trips = &TRIPS[..];
+        // A loop with an mbarrier is run in full, so there is no use in trying fewer trips.
+        let is_pipeline = |it: &Loop| it.has_mbarrier && it.body.len() > LONGEST_WAIT;
+        let mut trips =
+            &TRIPS[..if subject.code.loops.iter().any(is_pipeline) { 1 } else { TRIPS.len() }];
         let (mut places, mut spread, mut work) = (Vec::new(), Vec::<Trace>::new(), 0);
         for place in spread_over(grid) {
             // Stopping at a power of two keeps the sample even.
@@ -98,18 +108,32 @@ impl Sample {
             }
         }
 
-        let has_run = vec![false; subject.code.ops.len()];
-        let (ends, missed_loop) = Default::default();
-        let mut sample = Self { spread, busiest, neighbours, ends, has_run, missed_loop };
-        sample.note_what_ran();
+        let mut sample = Self::new(subject, spread, busiest, neighbours);
         if (places.len() as u64) < subject.blocks() {
             sample.look_for_rare_loops(subject, trips)?;
         }
         Ok(sample)
     }
 
+    fn new(
+        subject: Subject,
+        spread: Vec<Trace>,
+        busiest: usize,
+        neighbours: Vec<Neighbour>,
+    ) -> Self {
+        let has_run = vec![false; subject.code.ops.len()];
+        let (ends, missed_loop) = Default::default();
+        let mut sample = Self { spread, busiest, neighbours, ends, has_run, missed_loop };
+        sample.note_what_ran();
+        sample
+    }
+
     fn look_for_rare_loops(&mut self, subject: Subject, mut trips: &[u32]) -> Result<(), Error> {
-        if Doubts::of(subject.code, &self.has_run).at_an_edge.is_empty() {
+        // Thread 0 may divide zero on every trip, where no other does.
+        let Code { ops, loops, .. } = subject.code;
+        let may_divide_zero =
+            loops.iter().flat_map(|it| &it.body).any(|&pc| ops[pc].divides_own_number);
+        if !may_divide_zero && Doubts::of(subject.code, &self.has_run).at_an_edge.is_empty() {
             return Ok(());
         }
         for place in [[0; 3], subject.launch.grid().map(|blocks| blocks - 1)] {

@@ -7,12 +7,16 @@ use simulator::trace::{Executed, Phase};
 use simulator::{Location, Problem};
 
 use super::skip::{Skip, Visit};
-use super::{Access, Subject, turns, widen};
-use crate::code::Code;
+use super::{Access, LANES, Subject, turns, widen};
+use crate::code::{Code, Op, Price, register_of};
 use crate::{Cause, Caveat, Error};
 
 /// Simulating an access is about this many times the work of simulating arithmetic.
 const ACCESS_WORK: u64 = 12;
+/// The same for each step of a tensor core.
+const STEP_WORK: f64 = 12.0;
+/// The further instructions of a division whose dividend is 0.
+const SLOW_DIVISION: f64 = 33.0;
 
 /// What one block did.
 pub(crate) struct Trace {
@@ -34,8 +38,19 @@ pub(crate) struct Event {
     pub access: Option<Box<Access>>,
     /// Whether the assembler joins it to a neighbouring access, which then does its work.
     pub is_joined: bool,
-    /// The phase of an mbarrier that it gave copies to, or waited for.
+    /// The phase of an mbarrier that it arrived at, gave copies to, or waited for.
     pub phase: Option<Phase>,
+    /// Whether it divides a float that is 0 in some lane, which takes the routine's slow way.
+    pub divides_zero: bool,
+}
+
+impl Event {
+    /// The machine instructions that it stands for, given the event after it.
+    pub fn price(&self, code: &Code, next: Option<&Self>) -> Price {
+        let mut price = code.issued(self.pc, next.map(|next| next.pc));
+        price.instructions += if self.divides_zero { SLOW_DIVISION } else { 0.0 };
+        price
+    }
 }
 
 pub(super) enum Recorded {
@@ -73,7 +88,8 @@ pub(super) fn record(
     let faults = kernel.trace(launch, memory, index, &mut |mut executed| {
         warps.resize_with(warps.len().max(executed.warp + 1), Warp::default);
         let (warp, op) = (&mut warps[executed.warp], &code.ops[executed.pc]);
-        if op.action == Action::Sleep {
+        // A library sleeps between its tries at an mbarrier, and only the last try counts.
+        if op.action == Action::Sleep && warp.failed_wait.is_none() {
             sleep = Some(op.instruction.location);
             return ControlFlow::Break(());
         }
@@ -86,12 +102,21 @@ pub(super) fn record(
         let access = uses_memory.then(|| Access::of(op, &executed, warp.time)).flatten();
         let requests = if op.action.is_bulk_copy() { executed.requests.len() as u64 } else { 1 };
         work += if access.is_some() { ACCESS_WORK * requests } else { 1 };
+        work += (STEP_WORK * (op.price.mma + op.price.wgmma)) as u64;
         if op.action == Action::TestMbarrier {
             warp.forget_failed_wait(&executed);
         }
-        let lanes = executed.lanes.count_ones();
+        let (lanes, divides_zero) = (executed.lanes.count_ones(), divides_zero(op, &executed));
         let (Executed { pc, phase, .. }, access) = (executed, access.map(Box::new));
-        warp.events.push(Event { pc, lanes, weight: 1.0, access, is_joined: false, phase });
+        warp.events.push(Event {
+            pc,
+            lanes,
+            weight: 1.0,
+            access,
+            is_joined: false,
+            phase,
+            divides_zero,
+        });
         warp.time += 1.0;
         if work > most_work { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
@@ -123,12 +148,19 @@ pub(super) fn record(
     Ok(Recorded::Whole(Trace { warps, length, work, caveats }))
 }
 
+fn divides_zero(op: &Op, executed: &Executed) -> bool {
+    let dividend = op.instruction.inputs.first().filter(|_| op.divides_own_number);
+    let Some(values) = dividend.and_then(register_of).and_then(|it| executed.register(it)) else {
+        return false;
+    };
+    (0..LANES).any(|lane| executed.lanes >> lane & 1 == 1 && values[lane] == 0)
+}
+
 impl Warp {
     /// How often a warp asks an mbarrier depends on the order in which the simulator runs the
     /// warps. On a card it sleeps in between, so only its last try counts.
     fn forget_failed_wait(&mut self, wait: &Executed) {
         if let Some(failed) = self.failed_wait.take()
-            && self.events[failed].pc == wait.pc
             && self.events[failed..].iter().all(|it| it.access.is_none() && it.phase.is_none())
         {
             self.time -= self.events.drain(failed..).len() as f64;
@@ -157,7 +189,7 @@ impl Warp {
         let now = (self.events.len(), self.time);
         let Skip { first_event, weight, time, cause } =
             visit.next_trip(code, the_loop, trips, now, executed)?;
-        self.events[first_event..].iter_mut().for_each(|event| event.weight *= weight);
+        self.events.iter_mut().skip(first_event).for_each(|event| event.weight *= weight);
         self.time += time;
         cause
     }

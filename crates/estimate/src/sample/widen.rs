@@ -5,14 +5,17 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use simulator::Space;
-use simulator::action::Action;
+use simulator::action::{Action, Operator};
 use simulator::cost::Request;
 use simulator::trace::Input;
 
 use super::{Event, LANES};
-use crate::code::Code;
+use crate::code::{Code, Op};
+
+/// The bytes of the widest access.
+const WIDEST: usize = 16;
 
 /// What an instruction's addresses were like.
 #[derive(Clone, Copy)]
@@ -20,22 +23,32 @@ struct Seen {
     bytes: usize,
     /// The bits that were set in any of them.
     address_bits: u64,
+    /// The bits in which two lanes of one request differed.
+    lane_bits: u64,
 }
 
 pub(super) fn join_shared_accesses(code: &Code, warps: &mut [Vec<Event>]) {
     let mut seen = BTreeMap::<usize, Seen>::new();
     for event in warps.iter().flatten() {
         if let Some(request) = event.access.as_ref().and_then(|access| access.shared.as_ref()) {
-            let new = Seen { bytes: request.bytes(), address_bits: 0 };
-            let bits = (0..LANES).filter_map(|lane| request.address(lane)).fold(0, |a, b| a | b);
-            seen.entry(event.pc).or_insert(new).address_bits |= bits;
+            let new = Seen { bytes: request.bytes(), address_bits: 0, lane_bits: 0 };
+            let seen = seen.entry(event.pc).or_insert(new);
+            for address in addresses(request) {
+                seen.address_bits |= address;
+                seen.lane_bits |= address ^ addresses(request).next().unwrap_or(0);
+            }
         }
     }
     let widths = widths(code, &seen);
+    let walks: FxHashSet<_> =
+        seen.iter().filter(|&(&pc, &it)| walks_a_row(code, pc, it)).map(|it| *it.0).collect();
     for event in warps.iter_mut().flatten() {
         let Some(access) = &mut event.access else { continue };
         let Some(request) = access.shared.take() else { continue };
-        match widths.get(&event.pc) {
+        let starts_a_piece = addresses(&request).all(|address| address % WIDEST as u64 == 0);
+        let across_trips =
+            walks.contains(&event.pc).then_some(if starts_a_piece { &WIDEST } else { &0 });
+        match across_trips.or(widths.get(&event.pc)) {
             Some(0) => (event.is_joined, access.wavefronts) = (true, Default::default()),
             Some(_) if code.ops[event.pc].is_in(Space::Constant) => {}
             Some(&bytes) => {
@@ -47,6 +60,28 @@ pub(super) fn join_shared_accesses(code: &Code, warps: &mut [Vec<Event>]) {
             None => {}
         }
     }
+}
+
+fn addresses(request: &Request) -> impl Iterator<Item = u64> {
+    (0..LANES).filter_map(|lane| request.address(lane))
+}
+
+/// Whether a load moves on by less than the widest one on each trip of a loop that is written out.
+/// The loads of several trips are then joined, if all lanes are at the same place in their pieces.
+fn walks_a_row(code: &Code, pc: usize, seen: Seen) -> bool {
+    let op = &code.ops[pc];
+    let steps = op.address().into_iter().flat_map(|address| &code.writers[address]);
+    let is_a_short_step = |step: &Op| {
+        let is_short = |bytes| bytes == 4 || bytes == 8;
+        step.is_integer(Operator::Add)
+            && step.reads == step.writes
+            && step.constant().is_some_and(is_short)
+    };
+    op.is_written_out
+        && op.is_in(Space::Shared)
+        && matches!(op.action, Action::Load(it) if it.can_be_joined)
+        && seen.lane_bits.is_multiple_of(WIDEST as u64)
+        && steps.map(|&step| &code.ops[step]).any(is_a_short_step)
 }
 
 /// The new width of each instruction that is joined: 0 for all but the first of each group.
@@ -73,10 +108,10 @@ fn widths(code: &Code, seen: &BTreeMap<usize, Seen>) -> FxHashMap<usize, usize> 
     }
 
     let mut widths = FxHashMap::default();
-    for wide in [16, 8] {
+    for wide in [WIDEST, 8] {
         for &(pc, (stretch, base, offset)) in &candidates {
-            let Seen { bytes, address_bits } = seen[&pc];
-            let widest = if code.ops[pc].is_in(Space::Constant) { 8 } else { 16 };
+            let Seen { bytes, address_bits, .. } = seen[&pc];
+            let widest = if code.ops[pc].is_in(Space::Constant) { 8 } else { WIDEST };
             if wide > widest || bytes < 4 || bytes >= wide || address_bits % wide as u64 != 0 {
                 continue;
             }

@@ -87,10 +87,18 @@ KERNEL(by_tma_in_a_loop) {
     }
 }
 
-KERNEL(waits_for_warps) {
-    set_up(THREADS);
-    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared(&mbarrier)));
-    wait(0);
+// The first warp works through a chain of multiply-adds. Only then may the others start theirs.
+KERNEL(waits_for_a_warp) {
+    constexpr int CHAIN = 1000;
+    set_up(32);
+    if (threadIdx.x >= 32) wait(0);
+    float value = threadIdx.x;
+#pragma unroll
+    for (int link = 0; link < CHAIN; link++) value = value * value + 1;
+    out[threadIdx.x].x = value;
+    if (threadIdx.x < 32) {
+        asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared(&mbarrier)) : "memory");
+    }
 }
 
 KERNEL(waits_for_nobody) {

@@ -9,6 +9,8 @@ use simulator::{Launch, Memory, Module};
 const SIDE: u32 = 8192;
 const MATRIX_BYTES: usize = 4 * (SIDE * SIDE) as usize;
 const TILES: u32 = (MATRIX_BYTES >> 14) as u32;
+/// As in `copies.cu`.
+const CHAIN: u32 = 1000;
 
 /// What estimates a kernel of `copies.cu`, given its name and the number of blocks.
 fn estimator() -> impl Fn(&str, u32) -> Result<Estimate, Error> {
@@ -69,10 +71,18 @@ fn a_group_that_is_left_running_is_not_waited_for() {
 #[ignore = "needs the pinned NVRTC"]
 fn what_is_not_modelled_gets_a_caveat_and_an_endless_wait_is_refused() {
     let estimate = estimator();
-    for (name, cause) in
-        [("by_tma_in_small_pieces", Cause::SmallCopies), ("waits_for_warps", Cause::WarpsWait)]
-    {
-        assert_eq!(estimate(name, TILES).unwrap().caveats[0].cause, cause, "{name}");
-    }
+    assert_eq!(
+        estimate("by_tma_in_small_pieces", TILES).unwrap().caveats[0].cause,
+        Cause::SmallCopies
+    );
     assert!(matches!(estimate("waits_for_nobody", 1), Err(Error::Stops(_))));
+}
+
+#[test]
+#[ignore = "needs the pinned NVRTC"]
+fn a_wait_for_another_warp_lasts_until_that_warp_arrives() {
+    let found = estimator()("waits_for_a_warp", 1).unwrap();
+    let one_chain_ns = 4.0 * f64::from(CHAIN) / Card::h100().measured.clock_ghz;
+    let chains = 1e3 * found.limits.get(Limit::TooFewBlocks) / one_chain_ns;
+    assert!((2.0..3.0).contains(&chains) && found.caveats.is_empty(), "{chains}: {found}");
 }

@@ -119,3 +119,45 @@ __device__ void keep_many(float* out, const float* in, int n) {
 KERNEL(many_values) { keep_many(out, in, n); }
 KERNEL(__launch_bounds__(256, 4) many_values_in_four_blocks) { keep_many(out, in, n); }
 KERNEL(__launch_bounds__(256, 8) many_values_in_eight_blocks) { keep_many(out, in, n); }
+
+// The dividend is a remainder, which is 0 in one lane or another on every trip.
+KERNEL(divides_zero) {
+    float sum = 0;
+    for (int trip = 0; trip < n; trip++) sum += float((threadIdx.x + trip) % 32) / n;
+    out[thread()] = sum;
+}
+
+KERNEL(divides_more_than_zero) {
+    float sum = 0;
+    for (int trip = 0; trip < n; trip++) sum += float((threadIdx.x + trip) % 32 + 1) / n;
+    out[thread()] = sum;
+}
+
+// Each thread has a run of neighbouring floats.
+template <int RUN>
+__device__ void copy_a_run(float* out, const float* in) {
+#pragma unroll 1
+    for (int at = thread() * RUN; at < (thread() + 1) * RUN; at++) out[at] = in[at];
+}
+
+KERNEL(short_runs) { copy_a_run<32>(out, in); }
+KERNEL(long_runs) { copy_a_run<2048>(out, in); }
+
+// Each block takes a number, and waits until the block with the number before has had its turn.
+KERNEL(in_turns) {
+    if (threadIdx.x > 0) return;
+    int number = atomicAdd((int*)out, 1);
+    volatile int* is_done = (int*)out + 1;
+    while (number > 0 && !is_done[number - 1]) {}
+    is_done[number] = true;
+}
+
+// No lane passes the test, but the assembler turns it into guards, and the banks still see those.
+KERNEL(guarded_by_nobody) {
+    __shared__ float cells[512];
+    for (int trip = 0; trip < n; trip++) {
+        if (threadIdx.x > n) cells[threadIdx.x] += cells[threadIdx.x + 1];
+        __syncthreads();
+    }
+    out[thread()] = cells[0];
+}

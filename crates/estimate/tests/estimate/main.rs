@@ -3,4 +3,5 @@
 mod copies;
 mod model;
 mod reports;
+mod tensor;
 mod timings;

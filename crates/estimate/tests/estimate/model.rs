@@ -61,6 +61,8 @@ fn it_says_what_it_cannot_tell() {
         ("constants_far_apart", Cause::ManyConstants, Some(80)),
         ("prints", Cause::NoPrice, Some(97)),
         ("many_values_in_eight_blocks", Cause::Spills, None),
+        ("divides_zero", Cause::DividesZero, Some(126)),
+        ("short_runs", Cause::Crowded, Some(140)),
     ] {
         let found = on_h100(name, 4096);
         let caveats: Vec<_> = found.caveats.iter().map(|it| (it.cause, it.line)).collect();
@@ -79,6 +81,36 @@ fn ordinary_kernels_get_the_usual_error() {
         let found = on_h100(name, 4096);
         assert!(found.known_error.is_some(), "{name}: {:?}", found.caveats);
     }
+}
+
+/// An H200 takes twice as long over a loop of such divisions.
+#[test]
+fn a_dividend_of_zero_takes_the_slow_way() {
+    let [slow, usual] = ["divides_zero", "divides_more_than_zero"].map(|it| on_h100(it, 4096));
+    assert!(slow.microseconds > 1.8 * usual.microseconds && usual.caveats.is_empty(), "{usual}");
+}
+
+#[test]
+fn a_long_row_for_each_thread_gets_only_a_guess() {
+    let causes: Vec<_> = on_h100("long_runs", 32).caveats.iter().map(|it| it.cause).collect();
+    assert_eq!(causes, [Cause::RowForEachThread]);
+}
+
+#[test]
+fn blocks_that_wait_for_each_other_go_one_at_a_time() {
+    let [few, many] = [1000, 2000].map(|blocks| on_h100("in_turns", blocks));
+    assert_eq!((few.limit, few.advice.line), (Limit::TooFewBlocks, Some(151)));
+    assert_eq!(few.caveats[0].cause, Cause::BlocksWait);
+    // Each turn takes a few trips to L2, of 0.14 µs each.
+    assert!((300.0..700.0).contains(&(many.microseconds - few.microseconds)), "{few} {many}");
+}
+
+/// An H200 takes 235 cycles for each such trip of the 64 warps on an SM, and 137 for the barrier.
+#[test]
+fn an_access_with_no_lane_still_takes_its_turn() {
+    let found = on_h100("guarded_by_nobody", 8 * 132);
+    let cycles = found.limits.get(Limit::SmMemory) * 1e3 * Card::h100().measured.clock_ghz;
+    assert!((180.0..240.0).contains(&(cycles / f64::from(SIDE))), "{cycles}");
 }
 
 #[test]

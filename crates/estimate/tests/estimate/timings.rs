@@ -79,7 +79,7 @@ fn assert_registers_are_close(rows: &[(Timed, u32)]) {
     let times = |(row, predicted): &(Timed, u32)| {
         (f64::from(row.registers.max(32)), f64::from((*predicted).max(32)))
     };
-    assert_within(rows.iter().map(times), [0.0, 22.0, 35.0]);
+    assert_within(rows.iter().map(times), [0.0, 20.0, 35.0]);
 }
 
 #[test]
@@ -113,18 +113,27 @@ fn ordinary_kernels_meet_the_target() {
 #[test]
 #[ignore = "needs the pinned NVRTC"]
 fn atomics_constants_and_functions_have_their_prices() {
-    assert_within(confident(&estimated("parts")), [9.0, 25.0, 50.0]);
+    assert_within(confident(&estimated("parts")), [8.0, 25.0, 50.0]);
 }
 
 #[test]
 #[ignore = "needs the pinned NVRTC"]
-fn the_known_error_is_that_of_the_kernels_that_were_written_to_test_the_model() {
-    let later = estimated("later");
-    assert_within(confident(&later), TARGET);
-    let rows = [later, estimated("unseen")].concat();
-    let sure = rows.iter().filter(|(row, _)| !row.has_caveat);
-    let found = Accuracy::of(sure.filter_map(|(row, _)| row.on_h200())).unwrap();
+fn stencils_and_kernels_that_were_written_to_be_hard_meet_the_target() {
+    let sets = ["later", "harder"].map(estimated);
+    for rows in &sets {
+        assert_within(confident(rows), TARGET);
+        assert!(rows.iter().filter(|(row, _)| row.has_caveat).count() <= rows.len() / 4);
+    }
+    assert_registers_are_close(&sets.concat());
+}
+
+/// These kernels are other people's, so they are not here to be estimated again.
+#[test]
+fn the_printed_error_is_that_of_the_public_kernels() {
+    let mut file = csv::Reader::from_path(folder("public").with_extension("csv")).unwrap();
+    let rows = file.deserialize::<Timed>().map(Result::unwrap);
+    let sure = rows.filter(|row| !row.has_caveat).filter_map(|row| row.on_h200());
+    let found = Accuracy::of(sure).unwrap();
     let known = [KNOWN_ERROR.median_percent, KNOWN_ERROR.nine_in_ten_percent];
     assert_eq!([found.median, found.nine_in_ten].map(f64::ceil), known.map(f64::from));
-    assert_registers_are_close(&rows);
 }
