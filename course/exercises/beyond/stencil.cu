@@ -10,7 +10,9 @@ extern "C" __global__ void blur(float* out, const float* in, int rows, int cols)
   if (row >= rows || col >= cols) return;
 
   float sum = 0;
+#pragma unroll 1  // Some compilers would write the loops out, and the starter's time would differ.
   for (int r = row - 1; r <= row + 1; ++r)
+#pragma unroll 1
     for (int c = col - 1; c <= col + 1; ++c)
       if (r >= 0 && r < rows && c >= 0 && c < cols) sum += in[r * cols + c];
   out[row * cols + col] = sum / 9;
