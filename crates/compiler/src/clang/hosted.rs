@@ -18,12 +18,25 @@ const OPTIONS: &str = "-cc1 -triple nvptx64-nvidia-cuda -fcuda-is-device -emit-l
     -debug-info-kind=line-tables-only -relaxed-aliasing -ffp-contract=on -fno-threadsafe-statics \
     -ferror-limit 19 -disable-free -disable-llvm-verifier -discard-value-names";
 
-/// With no back end, the optimiser does not know that the code is for a GPU. These tell it what
-/// the back end would: to keep 32-bit counters, to copy no code into both sides of a branch, where
-/// a warp would run it twice, and to inline and unroll freely. A threshold of 0 for unswitching
-/// crashes it.
-const TUNING: &str = "-mllvm -indvars-widen-indvars=false -mllvm -jump-threading-threshold=0 \
-    -mllvm -unswitch-threshold=1 -mllvm -inline-threshold=2750 -mllvm -unroll-threshold=1000";
+/// With no back end, the optimiser does not know that the code is for a GPU. These settings bring
+/// it close to NVRTC. `book/editor/parity` tests them.
+const TUNING: [&str; 10] = [
+    // A GPU counts in 32 bits.
+    "indvars-widen-indvars=false",
+    // A warp would run code twice if it were copied into both sides of a branch. The second
+    // setting must not be 0, which crashes clang.
+    "jump-threading-threshold=0",
+    "unswitch-threshold=1",
+    // An array can stay in registers only if all calls and loops that index it are gone.
+    "inline-threshold=2750",
+    "unroll-threshold=1000",
+    // A loop of unknown length makes four trips at a time. That changes which lanes load together.
+    "unroll-runtime",
+    "unroll-max-count=4",
+    "unroll-partial-threshold=300",
+    "unroll-max-upperbound=0",
+    "scev-cheap-expansion-budget=20",
+];
 
 /// Runs clang once. An error means that it could not be run.
 pub type RunClang = fn(&ClangRequest) -> Result<ClangAnswer>;
@@ -53,8 +66,9 @@ pub struct ClangAnswer {
 pub(crate) fn compile(run: RunClang, job: Job) -> Result<(Option<String>, String)> {
     let architecture = &job.source.settings.architecture;
     let (level, feature) = (optimisation(job), ptx_version(architecture.suffix()));
+    let tuning = TUNING.map(|setting| format!("-mllvm -{setting}")).join(" ");
     let arguments = format!(
-        "{OPTIONS} {TUNING} {level} -target-cpu {architecture} -target-feature {feature} \
+        "{OPTIONS} {tuning} {level} -target-cpu {architecture} -target-feature {feature} \
          {SHARED_OPTIONS}"
     );
     let arguments = arguments.split_whitespace().map(String::from).collect();
