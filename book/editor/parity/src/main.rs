@@ -16,7 +16,7 @@ use clap::Parser;
 use compiler::Compiler;
 use engine::Engine;
 use kernel_file::Builder;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use browser::Browser;
 use works::Work;
@@ -71,13 +71,20 @@ fn compare<'a>(works: impl Iterator<Item = &'a Work>, engine: &Path) -> Result<u
     let mut differences = 0;
     for work in works {
         let (request, start) = (work.request.to_string(), Instant::now());
-        let expected = native.ask(&request).map_err(|why| format!("{why:#}"));
+        // The checker's own tests hold NVRTC to a case's verdict, so that need not run again.
+        let expected = match work.verdicts.as_deref().filter(|verdicts| !verdicts.contains('|')) {
+            Some("refused") => Err("the case says so".into()),
+            Some(verdict) => Ok(json!({ "check": { "verdict": verdict } })),
+            None => native.ask(&request).map_err(|why| format!("{why:#}")),
+        };
         let found = browser.ask(&request)?;
         terminal::print(format_args!("{:5.1} s  {}", start.elapsed().as_secs_f64(), work.name))?;
         let [native, in_browser] = [&expected, &found].map(|answer| essence(work, answer));
         let problem = match REFUSED.iter().find(|(name, _)| work.name.contains(name)) {
             Some((_, reason)) if found.is_ok() => format!("it is listed as refused ({reason})"),
-            None if expected.is_err() && !work.may_be_refused => "NVRTC's side refuses it".into(),
+            None if expected.is_err() && work.verdicts.is_none() => {
+                "NVRTC's side refuses it".into()
+            }
             None if native != in_browser => "the two differ".into(),
             _ => continue,
         };

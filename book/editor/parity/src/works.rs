@@ -26,8 +26,8 @@ pub struct Work {
     pub name: String,
     pub request: Value,
     pub has_counters: bool,
-    /// Whether both sides may refuse it. Some cases are mistakes in the options.
-    pub may_be_refused: bool,
+    /// The verdicts that a case allows, with `|` between them. One can be `refused`.
+    pub verdicts: Option<String>,
 }
 
 /// The slowest come first, so that the workers end together.
@@ -55,7 +55,7 @@ fn exercises() -> Result<Vec<Work>> {
                     name: format!("exercise {}, {kind}", exercise.name),
                     request: json!({ "name": "judge", "takes": { "attempt": attempt } }),
                     has_counters: kind == "solution",
-                    may_be_refused: false,
+                    verdicts: None,
                 });
             }
         }
@@ -87,7 +87,7 @@ fn episode(variant: &Variant) -> Result<Work> {
         name: format!("episode {}", variant.name()),
         request: check(&root(), variant.kernel().name(), &options)?,
         has_counters: true,
-        may_be_refused: false,
+        verdicts: None,
     })
 }
 
@@ -101,7 +101,7 @@ fn cases() -> Result<Vec<Work>> {
             name: format!("case {file} {options}").trim_end().into(),
             request: check(&root().join(CASES).join(folder), main, options)?,
             has_counters: false,
-            may_be_refused: row["verdict"].contains("refused"),
+            verdicts: Some(row["verdict"].clone()),
         })
     });
     works.collect()
