@@ -69,7 +69,8 @@ fn all_of_part_two_is_recorded_in_one_run_with_its_peers() {
     }
     assert!(
         to_record.is_empty(),
-        "the H200 has not run today's {to_record:?}. On one, run:\n\
-         cargo run --release -p benches -- --part-two --record common/recordings/results"
+        "the {} has not run today's {to_record:?}. On one, run:\n\
+         cargo run --release -p benches -- --part-two --record common/recordings/results",
+        record.card.name
     );
 }

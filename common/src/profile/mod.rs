@@ -40,7 +40,18 @@ pub fn run(
     progress.set_message("profiling");
     let (profile, why_recorded) = match measure(&all, record, worker) {
         Ok(profile) => (profile, None),
-        Err(why) if record.is_none() => (Profile::h100()?, Some(format!("{why:#}"))),
+        Err(why) if record.is_none() => {
+            let recorded = Profile::h100()?;
+            let is_in_it = |one: &Profiled| {
+                recorded.launches.iter().any(|it| it.variant == one.variant.name())
+            };
+            ensure!(
+                all.iter().any(is_in_it),
+                "these kernels have no recorded profile, and there is no live one: {why:#}. \
+                 `episodes run NAME --explain` shows the simulator's counts"
+            );
+            (recorded, Some(format!("{why:#}")))
+        }
         Err(why) => return Err(why.context("recording a profile needs a GPU and Nsight Compute")),
     };
     drop(progress);

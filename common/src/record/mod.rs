@@ -1,6 +1,6 @@
-//! What was measured on a card, and how it is stored. The folder `recordings` has the transpose
-//! on an H100 and part two on an H200. Both are built into every program, so that a reader with no
-//! GPU sees real speeds.
+//! What was measured on a card, and how it is stored. The folder `recordings` has one run of the
+//! transpose and one of part two. Both are built into every program, so that a reader with no GPU
+//! sees real speeds.
 //!
 //! A kernel can be edited where there is no card to record it again. So each figure is found
 //! together with whether it is of older code, and whoever shows it must say so.

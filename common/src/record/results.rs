@@ -13,7 +13,7 @@ use crate::{Episode, Experiment, Sheet, Variant};
 
 const FORMAT_VERSION: u64 = 1;
 const H100: &str = include_str!("../../recordings/results/nvidia-h100-80gb-hbm3.json");
-const H200: &str = include_str!("../../recordings/results/part-two/nvidia-h200.json");
+const PART_TWO: &str = include_str!("../../recordings/results/part-two/nvidia-h100-80gb-hbm3.json");
 
 /// Everything measured on one card in one run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -96,10 +96,10 @@ impl Record {
         }
     }
 
-    /// The checked-in results of each part: the transpose on an H100, and part two on an H200.
+    /// The checked-in results of the transpose, and those of part two.
     pub fn built_in() -> Result<&'static [Self; 2]> {
         static RECORDS: Lazy<Result<[Record; 2]>> =
-            Lazy::new(|| Ok([Record::parse(H100)?, Record::parse(H200)?]));
+            Lazy::new(|| Ok([Record::parse(H100)?, Record::parse(PART_TWO)?]));
         RECORDS.as_ref().map_err(|error| {
             anyhow!("the built-in results are damaged; restore them with git: {error:#}")
         })

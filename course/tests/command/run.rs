@@ -148,6 +148,7 @@ fn with_no_gpu_the_profile_is_the_recorded_one() {
         0,
         &["No live profile", "recorded on the NVIDIA H100", "counters are equal", "DRAM busy"],
     );
+    finish(&mut episodes("profile sum")).assert_says(2, &["no recorded profile", "--explain"]);
     finish(&mut episodes("profile 1 --record never.json"))
         .assert_says(2, &["needs a GPU and Nsight Compute"]);
 }
