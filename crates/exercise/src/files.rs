@@ -55,6 +55,16 @@ const WRITTEN: &[Written] = &[
     written!("part-two", "log_sum_exp"),
     written!("part-two", "scores"),
     written!("part-two", "distances"),
+    written!("part-two", "linear"),
+    written!("part-two", "linear_ring"),
+    written!("part-two", "window"),
+];
+
+/// The headers of part two's episodes, which those exercises may include.
+const HEADERS: [(&str, &str); 3] = [
+    ("mma.cuh", include_str!("../../../part-two/tensor/mma.cuh")),
+    ("hopper.cuh", include_str!("../../../part-two/warpgroup/hopper.cuh")),
+    ("softmax.cuh", include_str!("../../../part-two/attention/softmax.cuh")),
 ];
 
 impl Rubric {
@@ -151,6 +161,11 @@ impl Rubric {
         }
         if let Some(recipe) = exercise.recipe().filter(|_| !exercise.has_own_starter()) {
             headers.extend(recipe.header()?);
+        }
+        let is_all_its_own = exercise.has_own_starter() && exercise.reference.is_some();
+        if let Some(written) = written(exercise).filter(|_| !is_all_its_own) {
+            let included = HEADERS.iter().filter(|(name, _)| written.starter.contains(name));
+            headers.extend(included.map(|&(name, text)| (name.into(), text.into())));
         }
         // A rubric can grade with no starter at hand.
         let mut unsearched = headers.clone();
