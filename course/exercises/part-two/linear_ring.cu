@@ -1,5 +1,5 @@
 // y = x times the transpose of w, by `wgmma`. This kernel is right, but loads and multiplies in
-// turn. Give it a ring of two stages or more, and take every `__syncthreads()` out of its loop.
+// turn. Give it a ring of two or three stages, and take every `__syncthreads()` out of its loop.
 // The book adds a warp for that. Can you do without? n is a multiple of 128.
 //
 // launch: --block 256 --tile 128x128 --shared-bytes 32768 --tma-box 128x64 --swizzle 128
