@@ -39,10 +39,12 @@ pub fn ladder(evidence: &Evidence, names: &[String], earlier: &[String]) -> Resu
         };
         // The picture names its card, since it is also seen without its caption.
         let card = record.card.name.trim_start_matches("NVIDIA ");
-        let top = if speeds.iter().all(|speed| speed.against.0 == *yardstick) {
-            format!("{card}: {}, {}", yardstick.name(), rate(top_speed))
-        } else {
-            format!("{card}: a copy of as many bytes")
+        let top = match yardstick {
+            Yardstick::Peer(name) => format!("{card}: {name}"),
+            _ if speeds.iter().all(|speed| speed.against.0 == *yardstick) => {
+                format!("{card}: the ceiling, {}", rate(top_speed))
+            }
+            _ => format!("{card}: a copy of as many bytes"),
         };
         let cache = if fits_in_l2(record, yardstick) { ", which fits in its L2 cache" } else { "" };
         let caption = format!("Measured on the {}, at {shape}{cache}.", record.card.name);

@@ -16,7 +16,7 @@ pub static PASSES: Variant = Variant::new("softmax, three passes", &IN_THREE, "s
 
 /// It loads each row twice.
 pub static RUNNING: Variant =
-    Variant::new("softmax, running maximum", &IN_TWO, "softmax").launched_like(&PASSES);
+    Variant::new("softmax, running max", &IN_TWO, "softmax").launched_like(&PASSES);
 
 /// It loads each row once, and so takes rows of at most 4096.
 pub static KEPT: Variant =
