@@ -26,8 +26,8 @@ for (const sample of samples) {
   if (exercise) {
     test(`${id} leaves something to do`, () => {
       const attempt = { set: exercise.set, exercise: exercise.name, files, prepared };
-      const { passed, report, failure } = engine.ask("judge", { attempt });
-      assert.equal(passed, false);
+      const { points, max_points, report, failure } = engine.ask("judge", { attempt });
+      assert.ok(points < max_points);
       assert.doesNotMatch(report?.check.verdict ?? "", /compile-error|unsupported/, failure ?? "");
     });
   } else if (edit) {
