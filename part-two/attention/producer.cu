@@ -82,6 +82,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // The first product: each query with each key.
     Sums<TILE> scores = {};
     begin_products(scores);
+#pragma unroll
     for (int col = 0; col < WIDTH; col += 16)
       start_product_with_transpose(scores, shared->queries.at(warpgroup * 64, col),
                                    stage.keys.at(0, col));
@@ -92,6 +93,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // The second: the weights with the values. They are in the right lanes already.
     Factor<TILE> weights(scores);
     begin_products(sums);
+#pragma unroll
     for (int key = 0; key < TILE; key += 16)
       start_product(sums, weights.at(key), stage.values.at(key, 0));
     wait_for_products(sums);

@@ -35,6 +35,7 @@ struct Softmax {
   template <typename Sums>
   __device__ void weigh(Sums& scores, Sums& sums) {
     float own[2] = {-FLT_MAX, -FLT_MAX}, shrink[2];
+#pragma unroll
     for (int cell = 0; cell < scores.COUNT; ++cell)
       own[row_of(cell)] = fmaxf(own[row_of(cell)], scores.cells[cell]);
 
@@ -44,8 +45,10 @@ struct Softmax {
       total[row] *= shrink[row];
       largest[row] = new_largest;
     }
+#pragma unroll
     for (int cell = 0; cell < sums.COUNT; ++cell) sums.cells[cell] *= shrink[row_of(cell)];
 
+#pragma unroll
     for (int cell = 0; cell < scores.COUNT; ++cell) {
       scores.cells[cell] = power_of_two(scores.cells[cell] * SCALE - largest[row_of(cell)]);
       total[row_of(cell)] += scores.cells[cell];
@@ -56,6 +59,7 @@ struct Softmax {
   template <typename Sums>
   __device__ void finish(Sums& sums) {
     float share[2] = {1 / sum_of_row(total[0]), 1 / sum_of_row(total[1])};
+#pragma unroll
     for (int cell = 0; cell < sums.COUNT; ++cell) sums.cells[cell] *= share[row_of(cell)];
   }
 };

@@ -74,12 +74,14 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // The first product: each query with each key.
     Sums<TILE> scores = {};
     begin_products(scores);
+#pragma unroll
     for (int col = 0; col < WIDTH; col += 16)
       start_product_with_transpose(scores, shared->queries.at(warpgroup * 64, col),
                                    stage.keys.at(0, col));
     wait_for_products(scores);
 
     // A key outside the window gets a weight of 0.
+#pragma unroll
     for (int cell = 0; cell < scores.COUNT; ++cell) {
       int query = blockIdx.x * TILE + warp * 16 + scores.row(cell);
       int key = step * TILE + scores.col(cell);
@@ -90,6 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     // The second: the weights with the values. They are in the right lanes already.
     Factor<TILE> weights(scores);
     begin_products(sums);
+#pragma unroll
     for (int key = 0; key < TILE; key += 16)
       start_product(sums, weights.at(key), stage.values.at(key, 0));
     wait_for_products(sums);
