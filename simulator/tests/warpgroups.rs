@@ -233,6 +233,7 @@ fn what_the_assembler_would_refuse_is_refused() {
         ("sm_90a", "sm_90", "needs the target sm_90a"),
         ("m64n8k16", "m32n8k16", "64 rows"),
         ("m64n8k16", "m64n8k32", "32 bytes"),
+        ("bf16.bf16", "bf16.f16", "no such types"),
         ("m64n8k16", "m64n16k16", "a list of 8 registers"),
         ("0, 1, 1, 0, 0", "0, 2, 1, 0, 0", "1 or -1"),
         ("0, 1, 1, 0, 0", "0, 1, 1", "count of operands"),
@@ -250,4 +251,6 @@ fn what_is_not_modelled_is_named() {
         let found = problems(&[(old, new)]);
         assert!(matches!(&found[..], [Problem::Unsupported(it)] if it.contains(new)), "{found:?}");
     }
+    let odd = "wmma.mma.sync.aligned.row.col.m12n4k4.f32.f32 {%d0, %d1}, {%a0}, {%a0}, {%a0, %a1};";
+    assert!(matches!(problems(&[(FENCE, odd)])[..], [Problem::Unsupported(_)]));
 }

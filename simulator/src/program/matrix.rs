@@ -97,7 +97,8 @@ impl Fragment {
         let fits =
             held == cells || layout == Layout::InTurn && held > cells && fragment.registers <= 8;
         let is_number = ty.bits >= 8 && !ty.is_pair();
-        (is_number && fits && (0..fragment.per_lane()).all(is_inside)).then_some(fragment)
+        (is_number && fits && cells.is_multiple_of(WARP) && (0..fragment.per_lane()).all(is_inside))
+            .then_some(fragment)
     }
 }
 

@@ -124,9 +124,7 @@ impl Builder<'_> {
         options: &[Written],
     ) -> Decoded<AsyncProduct> {
         let [m, n, k] = supported(opcode.take_with(shape))?;
-        let [type_of_sums, type_a, type_b] = [(); 3].map(|()| opcode.take_with(element));
-        let (type_of_sums, type_a, type_b) =
-            (supported(type_of_sums)?, supported(type_a)?, supported(type_b)?);
+        let [type_of_sums, type_a, type_b] = types(opcode)?;
         require(
             m == WARPS_OF_A_GROUP * ROWS_OF_A_WARP && n.is_multiple_of(8),
             "`wgmma` has 64 rows, and its columns are a multiple of 8",
@@ -195,6 +193,22 @@ impl Options {
         )?;
         Ok(Self { is_negated: scales[0] != scales[1], transposed: transposed.map(|it| it == 1) })
     }
+}
+
+/// The types of the sums, of A and of B.
+fn types(opcode: &mut Opcode) -> Decoded<[Type; 3]> {
+    let mut next = || supported(opcode.take_with(|word| Some((word, element(word)?))));
+    let types = [next()?, next()?, next()?];
+    let go_together = matches!(
+        types.map(|(word, _)| word),
+        ["f16" | "f32", "f16", "f16"]
+            | ["f32", "bf16", "bf16"]
+            | ["f32", "tf32", "tf32"]
+            | ["f16" | "f32", "e4m3" | "e5m2", "e4m3" | "e5m2"]
+            | ["s32", "s8" | "u8", "s8" | "u8"]
+    );
+    require(go_together, "`wgmma` has no such types of the sums, of A and of B")?;
+    Ok(types.map(|(_, ty)| ty))
 }
 
 /// Floats of 8 bits stand alone only in a matrix. Elsewhere they come in pairs.
