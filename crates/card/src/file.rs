@@ -24,19 +24,8 @@ const H100: &str = include_str!("../cards/nvidia-h100-80gb-hbm3.json");
 const H200: &str = include_str!("../cards/nvidia-h200.json");
 
 static BUILT_IN: LazyLock<[(&str, Card); 2]> = LazyLock::new(|| {
-    let read = |text| Card::from_json(text).expect("a test reads these files");
-    let [mut h100, h200] = [H100, H200].map(read);
-    // The two are one chip, at one clock. Only the H200's tensor cores have been measured.
-    let Measured { mma_cycles, mma_latency_cycles, wgmma_cycles, wgmma_latency_cycles, .. } =
-        h200.measured;
-    h100.measured = Measured {
-        mma_cycles,
-        mma_latency_cycles,
-        wgmma_cycles,
-        wgmma_latency_cycles,
-        ..h100.measured
-    };
-    [("h100", h100), ("h200", h200)]
+    let files = [("h100", H100), ("h200", H200)];
+    files.map(|(name, text)| (name, Card::from_json(text).expect("a test reads these files")))
 });
 
 /// All that is known about a card. `episodes calibrate` writes it as JSON.

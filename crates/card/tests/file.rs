@@ -23,7 +23,7 @@ fn a_card_file_reads_back_and_a_bad_one_is_named() {
 
 #[test]
 fn a_file_of_version_1_opens_and_says_nothing_of_tensor_cores() {
-    let text = include_str!("../cards/nvidia-h100-80gb-hbm3.json");
+    let text = include_str!("released/nvidia-h100-80gb-hbm3.json");
     let stored: serde_json::Value = serde_json::from_str(text).unwrap();
     let read = serde_json::json!(Card::from_json(text).unwrap());
     assert_eq!(stored["format_version"], 1);
@@ -31,5 +31,4 @@ fn a_file_of_version_1_opens_and_says_nothing_of_tensor_cores() {
         assert_eq!(read["measured"][name].as_f64(), value.as_f64(), "{name}");
     }
     assert!(read["measured"].get("mma_cycles").is_none());
-    assert!(Card::h100().measured.mma_cycles.is_some());
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The error on other people's kernels, which no rule of the model came from: `timings/public.csv`.
-pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 9, nine_in_ten_percent: 20 };
+/// The error on other people's kernels, each when the model first met it: `timings/public.csv`.
+pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 7, nine_in_ten_percent: 15 };
 
 /// How far estimates have been from measured times, in percent of those, rounded up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -31,7 +31,7 @@ pub struct Timed {
     pub h100_estimate_us: Option<f64>,
     /// The estimate of the second.
     pub h200_estimate_us: Option<f64>,
-    /// Whether the estimate for the H200 says that it may be far off.
+    /// Whether the estimate says that it may be far off.
     pub has_caveat: bool,
 }
 

@@ -33,7 +33,7 @@ pub(super) fn last_words(has_caveats: bool) -> String {
             .into()
     } else {
         format!(
-            "On public kernels that\nthe model was not made with, half of the estimates were within \
+            "On public kernels that\nwere new to the model, half of the estimates were within \
              {median_percent}% of the measured time, and 9 in 10 within {nine_in_ten_percent}%."
         )
     };

@@ -42,7 +42,7 @@ fn a_product_that_needs_the_last_one_waits_for_it() {
 
 #[test]
 fn a_card_with_no_speed_for_them_gives_no_number() {
-    let version_1 = include_str!("../../../card/cards/nvidia-h100-80gb-hbm3.json");
+    let version_1 = include_str!("../../../card/tests/released/nvidia-h100-80gb-hbm3.json");
     let error = try_on(&Card::from_json(version_1).unwrap(), "halves", 32).unwrap_err().to_string();
     assert!(
         error.contains("the speed of `mma`") && error.contains("episodes calibrate"),
