@@ -32,7 +32,7 @@ function run(command) {
   const words = command
     .split(" ")
     .slice(1)
-    .map((word) => (word === "mine.cu" ? mine : word));
+    .map((word) => (word === "mine.cu" ? mine : word.replaceAll('"', "")));
   const { error, status, stdout, stderr } = spawnSync(EPISODES, words, {
     cwd: ROOT,
     encoding: "utf8",

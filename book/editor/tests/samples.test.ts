@@ -42,7 +42,9 @@ for (const sample of samples) {
   } else {
     test(`${id} is sound, unless it says that it is not`, () => {
       for (const { options, estimate } of launches) {
-        const kernel = { main, files, options, estimate, prepared };
+        // A reference takes most of the time, and the test of parity compares the outputs.
+        const quick = options.replace(/--expect \S+\.cu/, "--expect nothing");
+        const kernel = { main, files, options: quick, estimate, prepared };
         const { check, text } = engine.ask("check", { kernel });
         assert.equal(check.verdict === "ok", !files[main]?.includes("wrong on purpose"), text);
       }
