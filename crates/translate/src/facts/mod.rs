@@ -94,7 +94,7 @@ impl<'a> Facts<'a> {
     }
 
     /// With no optimiser, every access must happen just as the text says.
-    fn is_optimised(&self) -> bool {
+    pub fn is_optimised(&self) -> bool {
         self.function.attributes.iter().all(|it| it != "optnone")
     }
 

@@ -1,7 +1,7 @@
 //! Inline assembly. Its text goes into the PTX unread, with registers in place of its operands.
 
 use super::Lowerer;
-use crate::ir::{Type, Value};
+use crate::ir::{Kind, Operation, Space, Type, Value};
 use crate::ptx::{Class, Operand, Register};
 use crate::{Result, refusal};
 
@@ -31,6 +31,14 @@ impl<'a> Lowerer<'a> {
         }
         let mut reads = Vec::new();
         for (constraint, argument) in inputs.into_iter().zip(arguments) {
+            let is_a_sum = text.contains("wgmma.mma_async") && constraint.parse::<u32>().is_ok();
+            if is_a_sum && self.is_left_in_local_memory(argument) {
+                // They would be stored while `wgmma` still works on them, which looks like a race.
+                return Err(refusal(
+                    "a `wgmma` whose sums are not in registers (put `#pragma unroll` on each loop \
+                     over them)",
+                ));
+            }
             reads.push(self.input(constraint, argument, &writes)?);
         }
         if !text.trim().is_empty() {
@@ -40,6 +48,14 @@ impl<'a> Lowerer<'a> {
         Ok(results
             .map(|(it, part)| self.resize(it.into(), it.class, Class::of(&part.ty)))
             .collect())
+    }
+
+    fn is_left_in_local_memory(&self, value: &'a Value) -> bool {
+        let Some(Operation { kind: Kind::Load, operands, .. }) = self.facts.definition(value)
+        else {
+            return false;
+        };
+        self.facts.is_optimised() && self.facts.space(&operands[0]) == Space::Local
     }
 
     fn input(

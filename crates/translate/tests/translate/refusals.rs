@@ -20,6 +20,12 @@ fn each_refusal_names_its_cause() {
         ("%a = load i8, ptr addrspace(7) null, align 1", "address space 7"),
         ("%a = load <8 x i1>, ptr %in, align 1", "a vector of 1-bit integers"),
         (r#"call void asm "", "r"(ptr %in)"#, "\"r\" of 64 bits"),
+        (
+            r#"%sums = alloca [2 x float], align 4
+               %sum = load float, ptr %sums, align 4
+               %next = call float asm "wgmma.mma_async {$0};", "=f,0"(float %sum)"#,
+            "#pragma unroll",
+        ),
         (r#"call void asm "", "*m"(ptr %in)"#, "\"*m\""),
     ] {
         let refusal = translated(&kernel(body)).unwrap_err().to_string();
