@@ -20,7 +20,7 @@ use crate::kernels::Saved;
 /// Where a reader's own recordings are.
 const OWN_RESULTS: &str = "benches/results";
 /// The results that the prose is about, in the order of `Record::built_in`.
-const REFERENCES: [&str; 2] = ["nvidia-h100-80gb-hbm3.json", "part-two/nvidia-h100-80gb-hbm3.json"];
+const REFERENCES: [&str; 2] = ["nvidia-h100-80gb-hbm3.json", "part-two/nvidia-h200.json"];
 
 pub struct Evidence {
     pub root: PathBuf,

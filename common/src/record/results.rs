@@ -13,7 +13,7 @@ use crate::{Episode, Experiment, Sheet, Variant};
 
 const FORMAT_VERSION: u64 = 1;
 const H100: &str = include_str!("../../recordings/results/nvidia-h100-80gb-hbm3.json");
-const PART_TWO: &str = include_str!("../../recordings/results/part-two/nvidia-h100-80gb-hbm3.json");
+const PART_TWO: &str = include_str!("../../recordings/results/part-two/nvidia-h200.json");
 
 /// Everything measured on one card in one run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
