@@ -22,6 +22,8 @@ const JUMP_LATENCY: f64 = 12.0;
 const ROUTINE_LATENCY: f64 = 30.0;
 const SLOW_DIVISION_LATENCY: f64 = 270.0;
 const BARRIER_LATENCY: f64 = 14.0;
+/// The measured wait for a `wgmma` has the rest of its loop in it, which is scheduled here anyway.
+const LOOP_AROUND_A_WGMMA: f64 = 36.0;
 /// The assembler spreads other work out between `mma`s, so it goes on while they wait in line.
 const LONGEST_QUEUE_OF_PRODUCTS: f64 = 200.0;
 /// It has too few registers to move work on floats up any further than this.
@@ -229,7 +231,8 @@ impl<'a> Warp<'a> {
             sm.units.banks.join(self.clock, op.price.passes);
             let ends = ends.max(sm.units.banks.free_at);
             self.clock += op.price.cycles_in_a_warp();
-            self.products.add(Ready::at(ends + measured.wgmma_latency_cycles.unwrap_or(0.0)));
+            let latency = measured.wgmma_latency_cycles.unwrap_or(0.0) - LOOP_AROUND_A_WGMMA;
+            self.products.add(Ready::at(ends + latency.max(0.0)));
             return self.start;
         }
         self.clock =
