@@ -14,8 +14,6 @@ const FULL: f64 = 75.0;
 /// For these the profiler shows only L2 as full. But episode 04's tile, held to as few bytes in
 /// flight, is just as slow, so the estimate must blame those instead.
 const SHORT_OF_BYTES_IN_FLIGHT: [&str; 2] = ["halves, one by one", "bytes, one by one"];
-/// An H100 loses half of this kernel's rows from L2 between its passes, and the model does not.
-const KNOWN_MISS: &str = "softmax, running maximum";
 
 fn variants() -> impl Iterator<Item = (&'static Episode, &'static Variant)> {
     series::SERIES.iter().flat_map(|&it| it.variants().iter().map(move |&variant| (it, variant)))
@@ -102,10 +100,8 @@ fn each_kernel_of_part_two_is_estimated_within_20_percent_of_its_recorded_time()
             // No model can tell the order in which a card runs blocks that wait for each other.
             let mut doubts = estimates.iter().filter_map(|it| it.caveats.first());
             let doubt = doubts.find(|caveat| caveat.cause != Cause::BlocksWait);
-            let is_known_miss = (variant.name(), card) == (KNOWN_MISS, Card::h100());
-            let most = if is_known_miss { 21.0 } else { 20.0 };
             println!("{percent:+4.0}%  {}", variant.name());
-            if percent.abs() > most || doubt.is_some() {
+            if percent.abs() > 20.0 || doubt.is_some() {
                 misses.push((variant.name(), percent, doubt.copied()));
             }
             compared += 1;
