@@ -5,6 +5,13 @@ import math
 import random
 
 ELEMENT_BYTES = [1, 2, 2, 4, 4, 8]
+CASTS = [
+    (4, "float32 to bfloat16"),
+    (2, "float16 to float32"),
+    (2, "bfloat16 to float8_e4m3fn"),
+    (4, "float32 to float8_e4m3fn"),
+    (2, "float16 to bfloat16"),
+]
 RANKS = [2, 3, 3, 4, 4, 5, 6, 8]
 
 
@@ -15,10 +22,10 @@ def side(dice: random.Random, about: float) -> int:
     return dice.choice([length, length, power_of_two, max(2, 8 * round(length / 8))])
 
 
-def draw(dice: random.Random, least_mb: int, most_mb: int) -> str:
+def draw(dice: random.Random, least_mb: int, most_mb: int, sizes: list[int]) -> str:
     """One workload, without its name."""
     while True:
-        size, rank = dice.choice(ELEMENT_BYTES), dice.choice(RANKS)
+        size, rank = dice.choice(sizes), dice.choice(RANKS)
         weights = [dice.random() + 0.15 for _ in range(rank)]
         cells = math.exp(dice.uniform(math.log(least_mb), math.log(most_mb))) * 1e6 / size
         shape = [side(dice, cells ** (weight / sum(weights))) for weight in weights]
@@ -31,13 +38,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["seed", "count", "least_mb", "most_mb"]:
         parser.add_argument(name, type=int)
+    parser.add_argument("--casts", action="store_true", help="give them five casts in turn")
     arguments = parser.parse_args()
     if not 0 < arguments.least_mb < arguments.most_mb:
         parser.error("make least_mb above 0, and most_mb above that")
     dice = random.Random(arguments.seed)
-    print("name,bytes,shape,axes")
+    print("name,bytes,shape,axes" + (",cast" if arguments.casts else ""))
     for number in range(1, arguments.count + 1):
-        print(f"d{number},{draw(dice, arguments.least_mb, arguments.most_mb)}")
+        size, cast = CASTS[number % len(CASTS)]
+        sizes, ending = ([size], f",{cast}") if arguments.casts else (ELEMENT_BYTES, "")
+        print(f"d{number},{draw(dice, arguments.least_mb, arguments.most_mb, sizes)}{ending}")
 
 
 if __name__ == "__main__":

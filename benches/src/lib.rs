@@ -2,3 +2,5 @@
 
 pub mod cublas;
 pub mod fingerprint;
+mod table;
+pub mod workload;

@@ -29,6 +29,8 @@ pub struct Board {
     rows: Vec<Workload>,
     /// Whether any row is of older code.
     older: bool,
+    /// Whether some peers' figures were kept from an earlier run.
+    kept: bool,
     /// The library, the best peer of each row, and then each peer.
     summaries: Vec<Summary>,
 }
@@ -80,6 +82,7 @@ impl Board {
             }
             Ok(Self {
                 older,
+                kept: about.get("kept").is_some(),
                 card: text("/card/name").context("its JSON names no card")?,
                 date: text("/date").context("its JSON has no date")?,
                 summaries: summarize(&rows),

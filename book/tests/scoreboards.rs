@@ -61,3 +61,11 @@ fn a_chart_marks_just_the_figures_of_older_code() {
     let chart = expand_with(page, columns, rows, &fields);
     assert!(chart.contains("8 x 8, 4 B †") && !chart.contains("8 x 9, 4 B †"), "{chart}");
 }
+
+#[test]
+fn the_chapter_says_when_the_peers_are_from_an_earlier_run() {
+    let (chapter, columns) = (include_str!("../templates/library.md"), "bytes,batch,rows,cols");
+    let (row, words) = ("4,1,8,9,1000,,91,,,,95\n", "from an earlier run");
+    assert!(!expand(chapter, columns, row).contains(words));
+    assert!(expand_with(chapter, columns, row, r#""kept": {"torch": "yesterday"},"#).contains(words));
+}

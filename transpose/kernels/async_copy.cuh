@@ -8,33 +8,24 @@
   "{ .reg .b32 w<4>; ld.global.L2::128B.v4.u32 {w0, w1, w2, w3}, [%1]; " \
   "st.shared.v4.u32 [%0], {w0, w1, w2, w3}; }"
 
-#define COPY_PTX(cache, bytes)                                                       \
-  FROM_SM_80 "cp.async." #cache ".shared.global.L2::" #bytes "B [%0], [%1], 16;\n\t" \
+#define COPY_PTX(bytes)                                                      \
+  FROM_SM_80 "cp.async.ca.shared.global.L2::" #bytes "B [%0], [%1], 16;\n\t" \
   BEFORE_SM_80 LOAD_AND_STORE_PTX
 
 // Starts to copy a vector. The data passes through no register, so many can be in flight.
 //
-// TWO_LINES is for rows that start anywhere. Those also go through L1 (`ca`, not `cg`), which joins
-// the two halves of a sector into one request even if they go to different sectors here.
+// It goes through L1 (`ca`, not `cg`), which joins the two halves of a sector into one request even
+// if they go to different sectors here.
 template <Prefetch PREFETCH>
 __device__ void start_copy(uint4* to_shared, const void* from) {
   u32 to = __cvta_generic_to_shared(to_shared);
   if constexpr (PREFETCH == ONE_LINE)
-    asm volatile(COPY_PTX(cg, 128) : : "r"(to), "l"(from) : "memory");
+    asm volatile(COPY_PTX(128) : : "r"(to), "l"(from) : "memory");
   else
-    asm volatile(COPY_PTX(ca, 256) : : "r"(to), "l"(from) : "memory");
+    asm volatile(COPY_PTX(256) : : "r"(to), "l"(from) : "memory");
 }
 
 // Waits for all the copies that this thread has started. Other threads need a barrier too.
 __device__ inline void wait_for_copies() {
   asm volatile(FROM_SM_80 "cp.async.wait_all;" ::: "memory");
-}
-
-// Makes a group of the copies that this thread has started since its last group. It may be empty.
-__device__ inline void end_group_of_copies() {
-  asm volatile(FROM_SM_80 "cp.async.commit_group;" ::: "memory");
-}
-
-__device__ inline void wait_for_all_but_the_last_group() {
-  asm volatile(FROM_SM_80 "cp.async.wait_group 1;" ::: "memory");
 }

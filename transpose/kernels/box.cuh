@@ -1,11 +1,11 @@
 // A BOX is the tile of a tensor: a range of indices along each axis. The host picks the ranges so
 // that the box lies in long RUNS of neighbouring elements, both in the input and in the output.
-// `src/plan/boxes/job.rs` holds the same structs. Sizes are in elements, unless they say bytes.
+// `src/plan/boxes/job.rs` holds the same structs.
 //
 // To turn an image [height][width][3] into [width][height][3], a box of 64 x 64 x 3 is
 //
-//     in the input:   64 runs of 192, one for each y
-//     in the output:  64 runs of 192, one for each x
+//     in the input:   64 runs of 192 cells, one for each y
+//     in the output:  64 runs of 192 cells, one for each x
 //
 // All boxes have the same size, so no kernel needs a guard for the tensor's edges. Where the boxes
 // do not divide an axis, the last one moves back until it fits. It then repeats a little of its
@@ -23,86 +23,97 @@
 
 // An axis along which there are several boxes.
 struct OuterAxis {
-  Offsets stride;  // below 0 in the input, if that is read backwards
-  i64 last_start;  // the index at which the last box starts: 6 in the picture
-  Divisor boxes;   // 3 in the picture
-  u32 step;        // from one box to the next: 4 in the picture
+  Offsets step;   // in bytes, from one box to the next: 4 indices in the picture
+  Offsets back;   // in bytes, by which the last box moves back: 2 indices in the picture
+  Divisor boxes;  // 3 in the picture
+  u32 padding;
 };
 
-// An axis within a box that leads from run to run.
-struct InnerAxis {
-  i64 stride_bytes;
-  Divisor extent;
-  u32 place_step;  // see `find_places` in places.cuh
+// Where a run or a cell lies, counted from the box's corner.
+struct Spot {
+  i64 bytes;  // in the input or in the output
+  u32 both;   // two numbers of 16 bits, so that one sum works out both
+
+  __device__ u32 place() const { return both & 0xffff; }  // in shared memory, in bytes
+  __device__ u32 count() const { return both >> 16; }     // `BoxJob` says what it counts
 };
 
-// How a box lies in one of the buffers.
-struct Runs {
-  int count, length;
-  Divisor vectors_per_run;  // with room for a run that starts inside a vector
-  int axis_count;
-  InnerAxis axes[16];  // the fastest first
+// Gives the spot of a run or a cell from its number. It is a sum of steps and jumps, as an offset
+// is in direct.cu: a step for each number, and a jump whenever an axis comes to its end.
+struct Numbering {
+  struct Jump {
+    i64 bytes;
+    u32 both;
+    u32 reciprocal;  // 2^32 / the numbers from one jump to the next, rounded up
+  };
+
+  i64 step_bytes;
+  u32 step, first;
+  int jump_count, padding;
+  Jump jumps[15];
+
+  __device__ Spot operator[](u32 number) const {
+    Spot spot = {number * step_bytes, first + number * step};
+#pragma unroll 1
+    for (int jump = 0; jump < jump_count; jump++) {
+      u32 times = __umulhi(number, jumps[jump].reciprocal);
+      spot.bytes += times * jumps[jump].bytes;
+      spot.both += times * jumps[jump].both;
+    }
+    return spot;
+  }
 };
 
-// One term of the sum in `find_places`, in places.cuh.
-struct Jump {
-  u32 reciprocal;  // 2^32 / period, rounded up
-  u32 distance;
-};
-
-// Where a box lies.
+// The addresses at which a box starts.
 struct Corner {
-  u64 in, out;    // the addresses at which it starts
-  u32 alignment;  // two boxes with the same one have their cells in the same places
-  bool trims_start, trims_end;
-  bool is_inside;  // whether all its vectors lie wholly within the input
+  u64 in, out;
 };
 
 struct BoxJob {
   static constexpr bool TAKES_TURN = true;  // see `take_turn` in basics.cuh
 
-  i64 in_extent;  // from the input's first element to just past its last
-  i64 in_span;    // the same for one box
-  i64 in_first;   // where the first box starts
-  int boxes, boxes_per_block;
-  Divisor blocks_abreast;
-  int outer_count;
-  int trimmed_axis;  // its number in `outer`, or -1
+  // Which box a block takes.
+  i64 in_first;   // in bytes, where the first box starts
+  i64 in_span;    // in bytes, from a box's corner to just past its last element
+  i64 in_extent;  // in elements, the same for the whole input
+  u32 outer_count, prepares_first;
+  Divisor boxes_per_trimmed_step, boxes_along_trimmed_axis;
   Cast cast;
 
-  // These are for packed.cuh and places.cuh.
-  u32 stage_bytes, prepares_first;
-  u32 teams_log2, swizzle_shift, stagger_shift;
-  u32 first_place, step;
-  int jump_count, padding;
-  Jump jumps[16];
+  // How it lies in shared memory. See stage.cuh.
+  u32 in_run_count, in_run_bytes, loads;
+  Divisor vectors_per_in_run;
+  u32 lists_bytes, gap_shift;
+  Divisor listed_cells;
+  u32 place_per_list;
 
-  Runs in, out;
+  // How it goes out. See slices.cuh.
+  u32 out_run_count, out_run_cells, out_run_steps, stores;
+  Divisor vectors_per_out_run, loose_per_run;
+  u32 teams_log2, stagger_shift;
+  u32 slices_cut_runs, sliced_extent, slice_extent, place_per_slice;
+  i64 bytes_per_slice;
+
+  Numbering in_runs;   // a spot's `count` is the number of its row
+  Numbering cells;     // of one run of the output; the same
+  Numbering out_runs;  // of the first slice; `count` is the index along the sliced axis
   OuterAxis outer[31];
 
-  template <typename Out, typename In>
-  __device__ Corner corner(Out* output, const In* input, int box) const {
-    Corner corner = {};
-    Offsets offsets = {in_first, 0};
+  __device__ Corner corner(const void* output, const void* input) const {
+    Corner corner = {reinterpret_cast<u64>(input) + in_first, reinterpret_cast<u64>(output)};
+    int box = blockIdx.x;
 #pragma unroll 1
     for (int axis = 0; axis < outer_count; axis++) {
       const OuterAxis& along = outer[axis];
-      i64 start = min(i64(u64(u32(box % along.boxes)) * along.step), along.last_start);
-      offsets.in += start * along.stride.in;
-      offsets.out += start * along.stride.out;
-      if (axis == trimmed_axis) {
-        corner.trims_start = start > 0;
-        corner.trims_end = start < along.last_start;
+      u32 index = box % along.boxes;
+      corner.in += index * along.step.in;
+      corner.out += index * along.step.out;
+      if (index == along.boxes.value - 1) {
+        corner.in -= along.back.in;
+        corner.out -= along.back.out;
       }
       box = box / along.boxes;
     }
-    corner.in = reinterpret_cast<u64>(input + offsets.in);
-    corner.out = reinterpret_cast<u64>(output + offsets.out);
-    u32 out_unit = trimmed_axis < 0 ? VECTOR_BYTES : SECTOR_BYTES;
-    corner.alignment = corner.in % VECTOR_BYTES * SECTOR_BYTES + (corner.out & (out_unit - 1));
-    // A run's last vector may be a spare one, which lies wholly past its end.
-    constexpr int V = PER_VECTOR<In>;
-    corner.is_inside = offsets.in >= V && offsets.in + in_span + 2 * V <= in_extent;
     return corner;
   }
 };

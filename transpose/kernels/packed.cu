@@ -2,18 +2,14 @@
 
 #include "packed.cuh"
 
-template <typename T, int MOST_THREADS, int LOADS>
+template <typename T, int MOST_THREADS, typename Out>
 __device__ void packed(T* out, const T* in, const BoxJob& job) {
-  move_boxes<T, T, LOADS, LOADS, false>(out, in, job);
+  move_box<Out, T, false>(out, in, job);
 }
 
-// name, kernel, job, element, most threads, registers, vectors a thread
-ENTRY(packed_1, packed, BoxJob, u8, 512, 104, 4)
-ENTRY(packed_2, packed, BoxJob, u16, 512, 80, 4)
-ENTRY(packed_4, packed, BoxJob, u32, 512, 64, 4)
-
-ENTRY(packed_fine_1, packed, BoxJob, u8, 512, 72, 2)
-ENTRY(packed_fine_2, packed, BoxJob, u16, 512, 48, 2)
-ENTRY(packed_fine_4, packed, BoxJob, u32, 512, 48, 2)
-ENTRY(packed_fine_8, packed, BoxJob, u64, 512, 40, 2)
-ENTRY(packed_fine_16, packed, BoxJob, uint4, 512, 40, 2)
+// name, kernel, job, element, most threads, registers, element of the output
+ENTRY(packed_1, packed, BoxJob, u8, 512, 48, u8)
+ENTRY(packed_2, packed, BoxJob, u16, 512, 40, u16)
+ENTRY(packed_4, packed, BoxJob, u32, 512, 32, u32)
+ENTRY(packed_8, packed, BoxJob, u64, 512, 32, u64)
+ENTRY(packed_16, packed, BoxJob, uint4, 512, 32, uint4)

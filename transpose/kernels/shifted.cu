@@ -1,27 +1,15 @@
 // ragged.cu once more, with the same windows and halo, for elements of 1 and 2 bytes. Its tile is
 // the one in shifted_tile.cuh, which needs far fewer instructions for them.
-//
-// It also turns images, whose pixels have CHANNELS elements that stay together. `row` and `col`
-// then count pixels, and `along` counts the elements of an output row. For 3 channels:
-//
-//     along      0  1  2  3  4  5  6  7 ...
-//     row        0  0  0  1  1  1  2  2
-//     channel    r  g  b  r  g  b  r  g
-//
-// A matrix is an image with one channel, where `along` and `row` are the same.
 
 #include "edges.cuh"
 #include "shifted_tile.cuh"
 
-template <typename T, int THREADS, int ROWS, int COLS, int CHANNELS>
+template <typename T, int THREADS, int ROWS, int COLS>
 struct ShiftedTileWithHalo {
   static constexpr int V = PER_VECTOR<T>, SECTOR = PER_SECTOR<T>;
-  // Enough rows for a sector of the output, and a multiple of V.
-  static constexpr int HALO = CHANNELS == 1 ? SECTOR : V;
-  using Staged = ShiftedTile<T, HALO, ROWS, COLS * CHANNELS>;
-
-  // On the way out, a column has a team of lanes for each channel.
-  static constexpr int LANES = Staged::TEAM * CHANNELS, COLS_AT_ONCE = THREADS / LANES;
+  static constexpr int HALO = SECTOR;
+  using Staged = ShiftedTile<T, HALO, ROWS, COLS>;
+  static constexpr int TEAM = Staged::TEAM, COLS_AT_ONCE = THREADS / TEAM;
 
   Staged staged;
 
@@ -34,8 +22,7 @@ struct ShiftedTileWithHalo {
     Shifts<T> shifts(in, starts);
     int top_row = int(threadIdx.x / Staged::VECTORS_ACROSS) - HALO;
     int col = threadIdx.x % Staged::VECTORS_ACROSS * V - shifts[top_row];
-    int length = tile.cols * CHANNELS;
-    if (HALO + top_row >= ROWS_APART || col >= length) return;
+    if (HALO + top_row >= ROWS_APART || col >= tile.cols) return;
 
     const T* from = in + starts[top_row] + col;
     int top = Staged::place(shifts, top_row, col);
@@ -49,23 +36,13 @@ struct ShiftedTileWithHalo {
         *to = load_part(from, in, extent).bits;
       from += ROWS_APART * starts.pitch;
     };
-    if (are_inside(in, extent, starts[first_row], starts[tile.rows - 1] + length)) {
+    if (are_inside(in, extent, starts[first_row], starts[tile.rows - 1] + tile.cols)) {
 #pragma unroll
       for (int rows_on = 0; rows_on < HALO + ROWS; rows_on += ROWS_APART) copy(rows_on, true);
     } else {
 #pragma unroll 1
       for (int rows_on = 0; rows_on < HALO + ROWS; rows_on += ROWS_APART) copy(rows_on, false);
     }
-  }
-
-  // The staircase of the vector that starts at `along`, in the output's row `col`.
-  __device__ static Staircase<T> staircase(Shifts<T> shifts, u32 out_pitch, int col, int along) {
-    u32 stagger = CHANNELS == 1 ? Staged::stagger(out_pitch) : 0;  // it does not help pixels
-    return Staged::staircase(stagger, [&](int index) {
-      u32 from_top = HALO * CHANNELS + along + index;
-      int row = from_top / CHANNELS - HALO, channel = from_top % CHANNELS;
-      return Staged::place(shifts, row, col * CHANNELS + channel);
-    });
   }
 
   // Waits for the tile, and writes each column's window.
@@ -75,9 +52,11 @@ struct ShiftedTileWithHalo {
     constexpr int COLS_APART = COLS_AT_ONCE > SECTOR ? COLS_AT_ONCE : SECTOR;
 #pragma unroll
     for (int first_team = 0; first_team < COLS_APART; first_team += COLS_AT_ONCE) {
-      int col = Staged::column_of_team(first_team + threadIdx.x / LANES);
-      int along = threadIdx.x % LANES * V - misalignment(out, starts[col], SECTOR);
-      Staircase<T> stairs = staircase(shifts, starts.pitch, col, along);
+      int col = Staged::column_of_team(first_team + threadIdx.x / TEAM);
+      int row = threadIdx.x % TEAM * V - misalignment(out, starts[col], SECTOR);
+      Staircase<T> stairs = Staged::staircase(Staged::stagger(starts.pitch), [&](int index) {
+        return Staged::place(shifts, row + index, col);
+      });
       if (first_team == 0) {
         wait_for_copies();
         __syncthreads();  // a thread drains what others filled
@@ -86,34 +65,29 @@ struct ShiftedTileWithHalo {
       for (int cols_on = 0; cols_on < COLS; cols_on += COLS_APART) {
         if (col + cols_on >= tile.cols) break;
 #pragma unroll
-        for (int rows_on = 0; rows_on < ROWS; rows_on += Staged::TEAM * V)
-          store_within<KEEP>(out + starts.below(col, cols_on), along + rows_on * CHANNELS,
-                             first_row * CHANNELS, tile.rows * CHANNELS,
-                             staged.read(stairs, rows_on, cols_on * CHANNELS));
+        for (int rows_on = 0; rows_on < ROWS; rows_on += TEAM * V)
+          store_within<KEEP>(out + starts.below(col, cols_on), row + rows_on, first_row, tile.rows,
+                             staged.read(stairs, rows_on, cols_on));
       }
     }
   }
 };
 
-template <typename T, int THREADS, int ROWS, int COLS, int CHANNELS, Keep KEEP>
+template <typename T, int THREADS, int ROWS, int COLS, Keep KEEP>
 __device__ void shifted(T* out, const T* in, const Job& job) {
-  __shared__ ShiftedTileWithHalo<T, THREADS, ROWS, COLS, CHANNELS> staged;
+  __shared__ ShiftedTileWithHalo<T, THREADS, ROWS, COLS> staged;
   Tile tile = find_tile(job);
-  EvenRows from = {job.in.offset(tile.matrix, tile.row, tile.col * CHANNELS), job.in.pitch};
-  EvenRows to = {job.out.offset(tile.matrix, tile.col, tile.row * CHANNELS), job.out.pitch};
+  EvenRows from = {job.in.offset(tile.matrix, tile.row, tile.col), job.in.pitch};
+  EvenRows to = {job.out.offset(tile.matrix, tile.col, tile.row), job.out.pitch};
   int first_row = tile.row == 0 ? 0 : -int(job.halo);  // a matrix has nothing above its top
 
   staged.start_filling(in, job.in_extent, from, first_row, tile);
   staged.template drain<KEEP>(out, to, Shifts<T>(in, from), first_row, tile);
 }
 
-// name, kernel, job, element, threads, registers, rows, columns, channels, how L2 keeps the output
-ENTRY(shifted_1, shifted, Job, u8, 256, 64, 256, 128, 1, DROP_FIRST)
-ENTRY(shifted_2, shifted, Job, u16, 256, 48, 128, 96, 1, DROP_FIRST)
+// name, kernel, job, element, threads, registers, rows, columns, how L2 keeps the output
+ENTRY(shifted_1, shifted, Job, u8, 256, 64, 256, 128, DROP_FIRST)
+ENTRY(shifted_2, shifted, Job, u16, 256, 48, 128, 96, DROP_FIRST)
 
-ENTRY(shifted_cached_1, shifted, Job, u8, 256, 48, 128, 128, 1, AS_USUAL)
-ENTRY(shifted_cached_2, shifted, Job, u16, 256, 40, 128, 64, 1, AS_USUAL)
-
-ENTRY(pixels_1, shifted, Job, u8, 384, 56, 128, 96, 3, AS_USUAL)
-ENTRY(pixels_2, shifted, Job, u16, 384, 40, 64, 64, 3, AS_USUAL)
-ENTRY(pixels_4, shifted, Job, u32, 384, 32, 64, 32, 3, AS_USUAL)
+ENTRY(shifted_cached_1, shifted, Job, u8, 256, 48, 128, 128, AS_USUAL)
+ENTRY(shifted_cached_2, shifted, Job, u16, 256, 40, 128, 64, AS_USUAL)

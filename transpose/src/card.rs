@@ -31,6 +31,17 @@ pub struct Card {
 }
 
 impl Card {
+    /// The one that the prices are fitted to.
+    pub const H200: Self = Self {
+        l2_bytes: 60 << 20,
+        sms: 132,
+        threads_per_sm: 2048,
+        shared_bytes_per_sm: 228 << 10,
+        shared_bytes_per_block: 227 << 10,
+        dram_gbs: 4814,
+        favourite: None,
+    };
+
     pub fn of(context: &CudaContext) -> Result<Self, DriverError> {
         let ask = |attribute| context.attribute(attribute).map(|value| value as usize);
         let kilohertz = ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?;

@@ -265,7 +265,7 @@ impl Transposer {
 
     /// # Safety
     /// As for [`Launcher::launch`].
-    unsafe fn launch(&self, stream: CUstream, plan: Option<Plan>) -> Result<(), Error> {
+    pub(crate) unsafe fn launch(&self, stream: CUstream, plan: Option<Plan>) -> Result<(), Error> {
         let Some(plan) = &plan else { return Ok(()) };
         self.context.bind_to_thread()?;
         // SAFETY: the context is now current, and the caller answers for the rest.

@@ -113,7 +113,7 @@ fn check_permutations<T: DeviceRepr + ValidAsZeroBits>(
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_permutations_of_more_than_2_to_the_32() -> Result<()> {
-    // Pixels; packed, with long and short axes; and then folded, ragged and aligned.
+    // An image, long and short axes, and then folded rows, ragged and aligned.
     check_permutations::<u8>(&[
         (&[40_001, 36_001, 3], &[1, 0, 2]),
         (&[(1 << 32) + 3], &[0]),

@@ -1,11 +1,10 @@
 //! The launch of the direct kernel. `kernels/direct.cu` holds the same structs, and explains them.
 
 use super::boxes::BoxShape;
-use super::cost::prices::{DIRECT_AXIS, DIRECT_ELEMENT, DIRECT_THREAD, DRAM_BYTE_AGAIN, L1_LINE};
-use super::cost::{Effort, Traffic, WARP, resident_blocks};
+use super::cost::{Blocks, Effort, Item, WARP};
 use super::divisor::{Divisor, MOST};
 use super::offers::Offer;
-use super::{AnyJob, Family, Kernel, LINE_BYTES, Plan, SECTOR_BYTES};
+use super::{AnyJob, Family, Kernel, LINE_BYTES, Plan};
 use crate::Operand::{Destination, Source};
 use crate::card::Card;
 use crate::tensor::{Axis, MAX_RANK, Tensor};
@@ -44,7 +43,7 @@ pub fn offer(tensor: &Tensor, card: &Card) -> Option<Offer> {
         src_address: tensor.src_address,
         job: AnyJob::Direct(job(tensor)),
     };
-    Some(Offer { plan, microseconds: effort(tensor, kernel, blocks, card).microseconds(card) })
+    Some(Offer::new(plan, effort(tensor, kernel, blocks, card)))
 }
 
 fn job(tensor: &Tensor) -> DirectJob {
@@ -66,27 +65,15 @@ fn job(tensor: &Tensor) -> DirectJob {
 
 /// The cells of a block, and those of a warp, lie about as they would in a box.
 fn effort(tensor: &Tensor, kernel: Kernel, blocks: usize, card: &Card) -> Effort {
-    let strips = |cells: usize, operand| {
-        let shape = BoxShape::leading(tensor, cells);
-        shape.strips(&shape.runs(operand), operand, tensor.cells() as f32 / shape.cells() as f32)
-    };
-    let [reads, writes] = [Source, Destination].map(|it| strips(kernel.loads_per_block(), it));
-    let mut traffic = Traffic::new(tensor.bytes(), reads, writes, 1);
+    let leading = |cells: usize| BoxShape::new(tensor).covering(Destination, cells as f32);
+    let (cells, warps) = (kernel.loads_per_block(), kernel.threads / WARP);
+    let blocks = Blocks { count: blocks as f32, threads: kernel.threads, shared_bytes: 0 };
+    let mut effort = Effort::new(tensor, kernel, blocks, card);
+    effort.read(leading(cells).strips(Source));
     // Each store is of one element, and the next block fills up the last sector at once.
-    (traffic.partial_sectors, traffic.partial_vectors) = (0.0, 0.0);
-    let unused_bytes = traffic.read_sectors * SECTOR_BYTES as f32 - tensor.bytes() as f32;
-    traffic.wasted = DRAM_BYTE_AGAIN * unused_bytes.max(0.0);
-
-    let per_element = DIRECT_ELEMENT + DIRECT_AXIS * tensor.axes.len() as f32;
-    let per_thread = DIRECT_THREAD + per_element * kernel.loads() as f32;
-    Effort {
-        blocks: blocks as f32,
-        threads: kernel.threads,
-        resident: resident_blocks(kernel, kernel.threads, 0, card),
-        tiles_per_block: 1,
-        preparation: 0.0,
-        instructions: per_thread * (kernel.threads / WARP) as f32,
-        wavefronts: L1_LINE * strips(WARP, Source).touch(LINE_BYTES) / blocks as f32,
-        traffic,
-    }
+    effort.write(leading(cells).strips(Destination), usize::MAX);
+    effort.sweep(|blocks| leading((blocks * cells as f32) as usize), usize::MAX);
+    effort.add(Item::DirectAxis, (warps * kernel.loads() * tensor.axes.len()) as f32);
+    effort.add(Item::DirectLine, leading(WARP).strips(Source).touch(LINE_BYTES) / blocks.count);
+    effort
 }

@@ -36,10 +36,6 @@ impl Folded {
         kernels.filter(|kernel| kernel.percent_full(&self.matrices) >= Some(LEAST_FULL))
     }
 
-    pub fn rank(&self) -> usize {
-        self.row_axes.len() + self.col_axes.len() + self.batch_axes.len()
-    }
-
     /// `None` if a group has no axis, or if a group is too long for the kernels to unfold.
     pub fn new(tensor: &Tensor) -> Option<Self> {
         let (mut row_axes, mut col_axes) = (Axes::new(), Axes::new());

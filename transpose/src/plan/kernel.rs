@@ -1,6 +1,6 @@
 //! The kernels that exist, and the sizes that their `ENTRY` lines in `kernels/` give them.
 
-use Work::{Loads, Tile};
+use Work::{AnyBox, Loads, Tile};
 
 use crate::problem::{ELEMENT_BYTES, Problem};
 
@@ -19,8 +19,6 @@ pub enum Family {
     Shifted,
     /// The same in smaller tiles, within L2.
     ShiftedCached,
-    /// The same for images with three elements to a pixel.
-    Pixels,
     /// Single elements through a padded tile, within L2.
     Plain,
     /// Skinny, with few columns.
@@ -47,10 +45,8 @@ pub enum Family {
     FoldedAligned,
     /// The same, with rows that start anywhere.
     FoldedRagged,
-    /// Any permutation, with short axes packed into a box.
+    /// Any permutation, one box to a block.
     Packed,
-    /// The same with fewer vectors for each thread, and so less to prepare.
-    PackedFine,
     /// The same with a cast, to elements of 1, 2 or 4 bytes.
     CastTo1,
     CastTo2,
@@ -77,6 +73,8 @@ pub enum Work {
     Tile(usize, usize),
     /// What the host chooses, up to this many loads by each thread.
     Loads(usize),
+    /// A box that the host chooses, as large as shared memory allows.
+    AnyBox,
 }
 
 impl Family {
@@ -87,10 +85,7 @@ impl Family {
             &[Self::Aligned, Self::AlignedCached, Self::AlignedFine, Self::FoldedAligned],
         ),
         (include_str!("../../kernels/ragged.ptx"), &[Self::Ragged, Self::FoldedRagged]),
-        (
-            include_str!("../../kernels/shifted.ptx"),
-            &[Self::Shifted, Self::ShiftedCached, Self::Pixels],
-        ),
+        (include_str!("../../kernels/shifted.ptx"), &[Self::Shifted, Self::ShiftedCached]),
         (include_str!("../../kernels/plain.ptx"), &[Self::Plain]),
         (
             include_str!("../../kernels/skinny.ptx"),
@@ -102,7 +97,7 @@ impl Family {
             include_str!("../../kernels/in_place.ptx"),
             &[Self::SwapAligned, Self::SwapAlignedLarge, Self::SwapRagged, Self::SwapRaggedLarge],
         ),
-        (include_str!("../../kernels/packed.ptx"), &[Self::Packed, Self::PackedFine]),
+        (include_str!("../../kernels/packed.ptx"), &[Self::Packed]),
         (include_str!("../../kernels/casting.ptx"), &[Self::CastTo1, Self::CastTo2, Self::CastTo4]),
     ];
 
@@ -133,9 +128,6 @@ impl Family {
             Self::Shifted => ("shifted", &[(256, 64, Tile(256, 128)), (256, 48, Tile(128, 96))]),
             Self::ShiftedCached => ("shifted_cached", &[
                 (256, 48, Tile(128, 128)), (256, 40, Tile(128, 64)),
-            ]),
-            Self::Pixels => ("pixels", &[
-                (384, 56, Tile(128, 96)), (384, 40, Tile(64, 64)), (384, 32, Tile(64, 32)),
             ]),
             Self::FoldedRagged => ("folded_ragged", &[
                 (288, 56, Tile(128, 128)), (288, 40, Tile(128, 64)), (256, 48, Tile(64, 64)),
@@ -182,15 +174,12 @@ impl Family {
                 (512, 64, Tile(64, 64)),
             ]),
             Self::Packed => ("packed", &[
-                (512, 104, Loads(4)), (512, 80, Loads(4)), (512, 64, Loads(4)),
+                (512, 48, AnyBox), (512, 40, AnyBox), (512, 32, AnyBox),
+                (512, 32, AnyBox), (512, 32, AnyBox),
             ]),
-            Self::PackedFine => ("packed_fine", &[
-                (512, 72, Loads(2)), (512, 48, Loads(2)), (512, 48, Loads(2)),
-                (512, 40, Loads(2)), (512, 40, Loads(2)),
-            ]),
-            Self::CastTo1 => ("to_1_from", &[(512, 80, Loads(4)), (512, 64, Loads(4))]),
-            Self::CastTo2 => ("to_2_from", &[(512, 80, Loads(4)), (512, 64, Loads(4))]),
-            Self::CastTo4 => ("to_4_from", &[(512, 56, Loads(2))]),
+            Self::CastTo1 => ("to_1_from", &[(512, 64, AnyBox); 2]),
+            Self::CastTo2 => ("to_2_from", &[(512, 40, AnyBox); 2]),
+            Self::CastTo4 => ("to_4_from", &[(512, 32, AnyBox)]),
         }
     }
 
@@ -242,7 +231,7 @@ impl Kernel {
     pub fn fixed_tile(self) -> Option<(usize, usize)> {
         match self.work {
             Tile(rows, cols) => Some((rows, cols)),
-            Loads(_) => None,
+            Loads(_) | AnyBox => None,
         }
     }
 
@@ -257,20 +246,9 @@ impl Kernel {
     /// The most loads that a thread makes, if the host chooses its tile.
     pub fn loads(self) -> usize {
         match self.work {
-            Tile(..) => 0,
+            Tile(..) | AnyBox => 0,
             Loads(loads) => loads,
         }
-    }
-
-    /// The most stores that a thread makes for a box.
-    pub fn stores(self) -> usize {
-        let dst_bytes = match self.family {
-            Family::CastTo1 => 1,
-            Family::CastTo2 => 2,
-            Family::CastTo4 => 4,
-            _ => self.element_bytes,
-        };
-        self.loads() * dst_bytes / self.element_bytes
     }
 
     pub fn loads_per_block(self) -> usize {

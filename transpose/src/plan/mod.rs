@@ -2,12 +2,12 @@
 //!
 //! `offers` asks each family for a launch, and takes the one with the least `cost`. For matrices,
 //! `choose` has the rules, `tiling` cuts them up and `order` lines the tiles up. A tensor is made
-//! into matrices by `pixels` or `fold`, cut up by `boxes`, or moved cell by cell by `direct`.
+//! into matrices by `fold`, cut up by `boxes`, or moved cell by cell by `direct`.
 
 pub mod boxes;
 pub mod choose;
-mod cost;
-mod direct;
+pub mod cost;
+pub mod direct;
 mod divisor;
 mod fold;
 mod job;
@@ -15,7 +15,6 @@ mod kernel;
 mod matrices;
 pub mod offers;
 mod order;
-mod pixels;
 mod recent;
 mod tiling;
 
@@ -36,6 +35,8 @@ const VECTOR_BYTES: usize = 16;
 const SECTOR_BYTES: usize = 32;
 /// A line of the caches.
 const LINE_BYTES: usize = 128;
+/// DRAM is quickest with whole pairs of lines.
+const PAIR_BYTES: usize = 2 * LINE_BYTES;
 /// With fewer threads than this, an SM cannot hide the latency of its own instructions.
 const LEAST_RESIDENT_THREADS: usize = 768;
 
@@ -64,12 +65,6 @@ pub enum AnyJob {
 }
 
 impl AnyJob {
-    /// How many tiles a block moves in all, and how many it has on their way at once.
-    fn tiles_per_block(&self) -> (usize, usize) {
-        let tiles = if let Self::Boxes(job) = self { job.boxes_per_block as usize } else { 1 };
-        (tiles, tiles.min(2))
-    }
-
     pub fn bytes(&self) -> &[u8] {
         fn bytes_of<T>(job: &T) -> &[u8] {
             // SAFETY: each job is `repr(C)` integers, with its padding written out as fields.
@@ -100,8 +95,7 @@ impl Plan {
             return self;
         }
         let blocks: usize = self.grid.iter().map(|&side| side as usize).product();
-        let (tiles, at_once) = self.job.tiles_per_block();
-        let in_flight = bytes.div_ceil(blocks * tiles) * at_once;
+        let in_flight = bytes.div_ceil(blocks);
         let resident = ((card.bytes_in_flight() + in_flight / 2) / in_flight).max(1);
         // The shifted kernel has little to do while its copies are on their way.
         let has_enough_warps = self.kernel.family == Family::Shifted

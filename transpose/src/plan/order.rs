@@ -41,7 +41,7 @@ impl Order {
             // The grid is half as wide as the matrix.
             return in_bands_of(2 * IN_PLACE_BAND_TILES * tile_cols);
         }
-        if matches!(kernel.family, Family::ShiftedCached | Family::Pixels) {
+        if kernel.family == Family::ShiftedCached {
             return Self::Across { bands: 1 };
         }
         let band_rows = if card.has_fast_dram() { 2 * BAND_ROWS } else { BAND_ROWS };

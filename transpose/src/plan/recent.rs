@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use super::{AnyJob, LINE_BYTES, Plan};
+use super::{AnyJob, PAIR_BYTES, Plan};
 use crate::Error;
 use crate::card::Card;
 use crate::tensor::Tensor;
@@ -24,12 +24,12 @@ impl RecentPlans {
         // A call must not wait either. If another thread has the list, this one does without.
         let Ok(mut plans) = self.0.try_lock() else { return Plan::of_tensor(tensor, card) };
 
-        // The rules ask only where in a line each buffer starts, so a plan suits other buffers too.
+        // A plan depends only on where in two lines each buffer starts, so it suits others too.
         // It also suits any scale, which a program may change with every call.
         let Tensor { src_address, dst_address, cast, .. } = *tensor;
         let key = Tensor {
-            src_address: src_address % LINE_BYTES as u64,
-            dst_address: dst_address % LINE_BYTES as u64,
+            src_address: src_address % PAIR_BYTES as u64,
+            dst_address: dst_address % PAIR_BYTES as u64,
             cast: cast.map(|cast| cast.scale(1.0)),
             ..tensor.clone()
         };

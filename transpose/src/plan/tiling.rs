@@ -1,7 +1,6 @@
 //! How much of the source one block takes, and how much shared memory that needs.
 
 use super::Family::*;
-use super::pixels::CHANNELS;
 use super::{Kernel, LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 use crate::problem::{Placement, Problem};
 
@@ -23,10 +22,6 @@ impl Tiling {
         match (kernel.family, kernel.fixed_tile()) {
             (Ragged | Shifted | ShiftedCached | FoldedRagged, Some((rows, cols))) => {
                 let halo = problem.misalignment(problem.dst, SECTOR_BYTES);
-                Self { halo, ..Self::plain(rows, cols) }
-            }
-            (Pixels, Some((rows, cols))) => {
-                let halo = problem.misalignment(problem.dst, SECTOR_BYTES).div_ceil(CHANNELS);
                 Self { halo, ..Self::plain(rows, cols) }
             }
             (_, Some((rows, cols))) => {

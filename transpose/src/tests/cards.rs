@@ -2,16 +2,8 @@
 
 use crate::card::Card;
 
-pub const H100: Card = Card {
-    l2_bytes: 50 << 20,
-    sms: 132,
-    threads_per_sm: 2048,
-    shared_bytes_per_sm: 228 << 10,
-    shared_bytes_per_block: 227 << 10,
-    dram_gbs: 3352,
-    favourite: None,
-};
-pub const H200: Card = Card { l2_bytes: 60 << 20, dram_gbs: 4814, ..H100 };
+pub const H200: Card = Card::H200;
+pub const H100: Card = Card { l2_bytes: 50 << 20, dram_gbs: 3352, ..H200 };
 pub const T4: Card = Card {
     l2_bytes: 4 << 20,
     sms: 40,

@@ -201,7 +201,7 @@ fn a_second_stream_waits_for_the_first() {
     assert!(first.clone_dtoh(&back).unwrap() == cells);
 }
 
-/// Only a large tensor gets boxes that trim their runs, or blocks of many boxes side by side.
+/// Only a large tensor gets boxes that trim their runs.
 #[test]
 #[ignore = "needs a GPU"]
 fn large_odd_tensors_in_boxes() {

@@ -112,8 +112,8 @@ fn merged_axes_choose_the_family_and_the_size_of_element() {
     for (bytes, shape, axes, expected) in [
         (2, &[16, 4096, 32, 128][..], &[0, 2, 3, 1][..], "aligned_2"),
         (4, &[8191, 8192, 2], &[1, 0, 2], "ragged_8"),
-        (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "pixels_1"),
-        (1, &[16, 1001, 1003, 6], &[0, 2, 1, 3], "pixels_2"),
+        (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "packed_1"),
+        (1, &[16, 1001, 1003, 6], &[0, 2, 1, 3], "packed_2"),
         (4, &[512, 512, 512], &[2, 1, 0], "folded_aligned_4"),
         (2, &[601, 513, 777], &[2, 1, 0], "folded_ragged_2"),
         (2, &[2, 197, 12, 64], &[0, 2, 1, 3], "direct_16"),
@@ -253,20 +253,15 @@ fn check_launch(case: &impl Checkable, cells: usize) -> Result<(), TestCaseError
             job.tile_matrices as usize * (job.tile_rows.value * job.tile_cols.value) as usize
         }
         AnyJob::Boxes(job) => {
-            let runs = job.dst.count;
-            let loads = (job.src.count * job.src.vectors_per_run.value) as usize;
-            let stores = runs.next_multiple_of(1 << job.teams_log2) * job.dst.vectors_per_run.value;
-            prop_assert!(loads <= plan.threads * plan.kernel.loads(), "{plan:?}");
-            prop_assert!(stores as usize <= plan.threads * plan.kernel.stores(), "{plan:?}");
-            (runs * job.dst.length * job.boxes_per_block) as usize
+            let slices = match job.slices_cut_runs {
+                0 => job.sliced_extent.div_ceil(job.slice_extent),
+                _ => 1,
+            };
+            (job.dst_run_count * slices * job.dst_run_cells) as usize
         }
         AnyJob::Direct(_) => plan.threads * plan.kernel.loads(),
     };
-    let per_block = match plan.kernel.family {
-        Family::Pixels => 3 * per_block,
-        family if family.swaps_tiles() => 2 * per_block,
-        _ => per_block,
-    };
+    let per_block = if plan.kernel.family.swaps_tiles() { 2 * per_block } else { per_block };
     let blocks: usize = plan.grid.iter().map(|&side| side as usize).product();
     prop_assert!(blocks * per_block * plan.kernel.element_bytes >= cells * call.bytes, "{plan:?}");
     Ok(())

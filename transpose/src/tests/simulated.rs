@@ -1,7 +1,7 @@
 //! The real kernels on the simulator, which also finds races, stray accesses and undefined bytes.
 
-use std::cell::Cell;
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use proptest::collection::vec;
@@ -11,10 +11,11 @@ use simulator::{Access, Launch, Memory, Module, Outcome, Space};
 use super::call::{Call, Checkable, Device};
 use super::cards::NO_CACHE;
 use super::case::Case;
+use super::formats::every_cast;
 use super::suite::{self, edges::one_of_each_family};
 use super::tensor_case::TensorCase;
-use crate::plan::boxes::{Boxes, Recipe};
-use crate::plan::{Family, Kernel, Order, Plan};
+use crate::plan::boxes::{Recipe, Turn};
+use crate::plan::{AnyJob, Family, Kernel, Order, Plan};
 use crate::problem::ELEMENT_BYTES;
 use crate::ptx::{HOPPER, OLDEST_CARD, fitted};
 
@@ -231,25 +232,58 @@ fn every_card_rounds_as_pytorch_does() {
 /// The prices favour few kinds of box for a tensor that is small enough to simulate.
 #[test]
 fn boxes_of_any_recipe() {
-    let recipes = (any::<bool>(), 6..9u32, 6..10u32, 0..8u32, any::<bool>(), 1..6usize);
-    let with_trims = Cell::new(0);
-    for bytes in ELEMENT_BYTES {
-        let long_sides = vec(prop_oneof![2..9usize, 30..400usize], 2..=3);
+    let turns = prop_oneof![Just(Turn::AtOnce), Just(Turn::AfterOneAxis), Just(Turn::Never)];
+    let choices = (10..16u32, 5..11u32, 0..8u32, any::<bool>(), 1..6usize, turns);
+    let recipes = choices.prop_map(|(size, run, cut, trims, warps, turn)| Recipe {
+        box_bytes: 1 << size,
+        run_bytes: 1 << run,
+        cut_bytes: 1 << cut,
+        trims,
+        threads: 32 * warps,
+        turn,
+    });
+    let moves = ELEMENT_BYTES.map(|bytes| (bytes, None, 40));
+    let casts = every_cast().into_iter().map(|cast| (cast.from.bytes(), Some(cast), 3));
+    let seen = RefCell::new(BTreeSet::new());
+    for (seed, (bytes, cast, count)) in (0..).zip(moves.into_iter().chain(casts)) {
+        let long_sides = vec(prop_oneof![2..9usize, 30..400usize, Just(96)], 2..=3);
         let dense = long_sides.prop_flat_map(move |shape| suite::tensors::shuffled(bytes, shape));
         let cases = prop_oneof![dense.boxed(), suite::views::between_views(bytes).boxed()];
-        suite::for_cases(24, 1, (cases, recipes.clone()), |(case, choices)| {
-            let (is_fine, threads, run, cut, trims, per_block) = choices;
+        suite::for_cases(count, seed, (cases, recipes.clone()), |(case, recipe)| {
             let planner: Planner = &|call, src, dst| {
                 let tensor = call.tensor_at(src, dst)?;
-                let usual = Family::Packed.kernel(tensor.element_bytes).filter(|_| !is_fine);
-                let kernel = usual.or(Family::PackedFine.kernel(tensor.element_bytes))?;
-                let (threads, run_bytes, cut_bytes) = (1 << threads, 1 << run, 1 << cut);
-                let shape = Recipe { kernel, threads, run_bytes, cut_bytes, trims }.make(&tensor);
-                with_trims.set(with_trims.get() + usize::from(shape.overlap.is_some()));
-                Some(Boxes { per_block, ..Boxes::new(shape, kernel)? }.plan(&call.card).0)
+                let Some(boxes) = recipe.make(&tensor, &call.card) else {
+                    return call.plan_at(src, dst);
+                };
+                let plan = boxes.offer(&call.card).plan;
+                seen.borrow_mut().extend(paths_of(&plan));
+                Some(plan)
             };
+            let case = cast.into_iter().fold(case, TensorCase::cast);
             case.check(&|call, src, dst| run_cleanly(&KERNELS, planner, call, [src, dst]));
         });
     }
-    assert!(with_trims.get() >= 10);
+    assert_eq!(seen.borrow().len(), BOX_PATHS, "{seen:?}");
+}
+
+const BOX_PATHS: usize = 11;
+
+/// The names of the ways through the packed kernel that a launch takes.
+fn paths_of(plan: &Plan) -> Vec<&'static str> {
+    let AnyJob::Boxes(job) = &plan.job else { return Vec::new() };
+    let backwards = |distance: u32| distance.cast_signed() < 0;
+    let paths: [_; BOX_PATHS] = [
+        ("trims", job.boxes_along_trimmed_axis.value > 2),
+        ("gaps", job.src_run_count >> job.gap_shift > 0),
+        ("teams", job.teams_log2 > 0),
+        ("a stagger", job.stagger_shift < 5),
+        ("slices of runs", job.slices_cut_runs == 1),
+        ("a thinner last slice", job.slices_cut_runs == 0 && job.sliced_extent % job.slice_extent > 0),
+        ("slices that go backwards", backwards(job.place_per_slice)),
+        ("a list that goes backwards", backwards(job.place_per_list)),
+        ("several vectors of a slice for a thread", job.stores as usize > plan.threads),
+        ("only loose cells", job.stores == 0),
+        ("preparing first", job.prepares_first == 1),
+    ];
+    paths.into_iter().filter_map(|(name, is_taken)| is_taken.then_some(name)).collect()
 }

@@ -38,6 +38,7 @@ fn the_host_lists_every_entry_with_its_sizes() {
         let work = match kernel.work {
             Work::Tile(..) => Work::Tile(number(6), number(7.min(entry.len() - 1))),
             Work::Loads(_) => Work::Loads(number(6)),
+            Work::AnyBox => Work::AnyBox,
         };
         let sizes = (kernel.threads, kernel.registers, kernel.work);
         assert_eq!((number(4), number(5), work), sizes, "{entry:?}");

@@ -5,13 +5,12 @@ mod cast;
 mod check;
 mod measure;
 mod record;
-mod table;
-mod workload;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use benches::workload;
 use common::gpu::Gpu;
 
 use measure::Bench;

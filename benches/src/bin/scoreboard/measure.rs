@@ -8,7 +8,7 @@ use cuda_transpose::{Layout, Permutation, Transposer, inspect};
 use cudarc::driver::{CudaView, CudaViewMut, DeviceRepr, ValidAsZeroBits};
 use serde::Serialize;
 
-use crate::workload::{Formats, Workload};
+use benches::workload::{Formats, Workload};
 
 /// Queues one launch from a source to a destination.
 type Enqueue<'a, T> = &'a dyn Fn(&CudaView<T>, &mut CudaViewMut<T>) -> Result<()>;

@@ -11,7 +11,7 @@ use common::record::store::{self, Destination};
 use serde::Serialize;
 
 use crate::measure::Timings;
-use crate::workload::Workload;
+use benches::workload::Workload;
 
 /// The columns after the workload's own.
 const RESULTS: [&str; 8] =

@@ -1,26 +1,26 @@
 //! Chooses how the packed kernel spreads its gathers over the banks of shared memory, by trying
-//! each way on a warp or two. `kernels/places.cuh` explains the ways.
+//! each way on a few warps. The ways are gaps between rows (`kernels/stage.cuh`), teams
+//! (`kernels/slices.cuh`) and a stagger (`kernels/vector.cuh`).
 
 use std::array;
 
-use super::BoxShape;
-use super::job::{BoxJob, SHIFT_BIT};
+use super::Boxes;
+use super::job::{BoxJob, COUNT_BIT};
+use super::stage::Stage;
 use crate::Operand::{Destination, Source};
-use crate::plan::VECTOR_BYTES;
+use crate::card::Card;
+use crate::plan::cost::WARP;
+use crate::plan::{SECTOR_BYTES, VECTOR_BYTES};
 use crate::tensor::Tensor;
 
-const LANES: usize = 32;
 const BANKS: usize = 32;
 const BANK_BYTES: u32 = 4;
-/// So many of the requests of a box stand for all.
-const SAMPLES: usize = 3;
+/// So many of a box's warps stand for all, with two requests of each.
+const WARPS: usize = 2;
+const SAMPLES: usize = 2 * WARPS;
 const TEAMS: [usize; 3] = [1, 4, 2];
-/// The first of each shifts every bit away, and so does nothing.
-const SWIZZLE_SHIFTS: [u32; 8] = [31, 3, 4, 5, 6, 7, 8, 9];
+/// The first shifts every bit away, and so does nothing.
 const STAGGER_SHIFTS: [u32; 5] = [31, 3, 0, 1, 2];
-
-/// The places that the lanes of a warp read at once, before the swizzle.
-type Request = [u32; LANES];
 
 /// How a warp's gathers go.
 #[derive(Debug, Clone, Copy)]
@@ -33,7 +33,7 @@ pub struct Gathers {
 impl Gathers {
     /// A guess, for a box whose banks have not been looked at.
     pub fn usual(tensor: &Tensor) -> Self {
-        Self { wavefronts: 1.5 * phases(tensor) as f32, teams: 1 }
+        Self { wavefronts: 0.7 + phases(tensor) as f32, teams: 2 }
     }
 }
 
@@ -42,109 +42,87 @@ fn phases(tensor: &Tensor) -> usize {
     tensor.size(Source).div_ceil(BANK_BYTES as usize)
 }
 
-/// Sets the job's teams, swizzle and stagger. A block stores at most `room` vectors of a box.
+/// Gives the boxes the best stage, and describes the way through it.
 /// A call waits for this, so it stops as soon as it can.
-pub fn spread(shape: &BoxShape, room: usize, job: &mut BoxJob) -> Gathers {
-    let (runs, phases) = (shape.runs(Destination), phases(shape.tensor));
+pub fn spread(boxes: &mut Boxes, card: &Card) -> (BoxJob, Gathers) {
+    let (shape, slices) = (&boxes.shape, boxes.slices);
+    let vector = VECTOR_BYTES / shape.tensor.size(Destination);
+    let rows = boxes.stage.rows.count;
+    let gaps = [vector, vector / 2, vector / 4].into_iter().filter(|&gap| (1..rows).contains(&gap));
+    let with_gaps = gaps.filter_map(|gap| Stage::new(shape, Some(gap), card));
     // Teams take whole groups of runs, so some may be left with nothing to do.
-    let stores =
-        |teams| (runs.count.next_multiple_of(teams) * runs.vectors_per_run).div_ceil(LANES);
-    let fits = |teams| stores(teams) * LANES <= room && 8 * stores(teams) <= 9 * stores(1);
+    let are_busy = |&teams: &usize| 8 * slices.stores(teams) <= 9 * slices.stores(1);
 
-    let (mut fewest, mut best_teams) = (u32::MAX, 1);
-    for teams in TEAMS.into_iter().filter(|&teams| fits(teams)) {
-        job.teams_log2 = teams.ilog2();
-        if let Some(conflicts) = fewer_conflicts(job, shape.tensor, fewest) {
-            (fewest, best_teams) = (conflicts, teams);
-        }
-        if fewest == 0 {
-            break;
+    let (mut fewest, mut best, mut job) = (u32::MAX, BoxJob::default(), BoxJob::default());
+    'search: for stage in [boxes.stage.clone()].into_iter().chain(with_gaps) {
+        stage.describe(shape, &mut job);
+        slices.describe(shape, &stage, &mut job);
+        for teams in TEAMS.into_iter().filter(are_busy) {
+            (job.teams_log2, job.stores) = (teams.ilog2(), slices.stores(teams) as u32);
+            if let Some(conflicts) = fewer_conflicts(&mut job, &stage, shape.tensor, fewest) {
+                (fewest, best, boxes.stage) = (conflicts, job, stage.clone());
+            }
+            if fewest == 0 {
+                break 'search;
+            }
         }
     }
-    job.teams_log2 = best_teams.ilog2();
-    Gathers { wavefronts: phases as f32 + fewest as f32 / SAMPLES as f32, teams: best_teams }
+    let wavefronts = phases(shape.tensor) as f32 + fewest as f32 / SAMPLES as f32;
+    (best, Gathers { wavefronts, teams: 1 << best.teams_log2 })
 }
 
-/// Sets the swizzle and stagger with the fewest conflicts, if those are below `to_beat`.
-fn fewer_conflicts(job: &mut BoxJob, tensor: &Tensor, to_beat: u32) -> Option<u32> {
+/// Sets the stagger with the fewest conflicts, if those are below `to_beat`.
+fn fewer_conflicts(job: &mut BoxJob, stage: &Stage, tensor: &Tensor, to_beat: u32) -> Option<u32> {
     let vector = (VECTOR_BYTES / tensor.size(Destination)) as u32;
     let words = vector.min(4);
-    let phases = phases(tensor);
-    let middle_warp = job.dst.count * job.dst.vectors_per_run.value / LANES as u32 / 2;
-    let warps = [0, middle_warp].map(|warp| first_cells(job, tensor, warp));
+    let warps: [_; WARPS] = [0, job.stores / WARP as u32 / 2].map(|it| first_cells(job, tensor, it));
 
     let mut fewest = to_beat;
     for stagger_shift in STAGGER_SHIFTS.into_iter().take(if words > 1 { usize::MAX } else { 1 }) {
-        // Where each lane finds one element of its vector.
-        let request = |warp: usize, index: u32| -> Request {
-            array::from_fn(|lane| {
+        // Each part of a request costs at least one wavefront, so only the extra ones count.
+        let conflicts = |sample: usize| {
+            let index = 5 * sample as u32 % vector;
+            let places: [u32; WARP] = array::from_fn(|lane| {
                 let stagger = (lane as u32 >> stagger_shift) & (words - 1);
-                let (run_place, first) = warps[warp][lane];
-                place(job, run_place, first.wrapping_add(index ^ (stagger * (vector / words))))
-            })
-        };
-        let requests: [_; SAMPLES] =
-            [request(0, 0), request(1, vector - 1), request(1, vector / 4)];
-        for swizzle_shift in SWIZZLE_SHIFTS {
-            let mut parts = requests.iter().flat_map(|places| places.chunks(LANES / phases));
-            // Each part costs at least one wavefront, so only the extra ones count.
-            let extra = parts.try_fold(0, |extra, places| {
-                Some(extra + wavefronts(places, swizzle_shift) - 1).filter(|&extra| extra < fewest)
+                let (run_place, first) = warps[sample % WARPS][lane];
+                let cell = (first + (index ^ (stagger * (vector / words)))).min(job.dst_run_cells - 1);
+                run_place + stage.with_gaps(job.cells.spot(cell).1)
             });
-            if let Some(extra) = extra {
-                (fewest, job.stagger_shift, job.swizzle_shift) =
-                    (extra, stagger_shift, swizzle_shift);
-            }
-            if fewest == 0 {
-                return Some(0);
-            }
+            places.chunks(WARP / phases(tensor)).map(|part| wavefronts(part) - 1).sum::<u32>()
+        };
+        let add = |sum: u32, sample| Some(sum + conflicts(sample)).filter(|&sum| sum < fewest);
+        if let Some(conflicts) = (0..SAMPLES).try_fold(0, add) {
+            (fewest, job.stagger_shift) = (conflicts, stagger_shift);
+        }
+        if fewest == 0 {
+            break;
         }
     }
     (fewest < to_beat).then_some(fewest)
 }
 
 /// For each lane of a warp: its run's place, and where in the run its vector starts.
-fn first_cells(job: &BoxJob, tensor: &Tensor, warp: u32) -> [(u32, u32); LANES] {
-    let size = tensor.size(Destination);
-    let vector = (VECTOR_BYTES / size) as u32;
+/// It follows `find_vector` in the kernel.
+fn first_cells(job: &BoxJob, tensor: &Tensor, warp: u32) -> [(u32, u32); WARP] {
+    let size_log2 = tensor.size(Destination).ilog2();
+    let team_lanes = WARP as u32 >> job.teams_log2;
     array::from_fn(|lane| {
-        let team_lanes = LANES as u32 >> job.teams_log2;
         let (team, in_team) = (lane as u32 >> team_lanes.ilog2(), lane as u32 & (team_lanes - 1));
-        let (group, along) = job.dst.vectors_per_run.divide(warp * team_lanes + in_team);
-        let mut run = ((group << job.teams_log2) + team).min(job.dst.count - 1);
-        let (mut run_place, mut offset) = (job.first_place, tensor.dst_address as u32);
-        for axis in &job.dst.axes[..job.dst.axis_count as usize] {
-            let index;
-            (run, index) = axis.extent.divide(run);
-            run_place = run_place.wrapping_add(index.wrapping_mul(axis.place_step));
-            offset = offset.wrapping_add(index.wrapping_mul(axis.stride_bytes as u32));
-        }
-        (run_place, (along * vector).wrapping_sub((offset % VECTOR_BYTES as u32) >> size.ilog2()))
+        let (group, vector) = job.vectors_per_dst_run.divide(warp * team_lanes + in_team);
+        let run = ((group << job.teams_log2) + team).min(job.dst_run_count - 1);
+        let (bytes, both) = job.dst_runs.spot(run);
+        let head = bytes.wrapping_add(tensor.dst_address as u32).wrapping_neg() % SECTOR_BYTES as u32;
+        (both % (1 << COUNT_BIT), (head + vector * VECTOR_BYTES as u32) >> size_log2)
     })
 }
 
-/// As `find_places` in the kernel, before the swizzle.
-fn place(job: &BoxJob, run_place: u32, cell: u32) -> u32 {
-    let cell = cell.min(job.dst.length - 1);
-    let mut sum = run_place.wrapping_add(cell.wrapping_mul(job.step));
-    for jump in &job.jumps[..job.jump_count as usize] {
-        let count = (u64::from(cell) * u64::from(jump.reciprocal)) >> 32;
-        sum = sum.wrapping_add(jump.distance.wrapping_mul(count as u32));
-    }
-    sum % (1 << SHIFT_BIT) + (sum >> SHIFT_BIT)
-}
-
-/// About how many wavefronts it takes to read these places at once.
-fn wavefronts(places: &[u32], shift: u32) -> u32 {
-    // A box has at most 64 KiB, so small numbers will do, and those are quick to clear.
-    let (mut counts, mut last_words) = ([0u8; BANKS], [u16::MAX; BANKS]);
-    let mut most = 0;
+/// How many wavefronts it takes to read these places at once.
+fn wavefronts(places: &[u32]) -> u32 {
+    // A bank's words lie in different lines. 61 bits, a prime, tell nearly all of those apart.
+    let mut lines = [0u64; BANKS];
     for place in places {
-        let word = ((place ^ (place >> shift & 0x70)) / BANK_BYTES) as u16;
-        let bank = usize::from(word) % BANKS;
-        // Lanes that read the same word share a wavefront.
-        counts[bank] += u8::from(std::mem::replace(&mut last_words[bank], word) != word);
-        most = most.max(counts[bank]);
+        let word = (place / BANK_BYTES) as usize;
+        lines[word % BANKS] |= 1 << (word / BANKS % 61);
     }
-    most.into()
+    lines.into_iter().map(u64::count_ones).max().unwrap_or(1)
 }

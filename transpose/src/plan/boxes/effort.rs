@@ -1,97 +1,101 @@
 //! What it takes to move a tensor in boxes.
 
+use super::Boxes;
 use super::banks::Gathers;
-use super::shape::Runs;
-use super::walk::Walk;
-use super::{Boxes, STAGES, stage_bytes};
-use crate::Operand::{Destination, Source};
+use super::slices::Slices;
+use crate::Operand::{self, Destination, Source};
 use crate::card::Card;
-use crate::plan::cost::prices::*;
-use crate::plan::cost::{Effort, Traffic, WARP, resident_blocks};
-use crate::plan::{LINE_BYTES, VECTOR_BYTES};
-
-/// A block takes at most 16 boxes: see `kernels/packed.cuh`.
-const BOXES_PER_BLOCK: [usize; 7] = [1, 2, 3, 4, 6, 8, 16];
-/// A line is still in L2 after this part of L2's size has been read.
-const L2_KEEPS: f32 = 0.25;
+use crate::plan::cost::{Blocks, Effort, Item, Strips, WARP};
+use crate::plan::{LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 
 impl Boxes<'_> {
-    /// Gives each block the best number of boxes, and returns the microseconds that it then takes.
-    /// More boxes pay for finding the places, but DRAM prefers blocks that are soon done.
-    pub fn share_out(&mut self, gathers: Gathers, card: &Card) -> f32 {
-        let (shape, walk) = (&self.shape, Walk::new(&self.shape));
-        let runs = [Source, Destination].map(|operand| shape.runs(operand));
-        let traffic = self.traffic(&runs, &walk, card);
-        let times = BOXES_PER_BLOCK.map(|per_block| {
-            let effort = self.effort(&runs, &walk, traffic, gathers, per_block, card);
-            (per_block, effort.microseconds(card))
+    pub(super) fn effort(&self, gathers: Gathers, card: &Card) -> Effort {
+        let Self { ref shape, kernel, threads, ref walk, ref stage, .. } = *self;
+        let (tensor, count) = (shape.tensor, shape.boxes() as f32);
+        let blocks = Blocks { count, threads, shared_bytes: stage.shared_bytes };
+        let mut effort = Effort::new(tensor, kernel, blocks, card);
+
+        let untrimmed_bytes = shape.overlap.map_or(0, |(axis, _)| {
+            tensor.axes[axis].len * tensor.axes[axis].dst * tensor.size(Destination)
         });
-        let best = times.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are several");
-        self.per_block = best.0;
-        best.1
-    }
-
-    fn traffic(&self, [src, dst]: &[Runs; 2], walk: &Walk, card: &Card) -> Traffic {
-        let (shape, tensor) = (&self.shape, self.shape.tensor);
-        let boxes = shape.boxes() as f32;
-        let (reads, writes) =
-            (shape.strips(src, Source, boxes), shape.strips(dst, Destination, boxes));
-        let strips_per_end = shape.overlap.map_or(1, |(axis, _)| shape.boxes_along(axis));
-        let mut traffic = Traffic::new(tensor.bytes(), reads, writes, strips_per_end);
-
-        // The later the box that continues a run, the less is left in L2 of what the two share.
-        let box_bytes = tensor.bytes() as f32 / tensor.cells() as f32 * shape.cells() as f32;
-        let lost = |runs: &Runs| {
-            let bytes_between = walk.distance(runs.next_axis) as f32 * box_bytes;
-            (bytes_between / (L2_KEEPS * card.l2_bytes as f32 + 1.0)).min(1.0)
-        };
-        let needed = tensor.cells() as f32 * tensor.element_bytes as f32;
-        let shared_bytes = (traffic.read_lines * LINE_BYTES as f32 - needed).max(0.0);
-        traffic.wasted = DRAM_BYTE_AGAIN * shared_bytes * lost(src)
-            + DRAM_SECTOR_AGAIN * traffic.partial_sectors * lost(dst);
-        traffic
-    }
-
-    fn effort(
-        &self,
-        [src, dst]: &[Runs; 2],
-        walk: &Walk,
-        traffic: Traffic,
-        gathers: Gathers,
-        per_block: usize,
-        card: &Card,
-    ) -> Effort {
-        let Self { ref shape, kernel, threads, .. } = *self;
-        let boxes = walk.legs.iter().map(|leg| leg.boxes).product::<usize>() as f32;
-        let (warps, loads) = ((threads / WARP) as f32, kernel.loads() as f32);
-        // A box's stores, counted once for each warp, and the elements that a lane has in each.
-        let stores = dst.vectors().div_ceil(WARP) as f32;
-        let elements = (VECTOR_BYTES / shape.tensor.size(Destination)) as f32;
-
-        let findings = 1.0 + walk.blocks_abreast(per_block).changes * (per_block - 1) as f32;
-        let axes = src.axes_between as f32 + findings * dst.axes_between as f32;
-        let per_place = PACKED_PLACE + PACKED_JUMP * dst.axes_within.saturating_sub(1) as f32;
-        let preparation = warps * (PACKED_THREAD + PACKED_AXIS * loads * axes)
-            + findings * stores * elements * per_place;
-
-        let casting = if shape.tensor.cast.is_some() { CAST_ELEMENT } else { 0.0 };
-        let partial_stores = stores.min(traffic.partial_vectors / boxes);
-        let instructions = warps * PACKED_BOX
-            + elements * stores * (PACKED_ELEMENT + casting)
-            + elements * partial_stores * ELEMENT_OF_PARTIAL_VECTOR;
-        let per_store =
-            GATHER * elements * gathers.wavefronts + FURTHER_TEAM * (gathers.teams - 1) as f32;
-
-        let shared_bytes = per_block.min(STAGES) * stage_bytes(src.vectors());
-        Effort {
-            blocks: (boxes / per_block as f32).ceil(),
-            threads,
-            resident: resident_blocks(kernel, threads, shared_bytes, card),
-            tiles_per_block: per_block,
-            preparation,
-            instructions: per_block as f32 * instructions,
-            wavefronts: per_block as f32 * stores * per_store,
-            traffic,
+        for strips in self.strips(Source, count) {
+            effort.read(strips);
         }
+        let mut partial_sectors = 0.0;
+        for strips in self.strips(Destination, count) {
+            partial_sectors += effort.write(strips, untrimmed_bytes);
+            self.count_pieces(&mut effort, strips, gathers.teams);
+        }
+        effort.sweep(|boxes| walk.patch(shape, boxes), untrimmed_bytes);
+        self.count_preparation(&mut effort);
+        self.count_stores(&mut effort, gathers, partial_sectors / count);
+        effort
+    }
+
+    /// The runs of all boxes in one buffer: of most, and of those that moved back.
+    fn strips(&self, operand: Operand, boxes: f32) -> [Strips; 2] {
+        let (shape, size) = (&self.shape, self.shape.tensor.size(operand));
+        let runs = shape.runs(operand);
+        let steps = shape.tensor.address(operand) as usize | (runs.steps * size);
+        let (share, last_start) = runs.next_axis.map_or((0.0, 0), |axis| {
+            let last_start = shape.last_start(axis) * shape.tensor.axes[axis].stride(operand);
+            (1.0 / shape.boxes_along(axis) as f32, last_start * size)
+        });
+        let (count, bytes) = (boxes * runs.count as f32, runs.length * size);
+        [(1.0 - share, steps), (share, steps | last_start)]
+            .map(|(share, steps)| Strips::new(share * count, bytes, steps))
+    }
+
+    /// A team writes one piece of a run at a time, and each line of a piece is a request to L2.
+    fn count_pieces(&self, effort: &mut Effort, strips: Strips, teams: usize) {
+        let vectors = self.slices.vectors_per_run;
+        let bytes = vectors.clamp(1, WARP / teams) * VECTOR_BYTES;
+        let mut steps = strips.alignment.max(SECTOR_BYTES);
+        if vectors * VECTOR_BYTES > SECTOR_BYTES {
+            steps |= vectors * VECTOR_BYTES;
+        }
+        let pieces = Strips::new(strips.count * strips.bytes as f32 / bytes as f32, bytes, steps);
+        effort.add_to_memory(Item::WrittenPiece, pieces.touch(LINE_BYTES));
+    }
+
+    fn count_preparation(&self, effort: &mut Effort) {
+        let Self { ref shape, threads, ref walk, ref stage, .. } = *self;
+        let warps = |lanes: usize| lanes.div_ceil(WARP) as f32;
+        let rounds = |lanes: usize| lanes.div_ceil(threads) as f32;
+        let row_axes = shape.long(shape.order(Source).skip(stage.rows.axes)).count() as f32;
+        let cell_axes = shape.long(0..stage.runs.axes).count() as f32;
+        let (rows, cells, loads) = (stage.rows.count, stage.listed_cells, stage.rows.vectors());
+
+        effort.add(Item::OuterAxis, warps(threads) * walk.axes.len() as f32);
+        effort.add(Item::ListedRow, warps(rows));
+        effort.add(Item::ListedAxis, warps(rows) * row_axes + warps(cells) * cell_axes);
+        effort.add(Item::Load, warps(loads));
+        effort.add(Item::WaitForAxis, walk.axes.len() as f32 + rounds(rows) * (1.0 + row_axes));
+        effort.add(Item::WaitForCells, rounds(cells) * (1.0 + cell_axes));
+        effort.add(Item::WaitForLoad, rounds(loads));
+    }
+
+    /// `partial_sectors` is for one box.
+    fn count_stores(&self, effort: &mut Effort, gathers: Gathers, partial_sectors: f32) {
+        let Self { ref shape, threads, ref stage, slices, .. } = *self;
+        let elements = (VECTOR_BYTES / shape.tensor.size(Destination)) as f32;
+        let lanes = slices.stores(gathers.teams);
+        let (warps, rounds) = ((lanes / WARP) as f32, lanes.div_ceil(threads) as f32);
+        let (stores, turns) = (warps * slices.count as f32, rounds * slices.count as f32);
+        effort.add(Item::Vector, stores);
+        effort.add(Item::Finding, warps);
+        effort.add(Item::Lookup, warps * elements);
+        effort.add(Item::LookupWavefront, warps * elements);
+        effort.add(Item::Gather, stores * elements * gathers.wavefronts);
+        effort.add(Item::WaitForFinding, rounds * (8.0 + elements));
+        effort.add(Item::WaitForStore, turns * (4.0 + elements));
+        effort.add(Item::WaitForGather, turns * elements * gathers.wavefronts);
+
+        // Only a box with some partial sectors looks for loose cells.
+        let loose_lanes = (slices.runs * Slices::loose_per_run(shape, stage)) as f32;
+        let share = (partial_sectors / stage.runs.count as f32).min(1.0);
+        let loose_turns = share * loose_lanes * (4 + slices.count) as f32;
+        effort.add(Item::Loose, loose_turns / WARP as f32);
+        effort.add(Item::WaitForLoose, loose_turns / threads as f32);
     }
 }

@@ -1,36 +1,36 @@
-//! Makes a box that fills a block, with runs of about a wanted length.
+//! Makes a box of about a wanted size, with runs of about a wanted length.
 
-use super::BoxShape;
+use super::{BoxShape, Boxes, Turn};
 use crate::Operand::{Destination, Source};
-use crate::plan::{Kernel, SECTOR_BYTES, VECTOR_BYTES};
+use crate::card::Card;
+use crate::plan::{SECTOR_BYTES, VECTOR_BYTES};
 use crate::tensor::{Axis, Tensor};
 
-/// A way to make a box: first the destination's runs, then the source's.
-#[derive(Debug, Clone, Copy)]
+/// A way to make boxes: first the destination's runs grow, and then the source's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Recipe {
-    pub kernel: Kernel,
-    /// The most that a block may have.
-    pub threads: usize,
-    /// The most bytes in a run of the destination, at first.
+    /// The most bytes in a box, before it overlaps its neighbour.
+    pub box_bytes: usize,
+    /// The same for a run of the destination, at first.
     pub run_bytes: usize,
-    /// An axis is cut where boxes then start on a multiple of this many bytes, if that is possible.
+    /// A run is cut where boxes then start on a multiple of this many bytes, if that is possible.
     pub cut_bytes: usize,
     /// Whether boxes overlap, so that they can leave out the sectors that they have only a part of.
     pub trims: bool,
+    pub threads: usize,
+    pub turn: Turn,
 }
 
 impl Recipe {
-    /// The most vectors that a box may take in the source, and in the destination.
-    fn room(&self) -> [usize; 2] {
-        [self.kernel.loads(), self.kernel.stores()].map(|turns| turns * self.threads)
+    pub fn make<'a>(&self, tensor: &'a Tensor, card: &Card) -> Option<Boxes<'a>> {
+        Boxes::new(self.shape(tensor), self.threads, self.turn, card)
     }
 
-    pub fn make<'a>(&self, tensor: &'a Tensor) -> BoxShape<'a> {
+    pub fn shape<'a>(&self, tensor: &'a Tensor) -> BoxShape<'a> {
         let mut shape = BoxShape::new(tensor);
-        let [src_room, dst_room] = self.room();
-        let cells = |room: usize, operand| room * VECTOR_BYTES / tensor.size(operand);
-        let most_cells = cells(src_room, Source).min(cells(dst_room, Destination));
-        let run = (self.run_bytes / tensor.size(Destination)).clamp(1, most_cells);
+        let most_cells = self.room() / tensor.size(Source).max(tensor.size(Destination));
+        let run_bytes = self.run_bytes + if self.trims { SECTOR_BYTES } else { 0 };
+        let run = (run_bytes / tensor.size(Destination)).clamp(1, most_cells);
         for (operand, most_cells) in
             [(Destination, run), (Source, most_cells), (Destination, most_cells)]
         {
@@ -46,19 +46,25 @@ impl Recipe {
         shape
     }
 
+    /// The most bytes in a box, with its overlap.
+    fn room(&self) -> usize {
+        self.box_bytes + if self.trims { self.box_bytes / 8 } else { 0 }
+    }
+
     /// Gives an axis the largest extent up to `most` that fits, and that cuts it evenly.
     fn grow(&self, shape: &mut BoxShape, axis: usize, mut most: usize) {
         let Axis { len, dst, .. } = shape.tensor.axes[axis];
         if shape.extent(axis) >= most.min(len) {
             return;
         }
+        let cuts = |operand| shape.runs(operand).next_axis == Some(axis);
         let sector = SECTOR_BYTES / shape.tensor.size(Destination);
-        let cuts_runs = self.trims && shape.runs(Destination).next_axis == Some(axis);
-        let overlap = if cuts_runs { (sector - 1).div_ceil(dst) } else { 0 };
-        let steps_to = |operand| shape.steps_to(self.cut_bytes, axis, operand);
+        let overlap = if self.trims && cuts(Destination) { (sector - 1).div_ceil(dst) } else { 0 };
+        let steps_to = |it| if cuts(it) { shape.steps_to(self.cut_bytes, axis, it) } else { 1 };
         let wanted_unit = steps_to(Source).max(steps_to(Destination));
 
-        let [src_room, dst_room] = self.room();
+        // A run takes more room than its cells do: for whole vectors, and in the list of rows.
+        let most_vectors = self.room() / VECTOR_BYTES * 3 / 2;
         while most > shape.extent(axis) {
             let mut grown = shape.clone();
             grown.overlap = grown.overlap.filter(|&(overlapping, _)| overlapping != axis);
@@ -78,13 +84,13 @@ impl Recipe {
                 return;
             }
             grown.extents[axis] = extent as u32;
-            let [src, dst] = [Source, Destination].map(|operand| grown.runs(operand).vectors());
-            if src <= src_room && dst <= dst_room {
+            let runs = grown.runs(Source);
+            let vectors = runs.vectors() + runs.count;
+            if vectors <= most_vectors {
                 *shape = grown;
                 return;
             }
-            // Runs that start inside a vector need more room than their cells do.
-            most = (extent - 1).min(extent * src_room / src).min(extent * dst_room / dst);
+            most = (extent - 1).min(extent * most_vectors / vectors);
         }
     }
 }

@@ -8,6 +8,9 @@ use crate::plan::cost::Strips;
 use crate::problem::most_misalignment;
 use crate::tensor::{MAX_RANK, Tensor};
 
+/// A shorter row would take too much room in the list of rows.
+const LEAST_ROW_BYTES: usize = 48;
+
 /// A box. Axes go by their number in [`Tensor::axes`].
 #[derive(Debug, Clone)]
 pub struct BoxShape<'a> {
@@ -24,9 +27,6 @@ pub struct BoxShape<'a> {
 pub struct Runs {
     /// How many of the buffer's fastest axes lie within a run.
     pub axes: usize,
-    /// How many axes with an extent above 1 lie within a run, and how many lead from run to run.
-    pub axes_within: usize,
-    pub axes_between: usize,
     /// The axis along which a larger box would have longer runs.
     pub next_axis: Option<usize>,
     /// In elements.
@@ -34,6 +34,7 @@ pub struct Runs {
     pub count: usize,
     pub vectors_per_run: usize,
     /// All the distances between the starts of runs, in this box or any other, joined by `|`.
+    /// It leaves out the last box along `next_axis`, which moves back.
     pub steps: usize,
 }
 
@@ -52,14 +53,17 @@ impl<'a> BoxShape<'a> {
         Self { tensor, extents: [1; MAX_RANK], overlap: None, src_order }
     }
 
-    /// The smallest box that holds the first so many cells of the destination.
-    pub fn leading(tensor: &'a Tensor, mut cells: usize) -> Self {
-        let mut shape = Self::new(tensor);
-        for (extent, axis) in shape.extents.iter_mut().zip(&tensor.axes) {
-            *extent = cells.min(axis.len) as u32;
-            cells = cells.div_ceil(axis.len);
+    /// A box with about `factor` times the cells, which has grown along one buffer's fastest axes.
+    pub fn covering(mut self, operand: Operand, mut factor: f32) -> Self {
+        for axis in self.order(operand) {
+            let (extent, len) = (self.extents[axis] as f32, self.tensor.axes[axis].len);
+            self.extents[axis] = ((extent * factor).ceil() as usize).min(len) as u32;
+            factor *= extent / self.extents[axis] as f32;
+            if factor <= 1.001 {
+                break;
+            }
         }
-        shape
+        self
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -112,45 +116,63 @@ impl<'a> BoxShape<'a> {
     }
 
     pub fn runs(&self, operand: Operand) -> Runs {
+        self.runs_up_to(operand, |_, _| false)
+    }
+
+    /// The source's runs as they lie in shared memory. A gap can come only between two rows, so a
+    /// run is split where the destination's runs cross it, if no vector then belongs to both parts.
+    pub fn rows(&self) -> Runs {
+        let (size, dst_axes) = (self.tensor.element_bytes, self.runs(Destination).axes);
+        self.runs_up_to(Source, |axis, length| {
+            let step_bytes = self.tensor.axes[axis].src * size;
+            axis < dst_axes
+                && self.extent(axis) > 1
+                && length * size >= LEAST_ROW_BYTES
+                && step_bytes.is_multiple_of(VECTOR_BYTES)
+        })
+    }
+
+    /// `is_cut` says whether a run of some length must end before an axis.
+    fn runs_up_to(&self, operand: Operand, is_cut: impl Fn(usize, usize) -> bool) -> Runs {
         let size = self.tensor.size(operand);
         let vector = VECTOR_BYTES >> size.ilog2();
-        let (mut axes, mut next_axis, mut length, mut count, mut steps) = (0, None, 1, 1, 0);
-        let (mut axes_within, mut axes_between) = (0, 0);
+        let (mut axes, mut next_axis, mut length, mut count) = (0, None, 1, 1);
+        let (mut steps, mut last_start) = (0, 0);
         for (position, axis) in self.order(operand).enumerate() {
             let (stride, extent) = (self.tensor.axes[axis].stride(operand), self.extent(axis));
             // A run of the source may have small gaps, which are loaded and not used.
             let reach = if operand == Source { vector.max(2 * length) } else { length };
-            if position == axes && next_axis.is_none() && stride <= reach {
+            if position == axes && next_axis.is_none() && stride <= reach && !is_cut(axis, length) {
                 axes += 1;
-                axes_within += usize::from(extent > 1);
                 length += (extent - 1) * stride;
                 if self.last_start(axis) > 0 && stride > 0 {
                     next_axis = Some(axis);
-                    steps |= (self.step(axis) * stride) | (self.last_start(axis) * stride);
+                    steps |= self.step(axis) * stride;
+                    last_start = self.last_start(axis) * stride;
                 }
             } else {
                 count *= extent;
-                axes_between += usize::from(extent > 1);
                 steps |= stride;
             }
         }
-        let lead = most_misalignment(self.tensor.address(operand), size, steps, vector);
+        let lead = most_misalignment(self.tensor.address(operand), size, steps | last_start, vector);
         let vectors_per_run = (lead + length + vector - 1) >> vector.ilog2();
-        Runs { axes, axes_within, axes_between, next_axis, length, count, vectors_per_run, steps }
+        Runs { axes, next_axis, length, count, vectors_per_run, steps }
     }
 
-    /// The runs of so many boxes in one buffer.
-    pub fn strips(&self, runs: &Runs, operand: Operand, boxes: f32) -> Strips {
-        let size = self.tensor.size(operand);
+    /// The runs of all the tensor's cells in one buffer, if each box had cells of its own.
+    pub fn strips(&self, operand: Operand) -> Strips {
+        let (runs, size) = (self.runs(operand), self.tensor.size(operand));
+        let boxes = self.tensor.cells() as f32 / self.cells() as f32;
         let steps = self.tensor.address(operand) as usize | (runs.steps * size);
         Strips::new(boxes * runs.count as f32, runs.length * size, steps)
     }
 
-    /// The axes that lead from run to run in one buffer. They come in the order of the source, so
-    /// that neighbouring runs of the destination are gathered from neighbouring places.
-    pub fn axes_between_runs(&self, operand: Operand) -> impl Iterator<Item = usize> {
-        let within = self.order(operand).take(self.runs(operand).axes);
-        self.order(Source)
-            .filter(move |&axis| self.extent(axis) > 1 && !within.clone().any(|it| it == axis))
+    /// Those of some axes that are longer than 1 in this box.
+    pub fn long<I: Iterator<Item = usize> + Clone>(
+        &self,
+        axes: I,
+    ) -> impl Iterator<Item = usize> + Clone + use<'_, 'a, I> {
+        axes.filter(|&axis| self.extent(axis) > 1)
     }
 }

@@ -1,92 +1,123 @@
 //! Guesses how long a launch takes, so that the quickest of several can be chosen.
 //!
-//! A launch keeps four things busy: the memory, the SMs' instruction slots, their shared memory,
-//! and their room for blocks. It takes about as long as the busiest needs, and somewhat longer if
-//! another is nearly as busy. The guesses serve only to compare launches of the same tensor.
+//! An [`Effort`] counts what the launch asks of the card, item by item, and `prices` has a price
+//! for each. Every item keeps one [`Resource`] busy. The launch takes about as long as the busiest
+//! needs, and somewhat longer if another is nearly as busy. The guesses serve only to compare
+//! launches of the same tensor.
 
-pub mod prices;
+mod items;
+mod prices;
 mod tiles;
 mod traffic;
 
-pub use traffic::{Strips, Traffic};
+pub use items::{Item, Resource};
+pub use traffic::Strips;
 
 use super::Kernel;
 use crate::card::Card;
-use prices::*;
+use crate::tensor::Tensor;
 
 pub const WARP: usize = 32;
-/// An SM starts this many instructions in each cycle, each for one warp.
-const INSTRUCTIONS_PER_CYCLE: f32 = 4.0;
-const CYCLES_PER_MICROSECOND: f32 = 1980.0;
+/// The resources' times are raised to this power, added up, and lowered again. That gives a little
+/// more than the largest, by as much as the others come near it.
+pub const SHARPNESS: i32 = 4;
+/// About how many bytes one SM moves to or from L2 in a nanosecond.
+const L2_GBS_PER_SM: usize = 32;
+
+/// The blocks of a launch.
+#[derive(Debug, Clone, Copy)]
+pub struct Blocks {
+    pub count: f32,
+    pub threads: usize,
+    pub shared_bytes: usize,
+}
 
 /// What a launch has to do.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Effort {
-    pub blocks: f32,
-    pub threads: usize,
-    /// How many of the blocks an SM runs at once.
-    pub resident: usize,
-    /// How many tiles a block moves, one after another.
-    pub tiles_per_block: usize,
-    /// A block's instructions, counted once for each warp: those that find the places of a box,
-    /// and all the others.
-    pub preparation: f32,
-    pub instructions: f32,
-    /// A block's turns at shared memory and L1.
-    pub wavefronts: f32,
-    /// Of all blocks together.
-    pub traffic: Traffic,
+    pub kernel: Kernel,
+    /// Whether the tensor stays in L2. That has prices of its own.
+    pub is_cached: bool,
+    /// For each item. They allow for the card's size, so the same prices serve for any card.
+    pub counts: [f32; Item::ALL.len()],
+    bytes: f32,
+    blocks: f32,
+    bytes_per_microsecond: f32,
+    blocks_per_sm: f32,
+    waves: f32,
 }
 
 impl Effort {
-    pub fn microseconds(&self, card: &Card) -> f32 {
-        let is_cached = card.stays_in_l2(self.traffic.bytes);
-        let blocks_per_sm = self.blocks / card.sms as f32;
-        let waves = blocks_per_sm / self.resident as f32;
-
-        // A small launch prepares while the one before it runs, if the SM has room for both.
-        let shown =
-            if is_cached { SHOWN_PREPARATION + SHOWN_PER_WAVE * waves.min(2.0) } else { 1.0 };
-        let issuing = (self.preparation * shown + self.instructions) / INSTRUCTIONS_PER_CYCLE;
-        let accessing = self.wavefronts + self.traffic.wavefronts() / self.blocks;
-        let [issuing, accessing] = [issuing, accessing].map(|it| it / CYCLES_PER_MICROSECOND);
-
-        // While a block lives, it waits for memory and for its own warps.
-        let [at_start, per_tile] = if is_cached { L2_WAITS } else { DRAM_WAITS };
-        let waiting = at_start + per_tile * self.tiles_per_block as f32;
-        let slowness = BLOCK_SLOWNESS + WARP_SLOWNESS / (self.threads / WARP) as f32;
-        let life = waiting + (issuing + accessing) * slowness;
-
-        let memory = match is_cached {
-            true => self.traffic.l2_cycles() / card.sms as f32 / CYCLES_PER_MICROSECOND,
-            false => self.traffic.dram_bytes(self.tiles_per_block) / (card.dram_gbs * 1000) as f32,
+    /// With the items that every launch has.
+    pub fn new(tensor: &Tensor, kernel: Kernel, blocks: Blocks, card: &Card) -> Self {
+        let (bytes, is_cached) = (tensor.bytes() as f32, card.stays_in_l2(tensor.bytes()));
+        let gbs = if is_cached { card.sms * L2_GBS_PER_SM } else { card.dram_gbs };
+        let blocks_per_sm = (blocks.count / card.sms as f32).ceil();
+        let resident = (resident_blocks(kernel, blocks, card) as f32).min(blocks_per_sm);
+        let mut effort = Self {
+            kernel,
+            is_cached,
+            counts: [0.0; Item::ALL.len()],
+            bytes,
+            blocks: blocks.count,
+            bytes_per_microsecond: gbs as f32 * 1000.0,
+            blocks_per_sm,
+            waves: blocks_per_sm / resident,
         };
-        let busiest = soft_max([
-            memory,
-            issuing * blocks_per_sm.ceil(),
-            accessing * blocks_per_sm.ceil(),
-            life * waves.max(1.0),
-            self.blocks * BLOCK_START,
-        ]);
-        // At the end, DRAM is idle while the last blocks finish.
-        LAUNCH + busiest + if is_cached { 0.0 } else { TAIL * life }
+        let (block_bytes, warps) = (bytes / blocks.count, (blocks.threads / WARP) as f32);
+        let shared_part = resident * blocks.shared_bytes as f32 / card.shared_bytes_per_sm as f32;
+        let thread_part = resident * blocks.threads as f32 / card.threads_per_sm as f32;
+        effort.add(Item::Launch, 1.0);
+        effort.add(Item::LastBlockByte, block_bytes);
+        effort.add(Item::LastThreadByte, block_bytes / warps);
+        effort.add(Item::TakenThreads, thread_part);
+        effort.add(Item::Block, 1.0);
+        effort.add(Item::Warp, warps);
+        effort.add(Item::WaitForBlock, 1.0);
+        effort.add(Item::WaitForByte, block_bytes);
+        effort.add_to_memory(Item::Byte, bytes);
+        effort.add_to_memory(Item::ByteOfLargeBlock, block_bytes * bytes);
+        effort.add_to_memory(Item::ByteOfSlowThread, block_bytes / warps * bytes);
+        effort.add_to_memory(Item::ByteWithLittleL1, shared_part.powi(4) * bytes);
+        effort
+    }
+
+    /// Adds what one block needs of an item.
+    pub fn add(&mut self, item: Item, count: f32) {
+        let times = match item.resource() {
+            Resource::Once => 1.0,
+            Resource::Memory => self.blocks / self.bytes_per_microsecond,
+            Resource::Instructions | Resource::SharedMemory | Resource::Starts => self.blocks_per_sm,
+            Resource::Room => self.waves,
+        };
+        self.counts[item as usize] += count * times;
+    }
+
+    /// Adds what all blocks together need of the memory.
+    pub fn add_to_memory(&mut self, item: Item, count: f32) {
+        self.counts[item as usize] += count / self.bytes_per_microsecond;
+    }
+
+    pub fn microseconds(&self) -> f32 {
+        let prices = prices::of(self.kernel, self.is_cached);
+        let mut times = [0.0; Resource::COUNT];
+        for ((item, count), price) in Item::ALL.into_iter().zip(self.counts).zip(prices) {
+            times[item.resource() as usize] += f64::from(count * price);
+        }
+        let [once, at_the_same_time @ ..] = times;
+        let powers: f64 = at_the_same_time.into_iter().map(|time| time.powi(SHARPNESS)).sum();
+        (once + powers.powf(1.0 / f64::from(SHARPNESS))) as f32
     }
 }
 
-/// A little more than the largest, by as much as the others come near it.
-fn soft_max<const N: usize>(times: [f32; N]) -> f32 {
-    times.iter().map(|&time| f64::from(time).powi(5)).sum::<f64>().powf(0.2) as f32
-}
-
 /// How many blocks an SM has room for, as in episode 04.
-pub fn resident_blocks(kernel: Kernel, threads: usize, shared_bytes: usize, card: &Card) -> usize {
+fn resident_blocks(kernel: Kernel, blocks: Blocks, card: &Card) -> usize {
     /// Each quarter of an SM has this many registers, and holds whole warps.
     const REGISTERS_PER_QUARTER: usize = 16_384;
-    /// The driver's share, and the kernel's own small arrays.
-    const MORE_SHARED_BYTES: usize = 1800;
+    const DRIVERS_SHARED_BYTES: usize = 1024;
     const MOST_BLOCKS: usize = 32;
     let warps = REGISTERS_PER_QUARTER / (WARP * kernel.registers) * 4;
-    let by_threads = card.threads_per_sm.min(warps * WARP) / threads;
-    let by_memory = card.shared_bytes_per_sm / (shared_bytes + MORE_SHARED_BYTES);
+    let by_threads = card.threads_per_sm.min(warps * WARP) / blocks.threads;
+    let by_memory = card.shared_bytes_per_sm / (blocks.shared_bytes + DRIVERS_SHARED_BYTES);
     by_threads.min(by_memory).clamp(1, MOST_BLOCKS)
 }

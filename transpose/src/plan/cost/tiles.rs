@@ -1,15 +1,17 @@
 //! The effort of a kernel that cuts matrices into tiles.
 
-use super::prices::{self, DRAM_FOLDED_END, UNFOLDING};
-use super::{Effort, Strips, Traffic, WARP, resident_blocks};
+use super::{Blocks, Effort, Item, Strips, WARP};
+use crate::Operand::{Destination, Source};
+use crate::plan::boxes::BoxShape;
+use crate::tensor::Tensor;
 use crate::card::Card;
 use crate::plan::tiling::Tiling;
-use crate::plan::{Family, Kernel, SECTOR_BYTES, VECTOR_BYTES};
+use crate::plan::{Family, Kernel, Order, VECTOR_BYTES};
 use crate::problem::{Placement, Problem};
 
 impl Effort {
-    /// `folded_axes` is the number of axes that a block has to unfold, or 0 for real matrices.
-    pub fn of_tiles(problem: &Problem, kernel: Kernel, folded_axes: usize, card: &Card) -> Self {
+    /// `problem` is the tensor as matrices, real or folded.
+    pub fn of_tiles(tensor: &Tensor, problem: &Problem, kernel: Kernel, order: Order, card: &Card) -> Self {
         use Family::*;
         let Problem { element_bytes, batch, rows, cols, src, dst } = *problem;
         let tile = Tiling::new(problem, kernel);
@@ -34,34 +36,48 @@ impl Effort {
             strips(src, rows_read, tile.cols, matches!(kernel.family, Tall | TallFine | Small));
         let writes_ribbon = matches!(kernel.family, Wide | WideFine | Small);
         let writes = strips(dst, cols.div_ceil(across), tile.rows, writes_ribbon);
-        let strips_per_end = if tile.halo > 0 { down } else { 1 };
-        let mut traffic = Traffic::new(problem.bytes(), reads, writes, strips_per_end);
-        if tile.halo > 0 {
-            traffic.written_sectors = (problem.bytes() / SECTOR_BYTES) as f32;
-        }
-        let prices = prices::of_tiles(kernel.family);
-        traffic.wasted = prices.dram_byte * problem.bytes() as f32;
-        if folded_axes > 0 {
-            traffic.wasted += DRAM_FOLDED_END * traffic.partial_sectors;
-        }
 
         // A tile costs about the same however full it is.
         let vectors = match kernel.fixed_tile() {
             Some((rows, cols)) => rows * cols * element_bytes / VECTOR_BYTES,
             None => kernel.loads_per_block(),
         };
-        let by_thread = prices.thread * kernel.threads as f32
-            + prices.vector[element_bytes.ilog2() as usize] * vectors as f32
-            + UNFOLDING * (folded_axes * (tile.rows + tile.cols)) as f32;
-        Self {
-            blocks,
-            threads: kernel.threads,
-            resident: resident_blocks(kernel, kernel.threads, vectors * VECTOR_BYTES, card),
-            tiles_per_block: 1,
-            preparation: 0.0,
-            instructions: by_thread / WARP as f32,
-            wavefronts: 0.0,
-            traffic,
+        let (threads, shared_bytes) = (kernel.threads, vectors * VECTOR_BYTES);
+        let blocks = Blocks { count: blocks, threads, shared_bytes };
+        let mut effort = Self::new(tensor, kernel, blocks, card);
+        effort.add(Item::Vector, (vectors / WARP) as f32);
+        if matches!(kernel.family, FoldedAligned | FoldedRagged) {
+            effort.add(Item::FoldedAxis, (tensor.axes.len() * (tile.rows + tile.cols) / WARP) as f32);
         }
+        let untrimmed_bytes = if tile.halo > 0 { rows * element_bytes } else { 0 };
+        effort.read(reads);
+        effort.write(writes, untrimmed_bytes);
+        effort.sweep(|blocks| patch(tensor, problem, &tile, order, blocks), untrimmed_bytes);
+        effort
     }
+}
+
+/// The part of the tensor that so many blocks in a row cover.
+fn patch<'a>(
+    tensor: &'a Tensor,
+    problem: &Problem,
+    tile: &Tiling,
+    order: Order,
+    blocks: f32,
+) -> BoxShape<'a> {
+    let (rows, cols) = (problem.rows as f32, problem.cols as f32);
+    let (tile_rows, tile_cols) = (rows.min(tile.rows as f32), cols.min(tile.cols as f32));
+    let cells = blocks.round() * tile_rows * tile_cols * tile.matrices as f32;
+    let (rows, cols) = match order {
+        Order::Down { bands } => {
+            let rows = (cells / tile_cols).min((rows / bands as f32).max(tile_rows));
+            (rows, ((cells / rows / tile_cols).round() * tile_cols).min(cols))
+        }
+        Order::Across { bands } => {
+            let cols = (cells / tile_rows).min((cols / bands as f32).max(tile_cols));
+            (((cells / cols / tile_rows).round() * tile_rows).min(rows), cols)
+        }
+    };
+    let matrix = BoxShape::new(tensor).covering(Destination, rows).covering(Source, cols);
+    matrix.covering(Destination, (cells / rows / cols).floor().max(1.0))
 }

@@ -1,7 +1,25 @@
 //! What a launch asks of the memory.
 
-use super::prices::*;
-use crate::plan::{LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
+use super::Effort;
+use super::Item::{self, *};
+use crate::Operand::{Destination, Source};
+use crate::plan::boxes::BoxShape;
+use crate::plan::{LINE_BYTES, PAIR_BYTES, SECTOR_BYTES};
+
+/// The bytes of three patches, and the items of each: strips and pairs that are read, the same that
+/// are written, and partial sectors.
+#[rustfmt::skip]
+const PATCHES: [(usize, [Item; 5]); 3] = [
+    (256 << 10,
+        [NearReadStrip, NearReadPair, NearWrittenStrip, NearWrittenPair, NearPartialSector]),
+    (RUNNING_BYTES,
+        [RunningReadStrip, RunningReadPair, RunningWrittenStrip, RunningWrittenPair,
+            RunningPartialSector]),
+    (12 << 20,
+        [CachedReadStrip, CachedReadPair, CachedWrittenStrip, CachedWrittenPair,
+            CachedPartialSector]),
+];
+const RUNNING_BYTES: usize = 3 << 20;
 
 /// Stretches of memory that blocks read or write: the rows of tiles, or the runs of boxes.
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +34,7 @@ pub struct Strips {
 impl Strips {
     /// `steps` is the first one's address and all the distances between them, joined by `|`.
     pub fn new(count: f32, bytes: usize, steps: usize) -> Self {
-        Self { count, bytes, alignment: 1 << (steps | LINE_BYTES).trailing_zeros() }
+        Self { count, bytes, alignment: 1 << (steps | PAIR_BYTES).trailing_zeros() }
     }
 
     /// How many sectors or lines they touch, if they start at each possible place equally often.
@@ -25,66 +43,68 @@ impl Strips {
         self.count * (self.bytes.next_multiple_of(step) + unit - step) as f32 / unit as f32
     }
 
-    /// How many of their ends lie inside a vector or a sector.
-    pub fn ends_inside(&self, unit: usize) -> f32 {
+    /// How many more they touch than they could fill.
+    fn excess(&self, unit: usize) -> f32 {
+        (self.touch(unit) - self.count * self.bytes as f32 / unit as f32).max(0.0)
+    }
+
+    /// How many of their ends lie inside a sector. A kernel may move or trim most ends to a sector's
+    /// boundary, and leave only those of rows with `untrimmed_bytes`.
+    fn partial_sectors(&self, untrimmed_bytes: usize) -> f32 {
+        let unit = SECTOR_BYTES;
         let ends_on = 1 << (self.bytes | self.alignment).trailing_zeros();
         let on_a_boundary = (self.alignment.min(unit) + unit.min(ends_on)) as f32 / unit as f32;
-        self.count * (2.0 - on_a_boundary)
+        let share = self.bytes as f32 / self.bytes.max(untrimmed_bytes) as f32;
+        self.count * (2.0 - on_a_boundary) * share
     }
 }
 
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Traffic {
-    /// What has to be read, and again written.
-    pub bytes: usize,
-    pub read_sectors: f32,
-    pub read_lines: f32,
-    pub written_sectors: f32,
-    pub written_strips: f32,
-    /// Those of which a block writes only a part.
-    pub partial_sectors: f32,
-    pub partial_vectors: f32,
-    /// Further work for DRAM, in bytes: mostly for lines that leave L2 before their second use.
-    pub wasted: f32,
-}
+impl Effort {
+    pub fn read(&mut self, strips: Strips) {
+        self.add_to_memory(ReadSector, strips.touch(SECTOR_BYTES));
+        self.add_to_memory(ReadLine, strips.touch(LINE_BYTES));
+        self.add_to_memory(ReadPair, strips.touch(PAIR_BYTES));
+        self.add_to_memory(ReadStrip, strips.count);
+        self.add(SectorThroughL1, strips.touch(SECTOR_BYTES) / self.blocks);
+    }
 
-impl Traffic {
-    /// Of the strips that cut a row of the destination, only one in `strips_per_end` keeps its
-    /// ragged ends. That is more than 1 if the kernel moves or trims the others to whole sectors.
-    pub fn new(bytes: usize, reads: Strips, writes: Strips, strips_per_end: usize) -> Self {
-        Self {
-            bytes,
-            read_sectors: reads.touch(SECTOR_BYTES),
-            read_lines: reads.touch(LINE_BYTES),
-            written_sectors: writes.touch(SECTOR_BYTES),
-            written_strips: writes.count,
-            partial_sectors: writes.ends_inside(SECTOR_BYTES) / strips_per_end as f32,
-            partial_vectors: writes.ends_inside(VECTOR_BYTES) / strips_per_end as f32,
-            wasted: 0.0,
+    /// Returns the number of partial sectors.
+    pub fn write(&mut self, strips: Strips, untrimmed_bytes: usize) -> f32 {
+        let partial_sectors = strips.partial_sectors(untrimmed_bytes);
+        self.add_to_memory(WrittenSector, strips.touch(SECTOR_BYTES));
+        self.add_to_memory(WrittenLine, strips.touch(LINE_BYTES));
+        self.add_to_memory(WrittenPair, strips.touch(PAIR_BYTES));
+        self.add_to_memory(WrittenStrip, strips.count);
+        self.add_to_memory(PartialSector, partial_sectors);
+        self.add(PartialSectorThroughL1, partial_sectors / self.blocks);
+        partial_sectors
+    }
+
+    /// Adds what depends on the order of the blocks. `patch` gives the part of the tensor that so
+    /// many blocks in a row cover. Within L2 the order hardly matters.
+    pub fn sweep<'a>(&mut self, patch: impl Fn(f32) -> BoxShape<'a>, untrimmed_bytes: usize) {
+        if self.is_cached {
+            return;
         }
-    }
-
-    pub fn wavefronts(&self) -> f32 {
-        L1_READ_SECTOR * self.read_sectors + L1_PARTIAL_VECTOR * self.partial_vectors
-    }
-
-    pub fn l2_cycles(&self) -> f32 {
-        L2_READ_SECTOR * self.read_sectors
-            + L2_READ_LINE * self.read_lines
-            + L2_WRITTEN_SECTOR * self.written_sectors
-            + L2_WRITTEN_STRIP * self.written_strips
-            + L2_PARTIAL_SECTOR * self.partial_sectors
-    }
-
-    /// As many bytes as DRAM could move at its peak speed in the time that it needs for this.
-    pub fn dram_bytes(&self, tiles_per_block: usize) -> f32 {
-        // Blocks that live long drift apart, so DRAM sees neighbouring tiles at different times.
-        let per_byte = DRAM_BYTE + DRAM_DRIFT * (tiles_per_block as f32).log2();
-        per_byte * self.bytes as f32
-            + DRAM_READ_LINE * self.read_lines
-            + DRAM_WRITTEN_SECTOR * self.written_sectors
-            + DRAM_WRITTEN_STRIP * self.written_strips
-            + DRAM_PARTIAL_SECTOR * self.partial_sectors
-            + self.wasted
+        for (bytes, items) in PATCHES {
+            let patch = patch((bytes as f32 / self.bytes * self.blocks).max(1.0));
+            let [reads, writes] = [Source, Destination].map(|operand| patch.strips(operand));
+            let counts = [
+                reads.count,
+                reads.excess(PAIR_BYTES),
+                writes.count,
+                writes.excess(PAIR_BYTES),
+                writes.partial_sectors(untrimmed_bytes),
+            ];
+            for (item, count) in items.into_iter().zip(counts) {
+                self.add_to_memory(item, count);
+            }
+            if bytes == RUNNING_BYTES {
+                for (item, strips) in [(ScatteredRead, reads), (ScatteredWrite, writes)] {
+                    let doublings = (1.0 + bytes as f32 / strips.bytes as f32).log2();
+                    self.add_to_memory(item, doublings * self.bytes);
+                }
+            }
+        }
     }
 }

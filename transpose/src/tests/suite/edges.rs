@@ -25,7 +25,7 @@ pub fn one_of_each_family(bytes: usize) -> Vec<Case> {
         (Family::WideFine, dense([2, 3, long | 1])),
         (Family::Small, tiny_matrices),
         (Family::Packed, tiny_matrices.on(NO_CACHE)),
-        (Family::PackedFine, tiny_matrices),
+        (Family::Packed, tiny_matrices),
         (Family::Direct, dense([70, 3, 5]).src([0, 1, 0])),
         (Family::SwapAligned, dense([2, whole, whole]).src([0, vector, 0]).in_place()),
         (Family::SwapRagged, dense([2, side, side]).src([0, 2, 0]).in_place()),

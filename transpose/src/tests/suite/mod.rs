@@ -27,7 +27,7 @@ macro_rules! declare {
             keys_go_into_a_slice_of_a_cache a_destination_may_interleave_its_axes
             tiles_keep_the_gaps_of_a_destination);
         $crate::tests::suite::declare!(@each #[$attribute], tensors($device):
-            ranks_0_to_32_and_empty_shapes a_block_takes_boxes_that_start_differently);
+            ranks_0_to_32_and_empty_shapes boxes_that_all_start_differently);
         $crate::tests::suite::declare!(@each #[$attribute], edges($device):
             a_side_of_0_or_1 buffers_off_a_16_byte_boundary edges_are_guarded_on_the_load_too
             batches_do_not_leak_into_each_other a_strided_destination_keeps_its_gaps

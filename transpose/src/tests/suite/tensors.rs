@@ -5,13 +5,13 @@ use proptest::prelude::*;
 
 use super::{check_random, gap};
 use crate::card::Card;
-use crate::plan::{AnyJob, Family};
+use crate::plan::Family;
 use crate::problem::ELEMENT_BYTES;
 use crate::tests::call::{Checkable, Device};
 use crate::tests::cards::{H100, NO_CACHE};
 use crate::tests::tensor_case::TensorCase;
 
-/// Small boxes and one to a block, or large ones and several.
+/// Small boxes or large ones.
 fn any_card() -> impl Strategy<Value = Card> {
     prop_oneof![Just(H100), Just(NO_CACHE)]
 }
@@ -61,18 +61,8 @@ pub fn random_folded_ragged(device: Device, cases: u32) {
     });
 }
 
-fn check_boxes<S: Strategy<Value = TensorCase>>(
-    device: Device,
-    cases: u32,
-    strategy: impl Fn(usize) -> S,
-) {
-    for family in [Family::Packed, Family::PackedFine] {
-        check_random(device, cases, family, &strategy);
-    }
-}
-
 pub fn random_kept_innermost_axis(device: Device, cases: u32) {
-    check_boxes(device, cases, |bytes| {
+    check_random(device, 2 * cases, Family::Packed, |bytes| {
         let kept = prop_oneof![Just(3), 2..=40usize, 41..=3000 / bytes];
         (kept, vec(2..=40usize, 2..=3)).prop_flat_map(move |(kept, others)| {
             shuffled(bytes * kept, others).prop_map(move |mut case| {
@@ -86,7 +76,7 @@ pub fn random_kept_innermost_axis(device: Device, cases: u32) {
 
 /// Whole images, crops of them, and images whose rows are all the same one.
 pub fn random_images(device: Device, cases: u32) {
-    check_random(device, 2 * cases, Family::Pixels, |bytes| {
+    check_random(device, cases, Family::Packed, |bytes| {
         let side = || if bytes == 1 { 80..=270usize } else { 50..=140 };
         let row_gap = prop_oneof![4 => gap(1).prop_map(Some), 1 => Just(None)];
         (1..=2usize, side(), side(), row_gap, [gap(1), gap(1)]).prop_map(
@@ -102,7 +92,7 @@ pub fn random_images(device: Device, cases: u32) {
 }
 
 pub fn random_short_axes(device: Device, cases: u32) {
-    check_boxes(device, cases, |bytes| {
+    check_random(device, 2 * cases, Family::Packed, |bytes| {
         let shape = prop_oneof![vec(1..=4usize, 4..=20), vec(2..=17usize, 3..=7)];
         shape.prop_flat_map(move |shape| shuffled(bytes, shape))
     });
@@ -132,16 +122,13 @@ pub fn ranks_0_to_32_and_empty_shapes(device: Device) {
 }
 
 /// With odd sides, no two neighbouring boxes start at the same point within a vector.
-pub fn a_block_takes_boxes_that_start_differently(device: Device) {
+pub fn boxes_that_all_start_differently(device: Device) {
     for (bytes, threes) in [(1, 11), (2, 11), (4, 10), (8, 10)] {
         let axes = [3, 9, 7, 0, 5, 1, 10, 6, 2, 4, 8].into_iter().filter(|&axis| axis < threes);
         let case = TensorCase::dense(bytes, &vec![3; threes], &Vec::from_iter(axes))
             .on(NO_CACHE)
-            .by(Family::PackedFine);
-        assert!(
-            matches!(case.plan().job, AnyJob::Boxes(job) if job.boxes_per_block > 1),
-            "{case:?}"
-        );
+            .by(Family::Packed);
+        assert!(case.plan().grid[0] > 3, "{case:?}");
         case.check(device);
     }
 }

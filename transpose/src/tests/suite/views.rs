@@ -47,7 +47,7 @@ pub fn between_views(bytes: usize) -> impl Strategy<Value = TensorCase> {
 
 pub fn random_views(device: Device, cases: u32) {
     for bytes in ELEMENT_BYTES {
-        for (seed, family) in (0..).zip([Family::Direct, Family::PackedFine, Family::FoldedRagged])
+        for (seed, family) in (0..).zip([Family::Direct, Family::Packed, Family::FoldedRagged])
         {
             let cases_of_family = between_views(bytes).prop_map(move |case| case.by(family));
             check_cases(device, 2 * cases, 100 * seed + bytes as u64, cases_of_family);
@@ -89,7 +89,7 @@ pub fn a_destination_may_interleave_its_axes(device: Device) {
     for bytes in ELEMENT_BYTES {
         let case = TensorCase::reversed(bytes, &[2, 301]).dst_strides(&[2, 3]);
         case.check(device);
-        case.by(Family::PackedFine).check(device);
+        case.by(Family::Packed).check(device);
     }
 }
 

@@ -1,4 +1,11 @@
-//! For the repository's scoreboards, which record the code that each figure was measured with.
+//! For the repository's scoreboards, which record the code that each figure was measured with, and
+//! for the command that fits the prices.
+
+mod trials;
+
+pub use trials::{Count, Trial, Trials};
+
+pub use crate::plan::cost::{Resource, SHARPNESS};
 
 use crate::cast::Elements;
 use crate::plan::{Family, Kernel, Plan};

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::table::{Row, Table};
 
-const STANDARD: &str = include_str!("../../../peers/workloads.csv");
+const STANDARD: &str = include_str!("../peers/workloads.csv");
 
 /// Dense data, with elements of `bytes` each.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -130,6 +130,10 @@ impl Workload {
     pub fn bytes(&self) -> usize {
         let (Self::Transpose { bytes, .. } | Self::Permute { bytes, .. }) = self;
         *bytes
+    }
+
+    pub fn formats(&self) -> Formats {
+        if let Self::Permute { cast: Some(formats), .. } = *self { formats } else { Formats(None) }
     }
 
     /// As for NumPy's `transpose`.

@@ -1,0 +1,126 @@
+//! The launches that are considered for a tensor, each with what the prices are multiplied by.
+
+use cudarc::driver::sys::CUstream;
+
+use super::{DST, Resource, SRC};
+use crate::card::Card;
+use crate::cast::Elements;
+use crate::plan::boxes::{Choices, Recipe};
+use crate::plan::cost::Item;
+use crate::plan::offers::{Offer, for_each_tiling};
+use crate::plan::{Plan, direct};
+use crate::tensor::Tensor;
+use crate::{Cast, Error, Permutation, Transposer};
+
+/// The launches for one tensor on the H200, which the prices are fitted to.
+pub struct Trials(Tensor);
+
+/// One launch.
+pub struct Trial {
+    /// The same for the same launch of the same tensor, whatever the prices are.
+    pub name: String,
+    recipe: Option<Recipe>,
+    offer: Offer,
+}
+
+/// How much of one item a launch needs.
+pub struct Count {
+    /// The item's name in `prices.csv`.
+    pub item: &'static str,
+    /// What it keeps busy.
+    pub resource: Resource,
+    /// Whether each kernel has a price of its own for it.
+    pub depends_on_kernel: bool,
+    /// What its price is multiplied by.
+    pub amount: f32,
+}
+
+impl Trials {
+    /// `None` if there is nothing to move.
+    pub fn new(
+        permutation: Permutation,
+        element_bytes: usize,
+        cast: Option<Cast>,
+    ) -> Result<Option<Self>, Error> {
+        let elements = cast.map_or(Elements::Bytes(element_bytes), Elements::Cast);
+        Ok(Tensor::new(SRC, DST, permutation, elements)?.map(Self))
+    }
+
+    /// Each kernel that takes no box, and each shape of box.
+    pub fn first_round(&self) -> Vec<Trial> {
+        let mut offers = Vec::from_iter(direct::offer(&self.0, &Card::H200));
+        for_each_tiling(&self.0, &Card::H200, |offer| offers.push(offer));
+        let trial = |offer: Offer| Trial { name: offer.plan.kernel.symbol(), recipe: None, offer };
+        let boxes = self.of_recipes(self.choices().shapes(&self.0));
+        offers.into_iter().map(trial).chain(boxes).collect()
+    }
+
+    /// The same box with other threads and other walks.
+    pub fn variants(&self, trial: &Trial) -> Vec<Trial> {
+        self.of_recipes(trial.recipe.into_iter().flat_map(|it| self.choices().variants(it)))
+    }
+
+    /// What a call would launch, with today's prices.
+    pub fn chosen(&self) -> Result<Trial, Error> {
+        Ok(Trial { name: "chosen".into(), recipe: None, offer: Offer::best(&self.0, &Card::H200)? })
+    }
+
+    fn choices(&self) -> &'static Choices {
+        Choices::for_tensor(&self.0, &Card::H200)
+    }
+
+    fn of_recipes(&self, recipes: impl Iterator<Item = Recipe>) -> Vec<Trial> {
+        let mut trials: Vec<Trial> = Vec::new();
+        for recipe in recipes {
+            let Some(boxes) = recipe.make(&self.0, &Card::H200) else { continue };
+            let name = boxes.to_string();
+            if trials.iter().all(|known| known.name != name) {
+                trials.push(Trial { name, recipe: Some(recipe), offer: boxes.offer(&Card::H200) });
+            }
+        }
+        trials
+    }
+}
+
+impl Trial {
+    /// Its name in `kernels/`.
+    pub fn kernel(&self) -> String {
+        self.offer.plan.kernel.symbol()
+    }
+
+    /// Whether it has the prices for L2, and not those for DRAM.
+    pub fn is_cached(&self) -> bool {
+        self.offer.effort.is_cached
+    }
+
+    /// Its microseconds by today's prices.
+    pub fn guess(&self) -> f32 {
+        self.offer.microseconds
+    }
+
+    /// One for every item.
+    pub fn counts(&self) -> impl Iterator<Item = Count> {
+        Item::ALL.into_iter().zip(self.offer.effort.counts).map(|(item, amount)| Count {
+            item: item.name(),
+            resource: item.resource(),
+            depends_on_kernel: item.depends_on_kernel(),
+            amount,
+        })
+    }
+
+    /// Queues it.
+    ///
+    /// # Safety
+    /// As for [`Transposer::permute_raw`]. Both buffers start on a multiple of 256 bytes.
+    pub unsafe fn launch(
+        &self,
+        transposer: &Transposer,
+        stream: CUstream,
+        src_address: u64,
+        dst_address: u64,
+    ) -> Result<(), Error> {
+        let plan = Plan { src_address, dst_address, ..self.offer.plan.clone() };
+        // SAFETY: the plan was made for buffers that are aligned alike, and the caller has those.
+        unsafe { transposer.launch(stream, Some(plan)) }
+    }
+}
