@@ -14,6 +14,7 @@ const STANDARD: &str = include_str!("../peers/workloads.csv");
 /// Dense data, with elements of `bytes` each.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
+#[expect(missing_docs, reason = "the fields are the columns in `scoreboards/README.md`")]
 pub enum Workload {
     Transpose {
         bytes: usize,
@@ -127,11 +128,13 @@ impl Workload {
         Ok(self)
     }
 
+    /// Of an element of the source.
     pub fn bytes(&self) -> usize {
         let (Self::Transpose { bytes, .. } | Self::Permute { bytes, .. }) = self;
         *bytes
     }
 
+    /// Of its cast, if it has one.
     pub fn formats(&self) -> Formats {
         if let Self::Permute { cast: Some(formats), .. } = *self { formats } else { Formats(None) }
     }

@@ -67,5 +67,7 @@ fn the_chapter_says_when_the_peers_are_from_an_earlier_run() {
     let (chapter, columns) = (include_str!("../templates/library.md"), "bytes,batch,rows,cols");
     let (row, words) = ("4,1,8,9,1000,,91,,,,95\n", "from an earlier run");
     assert!(!expand(chapter, columns, row).contains(words));
-    assert!(expand_with(chapter, columns, row, r#""kept": {"torch": "yesterday"},"#).contains(words));
+    assert!(
+        expand_with(chapter, columns, row, r#""kept": {"torch": "yesterday"},"#).contains(words)
+    );
 }

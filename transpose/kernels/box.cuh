@@ -85,7 +85,7 @@ struct BoxJob {
   Divisor vectors_per_in_run;
   u32 lists_bytes, gap_shift;
   Divisor listed_cells;
-  u32 place_per_list;
+  u32 place_per_list, skips_l1, padding;
 
   // How it goes out. See slices.cuh.
   u32 out_run_count, out_run_cells, out_run_steps, stores;

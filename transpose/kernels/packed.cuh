@@ -1,5 +1,5 @@
-// Any permutation at all. A block copies one box (see box.cuh) to shared memory run by run, and then
-// gathers the output's runs from there. The host picks the size of the box and of the block.
+// Any permutation at all. A block copies one box (see box.cuh) to shared memory run by run, and
+// then gathers the output's runs from there. The host picks the size of the box and of the block.
 #pragma once
 
 #include "slices.cuh"
@@ -7,14 +7,14 @@
 template <typename Out, typename In, bool CASTS>
 __device__ void move_box(Out* out, const In* in, const BoxJob& job) {
   Corner corner = job.corner(out, in);
-  Stage<In> stage = {job, corner.in};
+  Stage<In, PER_VECTOR<Out>> stage = {job, corner.in};
   Slices<Out, In, CASTS> slices = {job, stage, corner.out};
 
   // A block prepares for the way out while its box arrives. Or, if the tensor is small, it does so
   // first of all, while the kernel before this one is still running.
   stage.list_rows();
   if (!job.prepares_first) stage.start_filling(in);
-  stage.list_cells(PER_VECTOR<Out>);
+  stage.list_cells();
   auto vector = slices.find_vector(threadIdx.x);
   if (job.prepares_first) stage.start_filling(in);
 

@@ -21,13 +21,13 @@ struct Slices {
   static constexpr int V = PER_VECTOR<Out>, SECTOR = PER_SECTOR<Out>;
 
   const BoxJob& job;
-  const Stage<In>& stage;
+  const Stage<In, V>& stage;
   u64 corner;  // in the output
 
   // A vector or a loose cell of the first slice.
   struct Store {
     u64 to;
-    typename Stage<In>::Places places;
+    typename Stage<In, V>::Places places;
     int room;  // the indices that are left along the sliced axis; above 0 if there is work
   };
 

@@ -21,7 +21,8 @@
 
 extern __shared__ uint4 stage_memory[];
 
-template <typename T>
+// V is the number of elements in a vector of the output.
+template <typename T, int V>
 struct Stage {
   struct alignas(VECTOR_BYTES) Row {
     const uint4* from;  // its first vector
@@ -53,12 +54,23 @@ struct Stage {
     }
   }
 
+  // Neighbouring lanes look up cells that are V apart, and for a large V those would share banks.
+  // So the list then has lines of an odd number of words. A line has V cells of its own and a copy
+  // of the next V, so that a vector's cells lie side by side wherever it starts.
+  static constexpr bool HAS_LINES = V >= 8;
+  static constexpr int LINE = HAS_LINES ? 2 * V + 2 : V;
+
+  __device__ u16* entry(u32 cell) const { return cells() + cell / V * LINE + cell % V; }
+
   // The places in a long run repeat, a little further on each time, so only the first few are
-  // listed. `spare` more follow them, so that a whole vector's can be read from any start.
-  __device__ void list_cells(int spare) const {
+  // listed. V more follow them, for a vector that starts at the last one.
+  __device__ void list_cells() const {
 #pragma unroll 1
-    for (u32 cell = threadIdx.x; cell < job.listed_cells.value + spare; cell += blockDim.x)
-      cells()[cell] = with_gaps(job.cells[cell]);
+    for (u32 cell = threadIdx.x; cell < job.listed_cells.value + V; cell += blockDim.x) {
+      u16 place = with_gaps(job.cells[cell]);
+      *entry(cell) = place;
+      if (HAS_LINES && cell >= V) entry(cell)[V - LINE] = place;
+    }
   }
 
   // The place of a cell of the output is `base + *listed`, that of the next `base + listed[1]`, ...
@@ -69,7 +81,7 @@ struct Stage {
 
   __device__ Places places(Spot run, int cell) const {
     return {corner_place() + run.place() + cell / job.listed_cells * job.place_per_list,
-            cells() + cell % job.listed_cells};
+            entry(cell % job.listed_cells)};
   }
 
   __device__ static T read(u32 place) { return *reinterpret_cast<const T*>(memory() + place); }
@@ -78,7 +90,7 @@ struct Stage {
   __device__ void start_filling(const T* in) const {
     __syncthreads();  // a thread reads rows that others listed
     take_turn();
-    auto copy = [&](bool all_inside) {
+    auto copy = [&](bool all_inside, bool skips_l1) {
 #pragma unroll 1
       for (int load = threadIdx.x; load < job.loads; load += blockDim.x) {
         Row row = rows()[load / job.vectors_per_in_run];
@@ -86,17 +98,21 @@ struct Stage {
         if (vector >= row.vectors) continue;
         const T* from = reinterpret_cast<const T*>(row.from + vector);
         uint4* to = reinterpret_cast<uint4*>(memory() + row.place) + vector;
-        if (all_inside || is_inside(from, in, job.in_extent))
+        if (skips_l1)
+          start_copy_past_l1(to, from);
+        else if (all_inside || is_inside(from, in, job.in_extent))
           start_copy<ONE_LINE>(to, from);
         else
           *to = load_part(from, in, job.in_extent).bits;
       }
     };
     u64 first = reinterpret_cast<u64>(in), end = reinterpret_cast<u64>(in + job.in_extent);
-    if (PER_VECTOR<T> == 1 ||
-        (first + VECTOR_BYTES <= corner && corner + job.in_span + VECTOR_BYTES <= end))
-      copy(true);
+    bool all_inside = first + VECTOR_BYTES <= corner && corner + job.in_span + VECTOR_BYTES <= end;
+    if (PER_VECTOR<T> > 1 && !all_inside)
+      copy(false, false);
+    else if (sizeof(T) == 1 && job.skips_l1)
+      copy(true, true);
     else
-      copy(false);
+      copy(true, false);
   }
 };

@@ -31,7 +31,8 @@ pub struct Card {
 }
 
 impl Card {
-    /// The one that the prices are fitted to.
+    /// The two that the library is tuned on.
+    pub const H100: Self = Self { l2_bytes: 50 << 20, dram_gbs: 3352, ..Self::H200 };
     pub const H200: Self = Self {
         l2_bytes: 60 << 20,
         sms: 132,

@@ -12,8 +12,11 @@ use crate::plan::{Plan, direct};
 use crate::tensor::Tensor;
 use crate::{Cast, Error, Permutation, Transposer};
 
-/// The launches for one tensor on the H200, which the prices are fitted to.
-pub struct Trials(Tensor);
+/// The launches for one tensor on one card.
+pub struct Trials {
+    tensor: Tensor,
+    card: Card,
+}
 
 /// One launch.
 pub struct Trial {
@@ -36,22 +39,29 @@ pub struct Count {
 }
 
 impl Trials {
-    /// `None` if there is nothing to move.
+    /// The cards that launches can be planned for with no GPU at hand, by the driver's names.
+    pub const CARDS: [&str; 2] = ["NVIDIA H200", "NVIDIA H100 80GB HBM3"];
+
+    /// `None` if there is nothing to move, or if the card is not one of those.
     pub fn new(
+        card: &str,
         permutation: Permutation,
         element_bytes: usize,
         cast: Option<Cast>,
     ) -> Result<Option<Self>, Error> {
         let elements = cast.map_or(Elements::Bytes(element_bytes), Elements::Cast);
-        Ok(Tensor::new(SRC, DST, permutation, elements)?.map(Self))
+        let mut cards = Self::CARDS.into_iter().zip([Card::H200, Card::H100]);
+        let card = cards.find(|&(name, _)| name == card).map(|(_, card)| card);
+        let tensor = Tensor::new(SRC, DST, permutation, elements)?;
+        Ok(tensor.zip(card).map(|(tensor, card)| Self { tensor, card }))
     }
 
     /// Each kernel that takes no box, and each shape of box.
     pub fn first_round(&self) -> Vec<Trial> {
-        let mut offers = Vec::from_iter(direct::offer(&self.0, &Card::H200));
-        for_each_tiling(&self.0, &Card::H200, |offer| offers.push(offer));
+        let mut offers = Vec::from_iter(direct::offer(&self.tensor, &self.card));
+        for_each_tiling(&self.tensor, &self.card, |offer| offers.push(offer));
         let trial = |offer: Offer| Trial { name: offer.plan.kernel.symbol(), recipe: None, offer };
-        let boxes = self.of_recipes(self.choices().shapes(&self.0));
+        let boxes = self.of_recipes(self.choices().shapes(&self.tensor));
         offers.into_iter().map(trial).chain(boxes).collect()
     }
 
@@ -62,20 +72,26 @@ impl Trials {
 
     /// What a call would launch, with today's prices.
     pub fn chosen(&self) -> Result<Trial, Error> {
-        Ok(Trial { name: "chosen".into(), recipe: None, offer: Offer::best(&self.0, &Card::H200)? })
+        Ok(Trial {
+            name: "chosen".into(),
+            recipe: None,
+            offer: Offer::best(&self.tensor, &self.card)?,
+        })
     }
 
     fn choices(&self) -> &'static Choices {
-        Choices::for_tensor(&self.0, &Card::H200)
+        Choices::for_tensor(&self.tensor, &self.card)
     }
 
     fn of_recipes(&self, recipes: impl Iterator<Item = Recipe>) -> Vec<Trial> {
         let mut trials: Vec<Trial> = Vec::new();
         for recipe in recipes {
-            let Some(boxes) = recipe.make(&self.0, &Card::H200) else { continue };
+            let Some(boxes) = recipe.make(&self.tensor, &self.card) else { continue };
             let name = boxes.to_string();
             if trials.iter().all(|known| known.name != name) {
-                trials.push(Trial { name, recipe: Some(recipe), offer: boxes.offer(&Card::H200) });
+                for (offer, way) in boxes.offers(&self.card).zip(["", " past L1"]) {
+                    trials.push(Trial { name: name.clone() + way, recipe: Some(recipe), offer });
+                }
             }
         }
         trials

@@ -74,6 +74,8 @@ fn effort(tensor: &Tensor, kernel: Kernel, blocks: usize, card: &Card) -> Effort
     effort.write(leading(cells).strips(Destination), usize::MAX);
     effort.sweep(|blocks| leading((blocks * cells as f32) as usize), usize::MAX);
     effort.add(Item::DirectAxis, (warps * kernel.loads() * tensor.axes.len()) as f32);
-    effort.add(Item::DirectLine, leading(WARP).strips(Source).touch(LINE_BYTES) / blocks.count);
+    let lines = leading(WARP).strips(Source).touch(LINE_BYTES);
+    effort.add(Item::DirectLine, lines / blocks.count);
+    effort.add_to_memory(Item::DirectRequest, lines);
     effort
 }

@@ -3,7 +3,7 @@
 use crate::card::Card;
 
 pub const H200: Card = Card::H200;
-pub const H100: Card = Card { l2_bytes: 50 << 20, dram_gbs: 3352, ..H200 };
+pub const H100: Card = Card::H100;
 pub const T4: Card = Card {
     l2_bytes: 4 << 20,
     sms: 40,

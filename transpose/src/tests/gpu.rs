@@ -17,7 +17,12 @@ use crate::{Cast, Error, Float, Layout, Operand, Permutation, Transposer};
 static TRANSPOSER: LazyLock<Transposer> =
     LazyLock::new(|| Transposer::new(stream().context()).unwrap());
 
-suite::declare!(&device, 8, #[ignore = "needs a GPU"], #[ignore = "needs a GPU, real or simulated"]);
+suite::declare!(
+    &device,
+    8,
+    #[ignore = "needs a GPU"],
+    #[ignore = "needs a GPU, real or simulated"]
+);
 
 fn stream() -> &'static Arc<CudaStream> {
     Gpu::real_or_simulated().unwrap().stream()

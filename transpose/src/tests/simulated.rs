@@ -255,7 +255,7 @@ fn boxes_of_any_recipe() {
                 let Some(boxes) = recipe.make(&tensor, &call.card) else {
                     return call.plan_at(src, dst);
                 };
-                let plan = boxes.offer(&call.card).plan;
+                let plan = boxes.offers(&call.card).take(1 + recipe.threads / 32 % 2).last()?.plan;
                 seen.borrow_mut().extend(paths_of(&plan));
                 Some(plan)
             };
@@ -266,7 +266,7 @@ fn boxes_of_any_recipe() {
     assert_eq!(seen.borrow().len(), BOX_PATHS, "{seen:?}");
 }
 
-const BOX_PATHS: usize = 11;
+const BOX_PATHS: usize = 12;
 
 /// The names of the ways through the packed kernel that a launch takes.
 fn paths_of(plan: &Plan) -> Vec<&'static str> {
@@ -278,11 +278,15 @@ fn paths_of(plan: &Plan) -> Vec<&'static str> {
         ("teams", job.teams_log2 > 0),
         ("a stagger", job.stagger_shift < 5),
         ("slices of runs", job.slices_cut_runs == 1),
-        ("a thinner last slice", job.slices_cut_runs == 0 && job.sliced_extent % job.slice_extent > 0),
+        (
+            "a thinner last slice",
+            job.slices_cut_runs == 0 && job.sliced_extent % job.slice_extent > 0,
+        ),
         ("slices that go backwards", backwards(job.place_per_slice)),
         ("a list that goes backwards", backwards(job.place_per_list)),
         ("several vectors of a slice for a thread", job.stores as usize > plan.threads),
         ("only loose cells", job.stores == 0),
+        ("past L1", job.skips_l1 == 1),
         ("preparing first", job.prepares_first == 1),
     ];
     paths.into_iter().filter_map(|(name, is_taken)| is_taken.then_some(name)).collect()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use benches::workload::{self, Workload};
-use cuda_transpose::inspect::{Count, Trial};
+use cuda_transpose::inspect::{Count, Trial, Trials};
 
 use crate::model::{self, Item, Launch, Prices};
 use crate::trials_of;
@@ -62,8 +62,8 @@ fn report(path: &Path, memory: &str, prices: &Prices, workloads: &[Vec<Launch>])
 impl Names {
     fn load(&mut self, path: &Path) -> Result<Workloads> {
         let mut workloads = Workloads::default();
-        for (workload, times) in read(path)? {
-            let timed = with_trials(&workload, &times)?;
+        for Timings { card, workload, times } in read(path)? {
+            let timed = with_trials(&trials_of(&card, &workload)?, &times);
             let Some((first, _)) = timed.first() else { continue };
             self.items = first.counts().collect();
             let launches = timed.iter().map(|(trial, microseconds)| {
@@ -93,27 +93,35 @@ impl Names {
     }
 }
 
-/// Each workload, and the microseconds of its launches by name.
-fn read(path: &Path) -> Result<Vec<(Workload, HashMap<String, f32>)>> {
-    let mut all: Vec<(Workload, HashMap<_, _>)> = Vec::new();
+/// Those of one workload on one card.
+struct Timings {
+    card: String,
+    workload: Workload,
+    /// The microseconds of each launch, by its name.
+    times: HashMap<String, f32>,
+}
+
+fn read(path: &Path) -> Result<Vec<Timings>> {
+    let mut all: Vec<Timings> = Vec::new();
     let rows = csv::Reader::from_path(path)?.into_deserialize::<HashMap<String, String>>();
     for (workload, row) in workload::read(Some(path))?.into_iter().zip(rows) {
         let row = row?;
         let cell = |name| row.get(name).with_context(|| format!("it has no column `{name}`"));
         let microseconds: f32 = cell("microseconds")?.parse()?;
         ensure!(microseconds.is_normal() && microseconds > 0.0, "a time is {microseconds}");
-        let launch = (cell("launch")?.clone(), microseconds);
+        let (card, launch) = (cell("card")?.clone(), (cell("launch")?.clone(), microseconds));
         match all.last_mut() {
-            Some((last, times)) if *last == workload => times.extend([launch]),
-            _ => all.push((workload, HashMap::from([launch]))),
+            Some(last) if last.workload == workload && last.card == card => {
+                last.times.extend([launch])
+            }
+            _ => all.push(Timings { card, workload, times: HashMap::from([launch]) }),
         }
     }
     Ok(all)
 }
 
 /// A launch that today's library would not consider is left out.
-fn with_trials(workload: &Workload, times: &HashMap<String, f32>) -> Result<Timed> {
-    let trials = trials_of(workload)?;
+fn with_trials(trials: &Trials, times: &HashMap<String, f32>) -> Timed {
     let mut timed = Timed::new();
     for trial in trials.first_round() {
         let shape = trial.name.split_inclusive(' ').take(2).collect::<String>();
@@ -126,5 +134,5 @@ fn with_trials(workload: &Workload, times: &HashMap<String, f32>) -> Result<Time
             }
         }
     }
-    Ok(timed)
+    timed
 }

@@ -15,7 +15,7 @@ use cuda_transpose::{Cast, Permutation};
 /// Fits the prices by which the library chooses a launch
 #[derive(clap::Parser)]
 enum Command {
-    /// Time many launches of each workload on an H200, and print CSV
+    /// Time many launches of each workload on an H200 or an H100, and print CSV
     Time {
         /// Lists of workloads, as for `scoreboard`
         #[arg(required = true)]
@@ -40,9 +40,9 @@ fn main() -> ExitCode {
     terminal::exit(outcome.map(|()| true))
 }
 
-fn trials_of(workload: &Workload) -> Result<Trials> {
+fn trials_of(card: &str, workload: &Workload) -> Result<Trials> {
     let (shape, axes) = workload.shape_and_axes();
     let cast = workload.formats().0.map(|[from, to]| Cast::new(from, to));
-    Trials::new(Permutation::new(&shape, &axes), workload.bytes(), cast)?
-        .context("it has nothing to move")
+    Trials::new(card, Permutation::new(&shape, &axes), workload.bytes(), cast)?
+        .with_context(|| format!("launches cannot be planned for the card `{card}`"))
 }

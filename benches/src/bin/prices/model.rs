@@ -1,20 +1,20 @@
 //! Finds prices by gradient descent. They should guess the ratios between the times of one
-//! workload's launches, above all of its quickest, and lose little time when they are followed.
+//! workload's launches, above all of its quickest, and choose one of those.
 
 use cuda_transpose::inspect::{Resource, SHARPNESS};
 
 const STEPS: i32 = 500;
 const FIRST_STEP_SIZE: f32 = 0.1;
-/// Errors are in the logarithm of the time. Past this one, a larger error pulls no harder.
-const LARGE_ERROR: f32 = 0.02;
-/// A launch that is slower than the best by this much counts half.
+/// Errors are in the logarithm of the time. Past this one, they pull only a little harder.
+const USUAL_ERROR: f32 = 0.02;
+/// A launch counts half if it both is and looks slower than the best by this much.
 const HALF_WEIGHT_AT: f32 = 0.08;
 /// How much it counts that a workload's guesses are all too high, or all too low.
 const WEIGHT_OF_LEVEL: f32 = 0.1;
 /// The choice of a launch is made soft, so that it has a gradient: one that looks slower by this
 /// much is chosen `e` times less often.
 const SOFTNESS: f32 = 0.01;
-const WEIGHT_OF_REGRET: f32 = 0.3;
+const WEIGHT_OF_CHOICE: f32 = 1.0;
 /// Pulls a kernel's own price to that of all kernels, which matters where it has few timings.
 const WEIGHT_OF_OWN_PRICE: f32 = 0.003;
 
@@ -58,10 +58,11 @@ pub fn fit(items: &[Item], kernels: usize, workloads: &[&[Launch]]) -> Prices {
 }
 
 impl Prices {
-    /// A resource's items share its time evenly. The memory is the busiest, mostly with plain bytes.
+    /// A resource's items share its time evenly. The busiest is the memory, with plain bytes.
     fn at_first(items: &[Item], kernels: usize, workloads: &[&[Launch]]) -> Self {
         let logarithm = |(number, item): (usize, &Item)| {
-            let rates = workloads.iter().copied().flatten().map(|it| it.amounts[number] / it.microseconds);
+            let rates =
+                workloads.iter().copied().flatten().map(|it| it.amounts[number] / it.microseconds);
             let rates = Vec::from_iter(rates.filter(|&rate| rate > 0.0));
             let mean_rate = (rates.iter().sum::<f32>() / rates.len() as f32).max(f32::MIN_POSITIVE);
             let sharers = items.iter().filter(|it| it.resource == item.resource).count() as f32;
@@ -144,18 +145,22 @@ impl Prices {
 fn slopes(launches: &[Launch], guesses: &[f32]) -> Vec<f32> {
     let times = Vec::from_iter(launches.iter().map(|launch| launch.microseconds.ln()));
     let (best, quickest_guess) = (least(times.iter().copied()), least(guesses.iter().copied()));
-    let weights = shares(times.iter().map(|it| 1.0 / (1.0 + ((it - best) / HALF_WEIGHT_AT).powi(2))));
+    let weight = |(time, guess): (&f32, &f32)| {
+        let behind = (time - best).min(guess - quickest_guess);
+        1.0 / (1.0 + (behind / HALF_WEIGHT_AT).powi(2))
+    };
+    let weights = shares(times.iter().zip(guesses).map(weight));
     let chances = shares(guesses.iter().map(|guess| ((quickest_guess - guess) / SOFTNESS).exp()));
     let mean = |values: &[f32], by: &[f32]| values.iter().zip(by).map(|(a, b)| a * b).sum::<f32>();
 
     let level = mean(guesses, &weights) - mean(&times, &weights);
-    let pull = |(guess, time): (&f32, &f32)| ((guess - time - level) / LARGE_ERROR).clamp(-1.0, 1.0);
+    let pull = |(guess, time): (&f32, &f32)| ((guess - time - level) / USUAL_ERROR).asinh();
     let pulls = Vec::from_iter(guesses.iter().zip(&times).map(pull));
-    let of_all = WEIGHT_OF_LEVEL * (level / LARGE_ERROR).clamp(-1.0, 1.0) - mean(&pulls, &weights);
-    let expected_time = mean(&times, &chances);
+    let of_all = WEIGHT_OF_LEVEL * (level / USUAL_ERROR).asinh() - mean(&pulls, &weights);
+    // The choice should fall on each launch about as often as its true time deserves.
+    let deserved = shares(times.iter().map(|time| ((best - time) / SOFTNESS).exp()));
     let slope = |at: usize| {
-        weights[at] * (pulls[at] + of_all)
-            + WEIGHT_OF_REGRET * chances[at] * (expected_time - times[at]) / SOFTNESS
+        weights[at] * (pulls[at] + of_all) + WEIGHT_OF_CHOICE * (deserved[at] - chances[at])
     };
     (0..launches.len()).map(slope).collect()
 }
@@ -179,7 +184,8 @@ mod tests {
         let item = |is_own| Item { resource: Resource::Memory as usize, is_own };
         // The second item costs 5. The first costs 2 in one kernel, and 3 in the other.
         let launch = |number: usize| {
-            let (kernel, amounts) = (number % 2, vec![(10 + number % 7) as f32, (number % 5) as f32]);
+            let (kernel, amounts) =
+                (number % 2, vec![(10 + number % 7) as f32, (number % 5) as f32]);
             let microseconds = amounts[0] * (2 + kernel) as f32 + amounts[1] * 5.0;
             Launch { kernel, amounts, microseconds }
         };

@@ -15,9 +15,10 @@ use crate::tensor::Tensor;
 
 const BANKS: usize = 32;
 const BANK_BYTES: u32 = 4;
-/// So many of a box's warps stand for all, with two requests of each.
-const WARPS: usize = 2;
-const SAMPLES: usize = 2 * WARPS;
+/// So many requests stand for all of a box's while the ways are compared. The winner may only have
+/// been lucky with those, so some more then say what it really costs.
+const SAMPLES: usize = 4;
+const MORE_SAMPLES: usize = 12;
 const TEAMS: [usize; 3] = [1, 4, 2];
 /// The first shifts every bit away, and so does nothing.
 const STAGGER_SHIFTS: [u32; 5] = [31, 3, 0, 1, 2];
@@ -67,53 +68,73 @@ pub fn spread(boxes: &mut Boxes, card: &Card) -> (BoxJob, Gathers) {
             }
         }
     }
-    let wavefronts = phases(shape.tensor) as f32 + fewest as f32 / SAMPLES as f32;
+    let more = (SAMPLES..SAMPLES + MORE_SAMPLES).map(|it| Request::new(&best, shape.tensor, it));
+    let conflicts: u32 = more.map(|it| it.conflicts(&best, &boxes.stage, shape.tensor)).sum();
+    let wavefronts = phases(shape.tensor) as f32 + conflicts as f32 / MORE_SAMPLES as f32;
     (best, Gathers { wavefronts, teams: 1 << best.teams_log2 })
 }
 
 /// Sets the stagger with the fewest conflicts, if those are below `to_beat`.
 fn fewer_conflicts(job: &mut BoxJob, stage: &Stage, tensor: &Tensor, to_beat: u32) -> Option<u32> {
-    let vector = (VECTOR_BYTES / tensor.size(Destination)) as u32;
-    let words = vector.min(4);
-    let warps: [_; WARPS] = [0, job.stores / WARP as u32 / 2].map(|it| first_cells(job, tensor, it));
-
-    let mut fewest = to_beat;
-    for stagger_shift in STAGGER_SHIFTS.into_iter().take(if words > 1 { usize::MAX } else { 1 }) {
-        // Each part of a request costs at least one wavefront, so only the extra ones count.
-        let conflicts = |sample: usize| {
-            let index = 5 * sample as u32 % vector;
-            let places: [u32; WARP] = array::from_fn(|lane| {
-                let stagger = (lane as u32 >> stagger_shift) & (words - 1);
-                let (run_place, first) = warps[sample % WARPS][lane];
-                let cell = (first + (index ^ (stagger * (vector / words)))).min(job.dst_run_cells - 1);
-                run_place + stage.with_gaps(job.cells.spot(cell).1)
-            });
-            places.chunks(WARP / phases(tensor)).map(|part| wavefronts(part) - 1).sum::<u32>()
+    let requests: [_; SAMPLES] = array::from_fn(|sample| Request::new(job, tensor, sample));
+    let can_stagger = tensor.size(Destination) < VECTOR_BYTES;
+    let (mut fewest, mut best_shift) = (to_beat, 0);
+    for shift in STAGGER_SHIFTS.into_iter().take(if can_stagger { usize::MAX } else { 1 }) {
+        job.stagger_shift = shift;
+        let add = |sum: u32, request: &Request| {
+            Some(sum + request.conflicts(job, stage, tensor)).filter(|&sum| sum < fewest)
         };
-        let add = |sum: u32, sample| Some(sum + conflicts(sample)).filter(|&sum| sum < fewest);
-        if let Some(conflicts) = (0..SAMPLES).try_fold(0, add) {
-            (fewest, job.stagger_shift) = (conflicts, stagger_shift);
+        if let Some(conflicts) = requests.iter().try_fold(0, add) {
+            (fewest, best_shift) = (conflicts, shift);
         }
         if fewest == 0 {
             break;
         }
     }
+    job.stagger_shift = best_shift;
     (fewest < to_beat).then_some(fewest)
 }
 
-/// For each lane of a warp: its run's place, and where in the run its vector starts.
-/// It follows `find_vector` in the kernel.
-fn first_cells(job: &BoxJob, tensor: &Tensor, warp: u32) -> [(u32, u32); WARP] {
-    let size_log2 = tensor.size(Destination).ilog2();
-    let team_lanes = WARP as u32 >> job.teams_log2;
-    array::from_fn(|lane| {
-        let (team, in_team) = (lane as u32 >> team_lanes.ilog2(), lane as u32 & (team_lanes - 1));
-        let (group, vector) = job.vectors_per_dst_run.divide(warp * team_lanes + in_team);
-        let run = ((group << job.teams_log2) + team).min(job.dst_run_count - 1);
-        let (bytes, both) = job.dst_runs.spot(run);
-        let head = bytes.wrapping_add(tensor.dst_address as u32).wrapping_neg() % SECTOR_BYTES as u32;
-        (both % (1 << COUNT_BIT), (head + vector * VECTOR_BYTES as u32) >> size_log2)
-    })
+/// One gather of one warp.
+struct Request {
+    /// For each lane: its run's place, and the cell at which its vector starts.
+    lanes: [(u32, u32); WARP],
+    /// Which element of their vectors the lanes gather, but for the stagger.
+    index: u32,
+}
+
+impl Request {
+    /// The samples are spread over a box's warps. It follows `find_vector` in the kernel.
+    fn new(job: &BoxJob, tensor: &Tensor, sample: usize) -> Self {
+        const GOLDEN_RATIO: f32 = 0.618;
+        let warp = (((sample + 1) as f32 * GOLDEN_RATIO).fract() * job.stores as f32) as u32 / 32;
+        let size_log2 = tensor.size(Destination).ilog2();
+        let team_lanes = WARP as u32 >> job.teams_log2;
+        let lanes = array::from_fn(|lane| {
+            let (team, in_team) =
+                (lane as u32 >> team_lanes.ilog2(), lane as u32 & (team_lanes - 1));
+            let (group, vector) = job.vectors_per_dst_run.divide(warp * team_lanes + in_team);
+            let run = ((group << job.teams_log2) + team).min(job.dst_run_count - 1);
+            let (bytes, both) = job.dst_runs.spot(run);
+            let start = bytes.wrapping_add(tensor.dst_address as u32);
+            let head = start.wrapping_neg() % SECTOR_BYTES as u32;
+            (both % (1 << COUNT_BIT), (head + vector * VECTOR_BYTES as u32) >> size_log2)
+        });
+        Self { lanes, index: (5 * sample % (VECTOR_BYTES >> size_log2)) as u32 }
+    }
+
+    /// Each part of a request costs at least one wavefront, so only the extra ones count.
+    fn conflicts(&self, job: &BoxJob, stage: &Stage, tensor: &Tensor) -> u32 {
+        let vector = (VECTOR_BYTES / tensor.size(Destination)) as u32;
+        let (words, per_word) = (vector.min(4), vector.div_ceil(4));
+        let places: [u32; WARP] = array::from_fn(|lane| {
+            let stagger = (lane as u32 >> job.stagger_shift) & (words - 1);
+            let (run_place, first) = self.lanes[lane];
+            let cell = (first + (self.index ^ (stagger * per_word))).min(job.dst_run_cells - 1);
+            run_place + stage.with_gaps(job.cells.spot(cell).1)
+        });
+        places.chunks(WARP / phases(tensor)).map(|part| wavefronts(part) - 1).sum()
+    }
 }
 
 /// How many wavefronts it takes to read these places at once.

@@ -30,6 +30,8 @@ pub struct BoxJob {
     pub gap_shift: u32,
     pub listed_cells: Divisor,
     pub place_per_list: u32,
+    pub skips_l1: u32,
+    pub padding: u32,
 
     pub dst_run_count: u32,
     pub dst_run_cells: u32,

@@ -52,24 +52,33 @@ impl<'a> Boxes<'a> {
         Some(Self { kernel: kernel(shape.tensor), shape, threads, walk, stage, slices })
     }
 
-    /// The launch, with the fewest bank conflicts that can be found quickly.
-    pub fn offer(mut self, card: &Card) -> Offer {
+    /// The launch, with the fewest bank conflicts that can be found quickly. Bytes keep shared
+    /// memory so busy that they get a second one, whose loads go past L1.
+    pub fn offers(mut self, card: &Card) -> impl Iterator<Item = Offer> {
         let (mut job, gathers) = banks::spread(&mut self, card);
         self.describe_corners(&mut job);
         let tensor = self.shape.tensor;
         job.cast = tensor.cast.map(Into::into).unwrap_or_default();
         job.prepares_first = card.stays_in_l2(tensor.bytes()).into();
-        let plan = Plan {
-            kernel: self.kernel,
-            grid: [self.shape.boxes() as u32, 1, 1],
-            threads: self.threads,
-            shared_bytes: self.stage.shared_bytes as u32,
-            most_resident: None,
-            dst_address: tensor.dst_address,
-            src_address: tensor.src_address,
-            job: AnyJob::Boxes(job),
-        };
-        Offer::new(plan.paced(tensor.bytes(), card), self.effort(gathers, card))
+        let ways = [false, true].into_iter().take(if tensor.element_bytes == 1 { 2 } else { 1 });
+        ways.map(move |skips_l1| {
+            job.skips_l1 = skips_l1.into();
+            let plan = Plan {
+                kernel: self.kernel,
+                grid: [self.shape.boxes() as u32, 1, 1],
+                threads: self.threads,
+                shared_bytes: self.stage.shared_bytes as u32,
+                most_resident: None,
+                dst_address: tensor.dst_address,
+                src_address: tensor.src_address,
+                job: AnyJob::Boxes(job),
+            };
+            let mut effort = self.effort(gathers, card);
+            if skips_l1 {
+                effort.skip_l1();
+            }
+            Offer::new(plan.paced(tensor.bytes(), card), effort)
+        })
     }
 
     /// Tells the kernel where each box starts.

@@ -28,7 +28,7 @@ pub struct Choices {
 }
 
 const FOR_DRAM: Choices = Choices {
-    box_bytes: &[12 << 10, 18 << 10, 28 << 10, 44 << 10],
+    box_bytes: &[12 << 10, 18 << 10, 28 << 10, 42 << 10, 56 << 10],
     run_bytes: &[128, 192, 256, 384, 512, 1024, 4096, 1 << 16],
     cut_bytes: &[SECTOR_BYTES, LINE_BYTES],
     threads: &[256, 128, 384, 512],
@@ -37,7 +37,7 @@ const FOR_DRAM: Choices = Choices {
 };
 /// The kernel is over so soon that a longer search would hardly pay.
 const FOR_L2: Choices = Choices {
-    box_bytes: &[4 << 10, 8 << 10, 16 << 10, 28 << 10],
+    box_bytes: &[5 << 10, 10 << 10, 18 << 10, 32 << 10],
     run_bytes: &[64, 128, 256, 1024, 1 << 16],
     cut_bytes: &[SECTOR_BYTES],
     threads: &[256, 128, 512],
@@ -69,7 +69,11 @@ impl Choices {
 
     /// The second round, for one shape.
     pub fn variants(&self, recipe: Recipe) -> impl Iterator<Item = Recipe> {
-        pairs(self.threads, self.turns).map(move |(threads, turn)| Recipe { threads, turn, ..recipe })
+        pairs(self.threads, self.turns).map(move |(threads, turn)| Recipe {
+            threads,
+            turn,
+            ..recipe
+        })
     }
 }
 
@@ -113,7 +117,7 @@ pub fn for_each_offer(tensor: &Tensor, card: &Card, mut consider: impl FnMut(Off
         let make = |it: Recipe| Boxes::new(shape.clone(), it.threads, it.turn, card);
         let guessed = choices.variants(recipe).filter_map(make).map(|boxes| (guess(&boxes), boxes));
         if let Some((_, boxes)) = guessed.min_by(|a, b| a.0.total_cmp(&b.0)) {
-            consider(boxes.offer(card));
+            boxes.offers(card).for_each(&mut consider);
         }
     }
 }

@@ -155,7 +155,8 @@ impl<'a> BoxShape<'a> {
                 steps |= stride;
             }
         }
-        let lead = most_misalignment(self.tensor.address(operand), size, steps | last_start, vector);
+        let lead =
+            most_misalignment(self.tensor.address(operand), size, steps | last_start, vector);
         let vectors_per_run = (lead + length + vector - 1) >> vector.ilog2();
         Runs { axes, next_axis, length, count, vectors_per_run, steps }
     }

@@ -7,7 +7,7 @@ use super::stage::Stage;
 use crate::Operand::{Destination, Source};
 use crate::plan::cost::WARP;
 use crate::plan::divisor::Divisor;
-use crate::plan::{SECTOR_BYTES, VECTOR_BYTES};
+use crate::plan::{LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 
 /// About how many instructions a thread needs, as a number for each vector and one for each of its
 /// elements: to look up the places, and to write it.
@@ -38,12 +38,15 @@ impl Slices {
             // Slices must start alike in a sector, and among the gaps of shared memory.
             let unit = shape.steps_to(SECTOR_BYTES, axis, Destination);
             let unit = unit.max(stage.steps_to_rows(axis, vector));
-            let thicker = move |&indices: &usize| Some(indices + (indices / 8 / unit).max(1) * unit);
+            let thicker =
+                move |&indices: &usize| Some(indices + (indices / 8 / unit).max(1) * unit);
             let choices = std::iter::successors(Some(unit), thicker);
             choices.take_while(move |&indices| indices < extent).map(move |indices| {
                 let (cut, count) = (Some((axis, indices)), extent.div_ceil(indices));
                 match axis < runs.axes {
-                    true => Self { cut, count, vectors_per_run: indices * stride / vector, ..whole },
+                    true => {
+                        Self { cut, count, vectors_per_run: indices * stride / vector, ..whole }
+                    }
                     false => Self { cut, count, runs: runs.count / extent * indices, ..whole },
                 }
             })
@@ -57,7 +60,16 @@ impl Slices {
         };
         let between_runs = shape.long(runs.axes..shape.tensor.axes.len());
         let axes = stage.last_axis_of_runs(shape).into_iter().chain(between_runs);
-        axes.flat_map(along).chain([whole]).min_by_key(instructions).unwrap_or(whole)
+        // A slice that cuts the runs must still write whole lines, or long pieces.
+        let writes_well = |it: &Self| {
+            it.vectors_per_run >= vectors_per_run.min(WARP)
+                || (it.vectors_per_run * VECTOR_BYTES).is_multiple_of(LINE_BYTES)
+        };
+        axes.flat_map(along)
+            .filter(writes_well)
+            .chain([whole])
+            .min_by_key(instructions)
+            .unwrap_or(whole)
     }
 
     /// How many threads have a vector, or lie in a warp that has.
@@ -88,7 +100,8 @@ impl Slices {
             let (step, _) = stage.gathering(shape, axis);
             job.slices_cut_runs = (axis < stage.runs.axes).into();
             let per_index = if axis < stage.runs.axes { shape.tensor.axes[axis].dst } else { 1 };
-            (job.sliced_extent, job.slice_extent) = (step.extent as u32, (indices * per_index) as u32);
+            (job.sliced_extent, job.slice_extent) =
+                (step.extent as u32, (indices * per_index) as u32);
             job.place_per_slice = stage.distance(shape, axis, indices);
             job.bytes_per_slice = (indices * step.bytes) as i64;
         }

@@ -61,8 +61,10 @@ impl Stage {
             let indices = stage.listed_indices.min(shape.extent(last));
             stage.listed_cells = indices * shape.tensor.axes[last].dst;
         }
-        let spare_cells = VECTOR_BYTES / shape.tensor.size(Destination);
-        let lists = rows.count * VECTOR_BYTES + (stage.listed_cells + spare_cells) * size_of::<u16>();
+        let vector = VECTOR_BYTES / shape.tensor.size(Destination);
+        let line = if vector >= 8 { 2 * vector + 2 } else { vector };
+        let entries = (stage.listed_cells.div_ceil(vector) + 1) * line;
+        let lists = rows.count * VECTOR_BYTES + entries * size_of::<u16>();
         stage.lists_bytes = lists.next_multiple_of(LINE_BYTES);
         stage.shared_bytes = stage.lists_bytes + box_bytes;
 
@@ -133,7 +135,9 @@ impl Stage {
         let (along, extent, step) = (shape.tensor.axes[axis], shape.extent(axis), self.steps[axis]);
         let bytes = along.dst * shape.tensor.size(Destination);
         match along.is_reversed {
-            true => (Digit { extent, bytes, both: step.wrapping_neg() }, step * (extent as u32 - 1)),
+            true => {
+                (Digit { extent, bytes, both: step.wrapping_neg() }, step * (extent as u32 - 1))
+            }
             false => (Digit { extent, bytes, both: step }, 0),
         }
     }

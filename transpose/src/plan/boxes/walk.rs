@@ -42,7 +42,8 @@ impl Walk {
             let taken = boxes.min(shape.boxes_along(axis) as f32).round().max(1.0);
             let extent = (taken as usize * shape.step(axis)).min(shape.tensor.axes[axis].len);
             let is_whole = taken as usize == shape.boxes_along(axis);
-            patch.extents[axis] = if is_whole { shape.tensor.axes[axis].len } else { extent } as u32;
+            patch.extents[axis] =
+                if is_whole { shape.tensor.axes[axis].len } else { extent } as u32;
             boxes /= taken;
         }
         patch

@@ -62,6 +62,10 @@ items! {
         ReadLine,
         ReadPair,
         ReadStrip,
+        SectorPastL1,
+        StripPastL1,
+        /// A line that a warp of the direct kernel reads.
+        DirectRequest,
         WrittenSector,
         WrittenLine,
         WrittenPair,
@@ -111,6 +115,10 @@ items! {
         PartialSectorThroughL1,
         /// A line that a warp of the direct kernel reads.
         DirectLine,
+        /// A vector of a tile: if its rows start anywhere, and for each word of its ribbon's
+        /// pitch. A long pitch leaves less of the padding that spreads the banks.
+        UnalignedVector,
+        RibbonPitch,
         /// Wavefronts of the packed kernel.
         LookupWavefront,
         Gather,
@@ -135,6 +143,18 @@ items! {
 impl Item {
     /// Whether each kernel has a price of its own for it.
     pub const fn depends_on_kernel(self) -> bool {
-        matches!(self, Self::Launch | Self::Byte | Self::Warp | Self::Vector | Self::WaitForBlock)
+        use Item::*;
+        matches!(
+            self,
+            Launch
+                | Byte
+                | Warp
+                | Vector
+                | DirectLine
+                | DirectRequest
+                | UnalignedVector
+                | RibbonPitch
+                | WaitForBlock
+        )
     }
 }

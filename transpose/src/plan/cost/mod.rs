@@ -87,7 +87,9 @@ impl Effort {
         let times = match item.resource() {
             Resource::Once => 1.0,
             Resource::Memory => self.blocks / self.bytes_per_microsecond,
-            Resource::Instructions | Resource::SharedMemory | Resource::Starts => self.blocks_per_sm,
+            Resource::Instructions | Resource::SharedMemory | Resource::Starts => {
+                self.blocks_per_sm
+            }
             Resource::Room => self.waves,
         };
         self.counts[item as usize] += count * times;

@@ -2,16 +2,22 @@
 
 use super::{Blocks, Effort, Item, Strips, WARP};
 use crate::Operand::{Destination, Source};
-use crate::plan::boxes::BoxShape;
-use crate::tensor::Tensor;
 use crate::card::Card;
+use crate::plan::boxes::BoxShape;
 use crate::plan::tiling::Tiling;
 use crate::plan::{Family, Kernel, Order, VECTOR_BYTES};
 use crate::problem::{Placement, Problem};
+use crate::tensor::Tensor;
 
 impl Effort {
     /// `problem` is the tensor as matrices, real or folded.
-    pub fn of_tiles(tensor: &Tensor, problem: &Problem, kernel: Kernel, order: Order, card: &Card) -> Self {
+    pub fn of_tiles(
+        tensor: &Tensor,
+        problem: &Problem,
+        kernel: Kernel,
+        order: Order,
+        card: &Card,
+    ) -> Self {
         use Family::*;
         let Problem { element_bytes, batch, rows, cols, src, dst } = *problem;
         let tile = Tiling::new(problem, kernel);
@@ -46,8 +52,16 @@ impl Effort {
         let blocks = Blocks { count: blocks, threads, shared_bytes };
         let mut effort = Self::new(tensor, kernel, blocks, card);
         effort.add(Item::Vector, (vectors / WARP) as f32);
+        if tile.ribbon_pitch > 1 {
+            let words = tile.ribbon_pitch * element_bytes.min(4) / 4;
+            effort.add(Item::RibbonPitch, (vectors / WARP * words) as f32);
+        }
+        if reads.alignment.min(writes.alignment) < VECTOR_BYTES {
+            effort.add(Item::UnalignedVector, (vectors / WARP) as f32);
+        }
         if matches!(kernel.family, FoldedAligned | FoldedRagged) {
-            effort.add(Item::FoldedAxis, (tensor.axes.len() * (tile.rows + tile.cols) / WARP) as f32);
+            effort
+                .add(Item::FoldedAxis, (tensor.axes.len() * (tile.rows + tile.cols) / WARP) as f32);
         }
         let untrimmed_bytes = if tile.halo > 0 { rows * element_bytes } else { 0 };
         effort.read(reads);

@@ -48,8 +48,8 @@ impl Strips {
         (self.touch(unit) - self.count * self.bytes as f32 / unit as f32).max(0.0)
     }
 
-    /// How many of their ends lie inside a sector. A kernel may move or trim most ends to a sector's
-    /// boundary, and leave only those of rows with `untrimmed_bytes`.
+    /// How many of their ends lie inside a sector. A kernel may move or trim most ends to a
+    /// sector's boundary, and leave only those of rows with `untrimmed_bytes`.
     fn partial_sectors(&self, untrimmed_bytes: usize) -> f32 {
         let unit = SECTOR_BYTES;
         let ends_on = 1 << (self.bytes | self.alignment).trailing_zeros();
@@ -66,6 +66,15 @@ impl Effort {
         self.add_to_memory(ReadPair, strips.touch(PAIR_BYTES));
         self.add_to_memory(ReadStrip, strips.count);
         self.add(SectorThroughL1, strips.touch(SECTOR_BYTES) / self.blocks);
+    }
+
+    /// For loads that go past L1. Then two parts of a sector are two requests to L2.
+    pub fn skip_l1(&mut self) {
+        let counts = &mut self.counts;
+        counts[SectorPastL1 as usize] = counts[ReadSector as usize];
+        counts[StripPastL1 as usize] = counts[ReadStrip as usize];
+        counts[SectorThroughL1 as usize] = 0.0;
+        counts[ByteWithLittleL1 as usize] = 0.0;
     }
 
     /// Returns the number of partial sectors.

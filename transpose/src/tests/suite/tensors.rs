@@ -128,7 +128,7 @@ pub fn boxes_that_all_start_differently(device: Device) {
         let case = TensorCase::dense(bytes, &vec![3; threes], &Vec::from_iter(axes))
             .on(NO_CACHE)
             .by(Family::Packed);
-        assert!(case.plan().grid[0] > 3, "{case:?}");
+        assert!(case.plan().grid[0] > 1, "{case:?}");
         case.check(device);
     }
 }

@@ -47,8 +47,7 @@ pub fn between_views(bytes: usize) -> impl Strategy<Value = TensorCase> {
 
 pub fn random_views(device: Device, cases: u32) {
     for bytes in ELEMENT_BYTES {
-        for (seed, family) in (0..).zip([Family::Direct, Family::Packed, Family::FoldedRagged])
-        {
+        for (seed, family) in (0..).zip([Family::Direct, Family::Packed, Family::FoldedRagged]) {
             let cases_of_family = between_views(bytes).prop_map(move |case| case.by(family));
             check_cases(device, 2 * cases, 100 * seed + bytes as u64, cases_of_family);
         }
