@@ -105,8 +105,8 @@ struct Byte {
 };
 
 // Makes one vector of the output from as many elements of the input. The sizes of the elements are
-// compiled in, and `cast` picks among the formats of those sizes.
-template <typename Out, typename In>
+// compiled in, and `cast` picks among the formats of those sizes. Only the first WORDS are made.
+template <typename Out, typename In, int WORDS>
 __device__ Vector<Out> converted(const Word<In> (&elements)[PER_VECTOR<Out>], const Cast& cast) {
   constexpr int V = PER_VECTOR<Out>;
   float values[V];
@@ -119,9 +119,9 @@ __device__ Vector<Out> converted(const Word<In> (&elements)[PER_VECTOR<Out>], co
     if (sizeof(Out) == 1 && cast.is_scaled) values[index] *= cast.scale;
   }
 
-  Vector<Out> vector;
+  Vector<Out> vector = {};
 #pragma unroll
-  for (int word = 0; word < 4; word++) {
+  for (int word = 0; word < WORDS; word++) {
     const float* next = values + word * PER_WORD<Out>;
     if constexpr (sizeof(Out) == 4)
       vector.words[word] = __float_as_uint(next[0]);

@@ -62,9 +62,10 @@ struct Slices {
     return store_at(spot, first + vector * V, exists ? room : 0);
   }
 
+  template <int WORDS = Vector<Out>::WORDS>
   __device__ Vector<Out> joined(const Word<In> (&elements)[V]) const {
     if constexpr (CASTS)
-      return converted<Out, In>(elements, job.cast);
+      return converted<Out, In, WORDS>(elements, job.cast);
     else
       return pack<Out>(elements);
   }
@@ -117,7 +118,7 @@ struct Slices {
 #pragma unroll 1
       do {
         Word<In> elements[V] = {stage.read(store.places.base + place)};
-        __stwb(reinterpret_cast<Out*>(store.to), joined(elements).element(0));
+        __stwb(reinterpret_cast<Out*>(store.to), joined<1>(elements).element(0));
       } while (to_next_slice(store));
     }
   }

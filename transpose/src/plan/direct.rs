@@ -1,6 +1,6 @@
 //! The launch of the direct kernel. `kernels/direct.cu` holds the same structs, and explains them.
 
-use super::boxes::BoxShape;
+use super::boxes::{BoxShape, wavefronts};
 use super::cost::{Blocks, Effort, Item, WARP};
 use super::divisor::{Divisor, MOST};
 use super::offers::Offer;
@@ -74,8 +74,25 @@ fn effort(tensor: &Tensor, kernel: Kernel, blocks: usize, card: &Card) -> Effort
     effort.write(leading(cells).strips(Destination), usize::MAX);
     effort.sweep(|blocks| leading((blocks * cells as f32) as usize), usize::MAX);
     effort.add(Item::DirectAxis, (warps * kernel.loads() * tensor.axes.len()) as f32);
-    let lines = leading(WARP).strips(Source).touch(LINE_BYTES);
-    effort.add(Item::DirectLine, lines / blocks.count);
-    effort.add_to_memory(Item::DirectRequest, lines);
+
+    // One warp's load stands for all. L1 has banks as shared memory has.
+    let (warps, offsets) = ((tensor.cells() / WARP) as f32, first_offsets(tensor));
+    let line = |lane: usize| offsets[lane] as usize / LINE_BYTES;
+    let lines = (0..WARP).filter(|&lane| (0..lane).all(|other| line(other) != line(lane))).count();
+    effort.add(Item::DirectLine, warps * lines as f32 / blocks.count);
+    effort.add(Item::DirectConflict, warps * wavefronts(&offsets) as f32 / blocks.count);
+    effort.add_to_memory(Item::DirectRequest, warps * lines as f32);
     effort
+}
+
+/// Where in the source the first warp's cells lie, in bytes.
+fn first_offsets(tensor: &Tensor) -> [u32; WARP] {
+    std::array::from_fn(|mut cell| {
+        let mut offset = 0;
+        for axis in &tensor.axes {
+            offset += cell % axis.len * axis.src;
+            cell /= axis.len;
+        }
+        (offset * tensor.element_bytes) as u32
+    })
 }

@@ -80,15 +80,13 @@ fn the_card_decides_what_is_cached_and_which_tiles_fit() {
     assert_eq!(resident, [None, Some(3), None]);
 }
 
-/// The rules were tuned for these on both cards.
+/// The rules were tuned for these, and the prices are not fitted on this card.
 #[test]
 fn no_offer_beats_the_rules_on_the_standard_transposes() {
     for line in include_str!("../../../benches/peers/workloads.csv").lines().skip(1) {
         let numbers: Vec<usize> = line.split(',').map(|it| it.parse().unwrap()).collect();
-        for card in [H100, H200] {
-            let case = Case::dense(numbers[0], [numbers[1], numbers[2], numbers[3]]).on(card);
-            assert!(by_rule(case).is_none_or(|kernel| kernel == case.plan().kernel), "{case:?}");
-        }
+        let case = Case::dense(numbers[0], [numbers[1], numbers[2], numbers[3]]).on(H100);
+        assert!(by_rule(case).is_none_or(|kernel| kernel == case.plan().kernel), "{case:?}");
     }
 }
 

@@ -69,7 +69,8 @@ impl Prices {
             let share = match item.resource {
                 resource if resource == Resource::Once as usize => 0.1 / sharers,
                 resource if resource == Resource::Memory as usize && item.is_own => 0.5,
-                _ => 0.3 / sharers,
+                resource if resource == Resource::Memory as usize => 0.3 / sharers,
+                _ => 0.6 / sharers,
             };
             if rates.is_empty() { f32::NEG_INFINITY } else { (share / mean_rate).ln() }
         };

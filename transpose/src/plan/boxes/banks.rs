@@ -138,12 +138,27 @@ impl Request {
 }
 
 /// How many wavefronts it takes to read these places at once.
-fn wavefronts(places: &[u32]) -> u32 {
-    // A bank's words lie in different lines. 61 bits, a prime, tell nearly all of those apart.
-    let mut lines = [0u64; BANKS];
+pub fn wavefronts(places: &[u32]) -> u32 {
+    // For each bank, the different words that are read from it.
+    let (mut words, mut counts) = ([[0u32; WARP]; BANKS], [0usize; BANKS]);
     for place in places {
-        let word = (place / BANK_BYTES) as usize;
-        lines[word % BANKS] |= 1 << (word / BANKS % 61);
+        let word = place / BANK_BYTES;
+        let bank = word as usize % BANKS;
+        if !words[bank][..counts[bank]].contains(&word) {
+            words[bank][counts[bank]] = word;
+            counts[bank] += 1;
+        }
     }
-    lines.into_iter().map(u64::count_ones).max().unwrap_or(1)
+    counts.into_iter().max().unwrap_or(1) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::wavefronts;
+
+    #[test]
+    fn lanes_conflict_at_any_distance_but_share_a_word() {
+        let apart = |bytes: u32| wavefronts(&Vec::from_iter((0..32).map(|lane| lane * bytes)));
+        assert_eq!([0, 1, 4, 8, 128, 132, 1952].map(apart), [1, 1, 1, 2, 32, 1, 8]);
+    }
 }

@@ -32,6 +32,13 @@ impl Boxes<'_> {
         effort
     }
 
+    /// About how many sectors of the source belong to two rows in shared memory.
+    pub(super) fn sectors_between_rows(&self) -> f32 {
+        let (rows, size) = (self.stage.rows, self.shape.tensor.element_bytes);
+        let are_whole = ((rows.steps | rows.length) * size).is_multiple_of(SECTOR_BYTES);
+        if are_whole { 0.0 } else { rows.count as f32 * self.shape.boxes() as f32 }
+    }
+
     /// The runs of all boxes in one buffer: of most, and of those that moved back.
     fn strips(&self, operand: Operand, boxes: f32) -> [Strips; 2] {
         let (shape, size) = (&self.shape, self.shape.tensor.size(operand));

@@ -14,6 +14,7 @@ mod slices;
 mod stage;
 mod walk;
 
+pub use banks::wavefronts;
 pub use job::BoxJob;
 pub use recipe::Recipe;
 pub use search::{Choices, for_each_offer};
@@ -32,6 +33,9 @@ use job::OuterAxis;
 use slices::Slices;
 use stage::Stage;
 use walk::Walk;
+
+/// Where the prices see a tie, loads past L1 gain little, and were measured to lose up to 14%.
+const DOUBT_PAST_L1: f32 = 1.015;
 
 /// Boxes of one shape, and the blocks that move them.
 #[derive(Debug, Clone)]
@@ -75,9 +79,11 @@ impl<'a> Boxes<'a> {
             };
             let mut effort = self.effort(gathers, card);
             if skips_l1 {
-                effort.skip_l1();
+                effort.skip_l1(self.sectors_between_rows());
             }
-            Offer::new(plan.paced(tensor.bytes(), card), effort)
+            let offer = Offer::new(plan.paced(tensor.bytes(), card), effort);
+            let doubt = if skips_l1 { DOUBT_PAST_L1 } else { 1.0 };
+            Offer { microseconds: offer.microseconds * doubt, ..offer }
         })
     }
 

@@ -64,6 +64,7 @@ items! {
         ReadStrip,
         SectorPastL1,
         StripPastL1,
+        SplitSectorPastL1,
         /// A line that a warp of the direct kernel reads.
         DirectRequest,
         WrittenSector,
@@ -115,10 +116,13 @@ items! {
         PartialSectorThroughL1,
         /// A line that a warp of the direct kernel reads.
         DirectLine,
+        /// A wavefront of such a read.
+        DirectConflict,
         /// A vector of a tile: if its rows start anywhere, and for each word of its ribbon's
         /// pitch. A long pitch leaves less of the padding that spreads the banks.
         UnalignedVector,
         RibbonPitch,
+        UnalignedRibbonPitch,
         /// Wavefronts of the packed kernel.
         LookupWavefront,
         Gather,
@@ -154,6 +158,7 @@ impl Item {
                 | DirectRequest
                 | UnalignedVector
                 | RibbonPitch
+                | UnalignedRibbonPitch
                 | WaitForBlock
         )
     }

@@ -52,12 +52,15 @@ impl Effort {
         let blocks = Blocks { count: blocks, threads, shared_bytes };
         let mut effort = Self::new(tensor, kernel, blocks, card);
         effort.add(Item::Vector, (vectors / WARP) as f32);
+        let ribbon_words = vectors / WARP * (tile.ribbon_pitch * element_bytes.min(4) / 4);
         if tile.ribbon_pitch > 1 {
-            let words = tile.ribbon_pitch * element_bytes.min(4) / 4;
-            effort.add(Item::RibbonPitch, (vectors / WARP * words) as f32);
+            effort.add(Item::RibbonPitch, ribbon_words as f32);
         }
         if reads.alignment.min(writes.alignment) < VECTOR_BYTES {
             effort.add(Item::UnalignedVector, (vectors / WARP) as f32);
+        }
+        if tile.ribbon_pitch > 1 && reads.alignment < VECTOR_BYTES {
+            effort.add(Item::UnalignedRibbonPitch, ribbon_words as f32);
         }
         if matches!(kernel.family, FoldedAligned | FoldedRagged) {
             effort

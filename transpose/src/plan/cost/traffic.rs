@@ -69,7 +69,8 @@ impl Effort {
     }
 
     /// For loads that go past L1. Then two parts of a sector are two requests to L2.
-    pub fn skip_l1(&mut self) {
+    pub fn skip_l1(&mut self, sectors_in_two_parts: f32) {
+        self.add_to_memory(SplitSectorPastL1, sectors_in_two_parts);
         let counts = &mut self.counts;
         counts[SectorPastL1 as usize] = counts[ReadSector as usize];
         counts[StripPastL1 as usize] = counts[ReadStrip as usize];
