@@ -41,10 +41,11 @@ for (const sample of samples) {
     });
   } else {
     test(`${id} is sound, unless it says that it is not`, () => {
-      for (const { options, estimate } of launches) {
-        // A reference takes most of the time, and the test of parity compares the outputs.
+      for (const { options } of launches) {
+        // A reference and a full-size estimate take most of the time, so this leaves them out.
+        // The test of parity compares the outputs.
         const quick = options.replace(/--expect \S+\.cu/, "--expect nothing");
-        const kernel = { main, files, options: quick, estimate, prepared };
+        const kernel = { main, files, options: quick, prepared };
         const { check, text } = engine.ask("check", { kernel });
         assert.equal(check.verdict === "ok", !files[main]?.includes("wrong on purpose"), text);
       }
