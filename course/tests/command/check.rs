@@ -123,8 +123,7 @@ fn a_numpy_file_gives_a_buffer_and_the_size() {
 fn damaged_or_unknown_ptx_gets_a_verdict_at_its_line() {
     let ptx = text_of(SEVERAL);
     let line = ptx.lines().position(|line| line.contains("bar.sync")).unwrap() + 1;
-    for (replacement, verdict) in [("bar.sync ) ", "compile-error"), ("pmevent", "unsupported")]
-    {
+    for (replacement, verdict) in [("bar.sync ) ", "compile-error"), ("pmevent", "unsupported")] {
         let report =
             check_saved("PTX", ptx.replace("bar.sync", replacement), "--json --kernel tiled")
                 .json();

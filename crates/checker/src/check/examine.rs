@@ -7,7 +7,7 @@ use simulator::Problem;
 
 use super::{Check, Checked};
 use crate::findings::skipped_barriers;
-use crate::settle::{Purpose, Reading, Size};
+use crate::settle::{Origin, Purpose, Reading, Size};
 use crate::validate::Mismatch;
 use crate::{BadReference, Plan, Simulation, Unjudged, warnings};
 
@@ -80,8 +80,10 @@ impl Examiner<'_> {
 
     fn examine(&self, reading: &Reading) -> Result<Examined> {
         let plan = reading.plan(self.check, reading.shape)?;
+        let is_files_grid = self.check.size.is_none() && matches!(reading.origin, Origin::File(_));
         match reading.size {
             Size::Files { .. } | Size::Guessed => self.at_the_files_size(reading, plan),
+            Size::Only if is_files_grid => self.at_the_files_size(reading, plan),
             Size::Open => {
                 let light = self.light_plan(reading)?;
                 self.at_each_size(reading, light.shape, light)
