@@ -70,14 +70,18 @@ impl<'a> Facts<'a> {
         Some(unreached.into_keys().collect())
     }
 
-    /// The values that any phi uses, and any block but `own` and those of `region`.
+    /// The values that any phi uses, and any block but `own` and those of `region`. NVIDIA's
+    /// compiler also leaves alone what two blocks use, so those count too.
     fn used_outside(&self, region: &HashSet<&str>, own: &Block) -> HashSet<&'a str> {
-        let mut used = HashSet::new();
+        let (mut used, mut first_users) = (HashSet::new(), HashMap::new());
         for block in &self.function.blocks {
             let is_outside = block.label != own.label && !region.contains(block.label.as_str());
             for Instruction { operation, .. } in &block.instructions {
-                if is_outside || matches!(operation.kind, Kind::Phi(_)) {
-                    used.extend(operation.operands.iter().filter_map(|it| it.local()));
+                for name in operation.operands.iter().filter_map(|it| it.local()) {
+                    let has_two = *first_users.entry(name).or_insert(&block.label) != &block.label;
+                    if has_two || is_outside || matches!(operation.kind, Kind::Phi(_)) {
+                        used.insert(name);
+                    }
                 }
             }
         }
