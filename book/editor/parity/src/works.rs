@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use common::Variant;
 use exercise::{Rubric, Set};
 use serde_json::{Value, json};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::root;
 
@@ -114,7 +114,14 @@ fn check(folder: &Path, main: &str, options: &str) -> Result<Value> {
     let text = read(&path)?;
     let mut files = BTreeMap::new();
     let is_a_header = |path: &Path| path.extension().is_some_and(|it| it == "cuh" || it == "h");
-    for entry in WalkDir::new(path.with_file_name("")) {
+    // A page finds a header in any folder, so it gets only the folders that are named.
+    let is_named = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || [options, &text].iter().any(|it| it.contains(&*name))
+    };
+    for entry in WalkDir::new(path.with_file_name("")).into_iter().filter_entry(is_named) {
         let path = entry?.into_path();
         if is_a_header(&path) {
             files.insert(path.strip_prefix(folder)?.display().to_string(), read(&path)?);
