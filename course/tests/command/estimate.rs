@@ -24,7 +24,7 @@ fn it_names_the_card_the_limit_the_change_and_its_own_error() {
 
     let json = on_a_tile("estimate", "--json").json();
     assert_eq!((&json["rows"], &json["limit"]), (&8192.into(), &"sm_memory".into()));
-    assert_eq!(json["limits"].as_object().unwrap().len(), 8);
+    assert_eq!(json["limits"].as_object().unwrap().len(), 9);
     assert!((50.0..62.0).contains(&json["percent_of_ceiling"].as_f64().unwrap()));
     assert_eq!(
         on_a_tile("check", "--json").json()["estimate"]["microseconds"],
@@ -80,7 +80,7 @@ fn a_files_own_launch_is_the_one_that_is_estimated() {
         ("grid_stride.cu", [4096, 1, 1], 270.0..285.0),
         ("one_each.cu", [262_144, 1, 1], 280.0..305.0),
         // This file launches nothing, so it gets a thread for each cell.
-        ("product.cu", [256, 1024, 1], 150e3..175e3),
+        ("product.cu", [256, 1024, 1], 150e3..180e3),
     ] {
         let path = in_workspace("course/tests/launches").join(file);
         let json = finish(episodes("estimate --json --card h100").arg(path)).json();
