@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use card::Sm;
 use card::limits::{THREAD_REGISTERS, WARP};
-use simulator::action::{Action, Product};
+use simulator::action::{Action, Operator, Product};
 use simulator::{Kernel, Space};
 
 use super::{Code, Op};
@@ -39,7 +39,9 @@ const WIDEST: i64 = 16;
 pub(crate) struct Registers {
     /// The most words that are alive at once, if each load comes just before its first use.
     least: u32,
-    /// The same, if neighbouring loads from shared memory are joined into wide ones.
+    /// The same without indices, which can be worked out again, and without copies.
+    least_of_data: u32,
+    /// The same as `least`, if neighbouring loads from shared memory are joined into wide ones.
     wanted: u32,
     /// The words that all the loads bring.
     loaded: u32,
@@ -61,6 +63,10 @@ impl Registers {
         let [places, joined] = [false, true].map(|joins| latest_places(code, joins));
         let [alive, with_joins] = [&places, &joined].map(|places| alive(code, differs, places));
         let [least, wanted] = [&alive, &with_joins].map(|it| it.iter().copied().max().unwrap_or(0));
+        let is_index = indices(code);
+        let is_data = |value: usize| differs[value] && !is_index[value] && !is_a_copy(code, value);
+        let is_data: Vec<_> = (0..code.values()).map(is_data).collect();
+        let least_of_data = self::alive(code, &is_data, &places).into_iter().max().unwrap_or(0);
         // A value that is not used until after the next jump or barrier is among those alive.
         let borrows = |(op, &place): (&Op, &usize)| {
             let is_used_next = |next: &Op| op.writes.iter().any(|it| next.reads.contains(it));
@@ -74,6 +80,7 @@ impl Registers {
         let moved = code.ops.iter().map(asked).max().unwrap_or(0);
         Self {
             least,
+            least_of_data,
             wanted: wanted + RESERVED + gaps,
             loaded,
             moved,
@@ -121,9 +128,33 @@ impl Registers {
     }
 
     /// Whether it needs more than it may have, so that some values must wait in local memory.
+    /// Indices and copies never cause that alone, however many of them a compiler leaves.
     pub fn are_too_few(&self, kernel: &Kernel, threads: u32, sm: &Sm) -> bool {
-        self.least - self.least / ONE_IN > allowed(kernel, threads, sm).max(self.moved)
+        let needed = (self.least - self.least / ONE_IN).min(self.least_of_data + NEVER_SPARE);
+        needed > allowed(kernel, threads, sm).max(self.moved)
     }
+}
+
+/// Which values follow from the thread's place and the parameters, by cheap steps on integers.
+fn indices(code: &Code) -> Vec<bool> {
+    let mut is_index = vec![false; code.values()];
+    for op in &code.ops {
+        let is_cheap = match op.action {
+            Action::Parameter(_) => !op.is_in(Space::Local),
+            Action::Compute(it) => it.operator != Operator::Divide && !op.uses_floats(),
+            _ => false,
+        };
+        if is_cheap && op.reads.iter().all(|&value| is_index[value]) {
+            op.writes.iter().for_each(|&value| is_index[value] = code.writers[value].len() == 1);
+        }
+    }
+    is_index
+}
+
+/// Whether a value is only ever moved in from others. The assembler lets it share their register.
+fn is_a_copy(code: &Code, value: usize) -> bool {
+    let is_move = |op: &Op| op.computation().is_some_and(|it| it.operator == Operator::Move);
+    code.writers[value].iter().all(|&pc| is_move(&code.ops[pc]))
 }
 
 fn always_spare(code: &Code) -> Vec<u32> {
