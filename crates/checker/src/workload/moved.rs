@@ -29,7 +29,7 @@ impl Workload for Operation {
                 for (buffer, bytes) in plan.buffers.iter().zip(contents.iter_mut()) {
                     match buffer.role {
                         Role::In => labels.write(fill, round, bytes),
-                        Role::Zeros => bytes.fill(0),
+                        role if role.starts_as_zeros() => bytes.fill(0),
                         _ => write_poison(buffer.element.bytes, bytes),
                     }
                 }
