@@ -38,29 +38,26 @@ impl Compiler {
 
     /// An NVRTC that needs no download: from `EPISODES_NVRTC`, the cache, a toolkit or a wheel.
     pub fn installed_nvrtc() -> Result<Option<Self>> {
-        if let Some(setting) = env::var_os("EPISODES_NVRTC").filter(|setting| !setting.is_empty()) {
-            let setting = PathBuf::from(setting);
-            let library =
-                [setting.join("nvidia/cuda_nvrtc"), setting.join("nvidia/cu13"), setting.clone()]
-                    .iter()
-                    .find_map(|folder| toolkit::in_folder("nvrtc", folder).into_iter().next());
-            let advice = || {
-                format!(
-                    "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, \
-                     or unset it",
-                    setting.display()
-                )
-            };
-            return Self::nvrtc(library.as_ref().unwrap_or(&setting))
-                .with_context(advice)
-                .map(Some);
+        let Some(setting) = nvrtc_setting() else {
+            return Ok(usual_libraries().find_map(|library| Self::nvrtc(&library).ok()));
+        };
+        let advice = || {
+            format!(
+                "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, \
+                 or unset it",
+                setting.display()
+            )
+        };
+        Self::nvrtc(&library_at(&setting)).with_context(advice).map(Some)
+    }
+
+    /// The file of such an NVRTC. It is not loaded, since that takes 14 MB of memory.
+    pub fn installed_nvrtc_file() -> Option<PathBuf> {
+        let is_whole = |library: &PathBuf| library.is_file() && !toolkit::is_cut_short(library);
+        match nvrtc_setting() {
+            Some(setting) => Some(library_at(&setting)).filter(is_whole),
+            None => usual_libraries().find(is_whole),
         }
-        Ok(PINNED_NVRTC
-            .installed()
-            .and_then(|folder| pinned_library(&folder))
-            .into_iter()
-            .chain(toolkit::candidates("nvrtc"))
-            .find_map(|library| Self::nvrtc(&library).ok()))
     }
 
     /// The one NVRTC release that makes the checked-in PTX, installed into the cache if need be.
@@ -100,6 +97,22 @@ impl Compiler {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
+
+fn nvrtc_setting() -> Option<PathBuf> {
+    env::var_os("EPISODES_NVRTC").filter(|setting| !setting.is_empty()).map(PathBuf::from)
+}
+
+/// The setting names the library, its folder, or a folder that pip has installed it into.
+fn library_at(setting: &Path) -> PathBuf {
+    let folders = ["nvidia/cuda_nvrtc", "nvidia/cu13", ""].map(|folder| setting.join(folder));
+    let found = folders.iter().find_map(|it| toolkit::in_folder("nvrtc", it).into_iter().next());
+    found.unwrap_or(setting.into())
+}
+
+fn usual_libraries() -> impl Iterator<Item = PathBuf> {
+    let pinned = PINNED_NVRTC.installed().and_then(|folder| pinned_library(&folder));
+    pinned.into_iter().chain(toolkit::candidates("nvrtc"))
 }
 
 fn pinned_library(folder: &Path) -> Option<PathBuf> {

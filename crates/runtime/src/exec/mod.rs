@@ -9,7 +9,7 @@ mod report_file;
 mod session;
 mod tools;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -27,6 +27,8 @@ use report::Report;
 use tools::{Interruption, Toolbox};
 
 use crate::toolkit::{self, Toolkit};
+
+const BUILD_TOOLS: [&str; 3] = ["make", "cmake", "ninja"];
 
 /// Whether the program succeeded and no fault was found.
 pub fn run(options: &Options) -> Result<bool> {
@@ -48,9 +50,9 @@ pub fn run(options: &Options) -> Result<bool> {
 
 fn execute(request: &Request) -> Result<Report> {
     // Python's pip is not ours to tidy up after, so Ctrl-C simply ends the installation.
-    let nvcc = match request.program {
+    let nvcc = match &request.program {
         Program::Sources(..) => Some(Nvcc::get()?),
-        Program::Command(_) => Nvcc::installed()?,
+        Program::Command(words) => nvcc_for(words)?,
     };
     let interruption = Interruption::watch()?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
@@ -68,7 +70,11 @@ fn execute(request: &Request) -> Result<Report> {
             let Some(program) = program else { return Ok(report.conclude()) };
             (program.into(), &arguments[..], None)
         }
-        Program::Command(words) => (words[0].clone(), &words[1..], nvrtc_folder(&words[0])?),
+        Program::Command(words) => {
+            // A build may give CUDA's headers to g++ before it first calls nvcc.
+            nvcc.as_ref().map(|nvcc| toolkit.complete(nvcc)).transpose()?;
+            (words[0].clone(), &words[1..], nvrtc_folder(&words[0])?)
+        }
     };
     let mut command = Command::new(&program);
     toolkit.offer_driver(command.args(arguments), nvrtc)?;
@@ -81,6 +87,18 @@ fn execute(request: &Request) -> Result<Report> {
     Ok(report.conclude())
 }
 
+/// A command that starts no build may need no nvcc. If it does, its first call of nvcc fetches one.
+fn nvcc_for(command: &[OsString]) -> Result<Option<Nvcc>> {
+    let is_build_tool = |word: &str| BUILD_TOOLS.contains(&word);
+    let starts_a_build = |text: &OsString| {
+        text.to_string_lossy().split(|it: char| !it.is_alphanumeric()).any(is_build_tool)
+    };
+    Ok(match Nvcc::installed()? {
+        None if command.iter().any(starts_a_build) => unless_it_fails(Nvcc::get()),
+        installed => installed,
+    })
+}
+
 /// Many programs compile their kernels as they run, and someone with no GPU has no NVRTC for that.
 /// It is fetched only for a program that is seen to use it.
 fn nvrtc_folder(program: &OsStr) -> Result<Option<PathBuf>> {
@@ -88,11 +106,17 @@ fn nvrtc_folder(program: &OsStr) -> Result<Option<PathBuf>> {
         let bytes = which::which(program).ok().and_then(|file| fs::read(file).ok());
         bytes.is_some_and(|bytes| String::from_utf8_lossy(&bytes).contains("nvrtcGetPTXSize"))
     };
-    let nvrtc = match Compiler::installed_nvrtc()? {
-        None if uses_nvrtc() => Compiler::pinned_nvrtc()
-            .inspect_err(|error| terminal::note(format_args!("{error:#}")))
-            .ok(),
+    let library = match Compiler::installed_nvrtc_file() {
+        None if uses_nvrtc() => {
+            let nvrtc = Compiler::installed_nvrtc()?;
+            nvrtc.or_else(|| unless_it_fails(Compiler::pinned_nvrtc())).map(|it| it.path().into())
+        }
         installed => installed,
     };
-    Ok(nvrtc.and_then(|it| it.path().parent().filter(|folder| folder.is_dir()).map(Into::into)))
+    Ok(library.and_then(|it| it.parent().filter(|folder| folder.is_dir()).map(Into::into)))
+}
+
+/// The command may do without the tool, so it is started anyway.
+fn unless_it_fails<T>(tool: Result<T>) -> Option<T> {
+    tool.inspect_err(|error| terminal::note(format_args!("{error:#}"))).ok()
 }

@@ -83,10 +83,7 @@ impl Options {
     pub(super) fn request(&self) -> Result<Request> {
         let (own, for_nvcc, rest) = self.sort_words()?;
         let arguments = Arguments::parse(for_nvcc);
-        let named = own.arch.clone().or(arguments.architecture_for(DEFAULT_ARCHITECTURE));
-        let default =
-            || DEFAULT_ARCHITECTURE.to_string().parse().map_err(|why: String| anyhow!(why));
-        let architecture = named.map_or_else(default, Ok)?;
+        let architecture = own.arch.clone().map_or_else(|| device_for(&arguments), Ok)?;
         let capability = Capability::of(architecture.number()).with_context(|| {
             let known = Capability::ALL.map(|capability| capability.to_string());
             format!(
@@ -136,6 +133,17 @@ impl Options {
         };
         Ok((own, for_nvcc, words.chain(self.rest.iter().cloned()).collect()))
     }
+}
+
+/// The device that the program is built for, or else the newest known one that is older.
+fn device_for(arguments: &Arguments) -> Result<Architecture> {
+    let named = arguments.architecture_for(DEFAULT_ARCHITECTURE);
+    let number = named.as_ref().map_or(DEFAULT_ARCHITECTURE, Architecture::number);
+    if let Some(named) = named.filter(|_| Capability::of(number).is_some()) {
+        return Ok(named);
+    }
+    let nearest = (0..=number).rfind(|&it| Capability::of(it).is_some()).unwrap_or(number);
+    nearest.to_string().parse().map_err(|why: String| anyhow!(why))
 }
 
 fn has_extension(path: &Path, known: &[&str]) -> bool {

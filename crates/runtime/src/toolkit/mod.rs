@@ -5,17 +5,15 @@
 
 mod names;
 mod nvcc;
+mod offers;
 mod unoptimised;
 
-use std::env;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use compiler::nvcc::Nvcc;
-use launch::Architecture;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use names::library_of;
@@ -28,23 +26,21 @@ const COMMAND_VARIABLE: &str = "SIMULATED_GPU_COMMAND";
 const TOOLKIT_VARIABLE: &str = "SIMULATED_GPU_TOOLKIT";
 const ARCHITECTURE_VARIABLE: &str = "SIMULATED_GPU_ARCH";
 
-/// Makefiles name the toolkit's folder so, and mostly set it to `/usr/local/cuda`.
-const MAKE_VARIABLES: [&str; 5] =
-    ["CUDA_PATH", "CUDA_HOME", "CUDA_DIR", "CUDA_ROOT", "CUDA_INSTALL_PATH"];
-
 macro_rules! shim {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../shim/", $name)))),*] };
 }
-const SOURCES: [(&str, &str); 14] = shim!(
+const SOURCES: &[(&str, &str)] = &shim!(
     "connection.h" "forward.c" "spare.c" "runtime.c" "heap.c" "watch.c" "nvcc" "query-device"
-    "driver-calls.txt" "cublas-calls.txt"
+    "driver-calls.txt" "cublas-calls.txt" "toolchain.cmake" "include/curand.h"
     "include/built_by_exec.h" "include/cuda12.h" "include/cublas_api.h" "include/cublasLt.h"
 );
 /// Headers that only lead to another.
-const OTHER_NAMES: [(&str, &str); 3] = [
+const OTHER_NAMES: [(&str, &str); 5] = [
     ("cublas_v2.h", "cublas_api.h"),
     ("cublas.h", "cublas_api.h"),
+    ("cublasXt.h", "cublas_api.h"),
     ("nvToolsExt.h", "nvtx3/nvToolsExt.h"),
+    ("nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h"),
 ];
 
 pub(crate) struct Toolkit {
@@ -53,8 +49,8 @@ pub(crate) struct Toolkit {
 
 /// The socket's name. It changes with the stand-in, so a program of another release finds none.
 pub(crate) fn socket_name() -> String {
-    let sources = SOURCES.map(|(_, text)| text).concat() + include_str!("names.rs");
-    format!("{:08x}", xxh3_64(sources.as_bytes()) as u32)
+    let sources = SOURCES.iter().map(|(_, text)| *text).chain([include_str!("names.rs")]);
+    format!("{:08x}", xxh3_64(sources.collect::<String>().as_bytes()) as u32)
 }
 
 impl Toolkit {
@@ -195,52 +191,6 @@ impl Toolkit {
     fn link(&self, name: &str, target: &Path) -> Result<()> {
         symlink(target, &self.place(name)?)
     }
-
-    /// Makes a program find the stand-in before any real driver.
-    pub fn offer_driver(
-        &self,
-        command: &mut Command,
-        other_folders: Option<PathBuf>,
-    ) -> Result<()> {
-        let folders = searched("LD_LIBRARY_PATH", self.root.join("driver")).chain(other_folders);
-        // NVRTC's cache is in the part of the driver that is not public.
-        command.env("LD_LIBRARY_PATH", env::join_paths(folders)?).env("CUDA_CACHE_DISABLE", "1");
-        Ok(())
-    }
-
-    /// Makes a build find this toolkit before any real one.
-    pub fn offer_to_build(
-        &self,
-        command: &mut Command,
-        nvcc: Option<&Nvcc>,
-        architecture: &Architecture,
-    ) -> Result<()> {
-        for (variable, folder) in [
-            ("PATH", "bin"),
-            ("CPATH", "include"),
-            ("LIBRARY_PATH", "lib64"),
-            ("CMAKE_LIBRARY_PATH", "lib64"),
-            ("CMAKE_INCLUDE_PATH", "include"),
-        ] {
-            command.env(variable, env::join_paths(searched(variable, self.root.join(folder)))?);
-        }
-        command.env("CUDACXX", self.root.join("bin/nvcc")).env("CUDAToolkit_ROOT", &self.root);
-        command.env("CUDA_BIN_PATH", &self.root);
-        // As environment variables these would make cargo build everything again.
-        let root = self.root.to_string_lossy().replace(' ', "\\ ");
-        let mut flags = env::var_os("MAKEFLAGS").unwrap_or_default();
-        flags.extend(MAKE_VARIABLES.map(|name| OsString::from(format!(" {name}={root}"))));
-        command.env("MAKEFLAGS", flags).envs(nvcc.map(|nvcc| ("EPISODES_NVCC", nvcc.path())));
-        command.env(COMMAND_VARIABLE, env::current_exe()?).env(TOOLKIT_VARIABLE, &self.root);
-        command.env(ARCHITECTURE_VARIABLE, architecture.to_string());
-        Ok(())
-    }
-}
-
-/// The folders of a search path, with one more at the front.
-fn searched(variable: &str, first: PathBuf) -> impl Iterator<Item = PathBuf> {
-    let others = env::var_os(variable).filter(|others| !others.is_empty());
-    [first].into_iter().chain(others.iter().flat_map(env::split_paths).collect::<Vec<_>>())
 }
 
 pub(crate) fn symlink(target: &Path, link: &Path) -> Result<()> {

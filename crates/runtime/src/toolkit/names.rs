@@ -13,12 +13,7 @@ const LIBRARIES: [&str; 13] = [
 const CALLED_BY_NVCC: &str = "__cudaRegisterFatBinary __cudaRegisterFatBinaryEnd \
     __cudaUnregisterFatBinary __cudaRegisterFunction __cudaRegisterVar __cudaRegisterManagedVar \
     __cudaInitModule __cudaGetKernel __cudaLaunchKernel";
-/// cuRAND's headers are fetched only when a program needs them, which is after this is built.
-const OF_CURAND: &str = "curandCreateGenerator curandCreateGeneratorHost curandDestroyGenerator \
-    curandSetPseudoRandomGeneratorSeed curandSetStream curandSetGeneratorOffset \
-    curandSetGeneratorOrdering curandSetQuasiRandomGeneratorDimensions curandGenerate \
-    curandGenerateUniform curandGenerateUniformDouble curandGenerateNormal \
-    curandGenerateNormalDouble curandGenerateLogNormal curandGeneratePoisson curandGenerateSeeds";
+const CURAND_HEADER: &str = include_str!("../../shim/include/curand.h");
 /// A function with one of these in its name may have a form for a default stream per thread.
 const USE_A_STREAM: [&str; 7] =
     ["Async", "Stream", "Launch", "Memcpy", "Memset", "Record", "Upload"];
@@ -55,7 +50,7 @@ fn of_cublas() -> impl Iterator<Item = &'static str> {
 /// The functions of the runtime and of every library. `headers` are a toolkit's, with their names.
 pub(super) fn of_the_libraries(headers: &[(String, PathBuf)]) -> BTreeSet<String> {
     let mut names: BTreeSet<_> =
-        listed(CALLED_BY_NVCC).chain(listed(OF_CURAND)).map(Into::into).collect();
+        listed(CALLED_BY_NVCC).chain(functions_in(CURAND_HEADER)).map(Into::into).collect();
     names.extend(of_cublas().flat_map(|name| ["", "_v2", "_64"].map(|end| name.to_owned() + end)));
     let declares_calls = |name: &str| name.ends_with("_api.h") || library_of(name).is_some();
     for (_, header) in headers.iter().filter(|(name, _)| declares_calls(name)) {

@@ -60,7 +60,8 @@ impl Toolkit {
         let mut built = attempt(&added)?;
         if built.error(|it| missing_header(it).is_some_and(|it| it.starts_with("curand"))).is_some()
         {
-            added.extend(["-isystem".into(), curand_headers()?.into()]);
+            // With `-I` they come before our own `curand.h`, which has only the calls of the host.
+            added.extend(["-I".into(), curand_headers()?.into()]);
             built = attempt(&added)?;
         }
         let may_be_removed = |error: &str| FROM_CUDA_12.iter().any(|name| error.contains(name));

@@ -31,8 +31,9 @@ int fetch(const int *cell) {
 }";
 
 const MAKEFILE: &str = "CUDA_PATH = /usr/local/cuda
-NVCC = $(CUDA_PATH)/bin/nvcc -gencode arch=compute_60,code=sm_60 -gencode arch=compute_80,code=sm_80
-main: main.o scaled.o fetch.o
+ARCH := $(shell nvidia-smi --query-gpu=name,compute_cap --format=csv,noheader | tail -c 4 | tr -d .)
+NVCC = /usr/local/cuda-12.4/bin/nvcc -gencode arch=compute_60,code=sm_60 -arch=sm_$(ARCH)
+main: fetch.o main.o scaled.o
 \t$(NVCC) -o $@ $^ -lcublas
 %.o: %.cu
 \t$(NVCC) -O3 -dc $<
@@ -43,6 +44,7 @@ run: main
 ";
 
 const CMAKE_LISTS: &str = "cmake_minimum_required(VERSION 3.18)
+set(CMAKE_CUDA_COMPILER /usr/local/cuda/bin/nvcc)
 project(example LANGUAGES CXX CUDA)
 find_package(CUDAToolkit REQUIRED)
 add_executable(main main.cu scaled.cu fetch.cpp)
@@ -65,7 +67,7 @@ fn assert_fails_outside(folder: &Path, script: &str, words: &str) {
 #[ignore = "needs nvcc and make"]
 fn make_builds_for_the_simulator_and_a_real_build_refuses_what_is_left() {
     let folder = project(("Makefile", MAKEFILE));
-    let run = exec(folder.path(), &["--", "make", "run"]);
+    let run = exec(folder.path(), &["--", "make", "-j2", "run"]);
     run.assert_verdict("ok", &["`compute`: 1 launch"]);
     assert!(run.out.ends_with("result 42\n"), "{}", run.out);
     exec(folder.path(), &["--", "./main", "two threads"]).assert_report("built_by_make");
@@ -107,7 +109,7 @@ int main() {
 }"#;
     let folder = folder_of(&[("a,b$x.CU", source)]);
     let words =
-        "-O3 -arch=sm_120 -o out a,b$x.CU --default-stream per-thread -lcublas --no-timeout";
+        "-O3 -arch=sm_121 -o out a,b$x.CU --default-stream per-thread -lcublas --no-timeout";
     let run = exec(folder.path(), &words.split(' ').collect::<Vec<_>>());
     run.assert_verdict("ok", &["a,b$x.CU: `copy`", "`copy`: 1 launch"]);
     assert_eq!(run.out, "0 0 on the simulated GPU (sm_120)\n");
