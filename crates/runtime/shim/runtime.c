@@ -56,6 +56,18 @@ FILL_3D(cudaMemset3D_ptds)
 FILL_3D_ASYNC(cudaMemset3DAsync)
 FILL_3D_ASYNC(cudaMemset3DAsync_ptsz)
 
+// ---- Fractions are passed in registers of their own, so these go by their addresses too.
+
+#define DRAW_NORMAL(name, Real)                                                         \
+  int name(void *generator, Real *array, size_t count, Real mean, Real deviation) {     \
+    double shape[2] = {mean, deviation};                                                \
+    return ASK(#name, (word)generator, (word)array, count, (word)shape);                \
+  }
+DRAW_NORMAL(curandGenerateNormal, float)
+DRAW_NORMAL(curandGenerateNormalDouble, double)
+DRAW_NORMAL(curandGenerateLogNormal, float)
+DRAW_NORMAL(curandGenerateLogNormalDouble, double)
+
 // ---- Programs find the driver's functions this way, so that they need not link the driver.
 
 int cuGetProcAddress_v2(const char *name, void **function, int version, word flags, int *missing);

@@ -24,6 +24,7 @@ pub(crate) struct Log {
     /// Whether those times leave out a launch for which no estimate could be made.
     pub has_untimed_launches: bool,
     pub used_blas: bool,
+    pub used_random_numbers: bool,
     /// The order that launches took in place of the usual one, though the user chose none.
     pub order_taken: Option<Order>,
     /// Whether the program was stopped before its end.

@@ -1,4 +1,4 @@
-// cuBLASLt's types, so that a program that mentions them compiles. See `cublas_api.h`.
+// cuBLASLt's names. See `cublas_api.h`.
 #pragma once
 
 #include <stdio.h>
@@ -19,15 +19,6 @@ typedef struct {
   float wavesCount;
   int reserved[4];
 } cublasLtMatmulHeuristicResult_t;
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-const char *cublasLtGetStatusName(cublasStatus_t);
-const char *cublasLtGetStatusString(cublasStatus_t);
-#ifdef __cplusplus
-}
-#endif
 
 typedef enum {
   CUBLASLT_MATMUL_TILE_UNDEFINED = 0, CUBLASLT_MATMUL_TILE_8x8 = 1, CUBLASLT_MATMUL_TILE_8x16 = 2,
@@ -201,3 +192,27 @@ typedef enum {
   CUBLASLT_ALGO_CONFIG_STAGES_ID = 6, CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID = 7,
   CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID = 8
 } cublasLtMatmulAlgoConfigAttributes_t;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+const char *cublasLtGetStatusName(cublasStatus_t);
+const char *cublasLtGetStatusString(cublasStatus_t);
+cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *, cudaDataType, uint64_t,
+                                          uint64_t, int64_t);
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t,
+                                                cublasLtMatrixLayoutAttribute_t, const void *,
+                                                size_t);
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t, cublasLtMatmulDescAttributes_t,
+                                              const void *, size_t);
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t,
+                                                    cublasLtMatmulPreferenceAttributes_t,
+                                                    const void *, size_t);
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t, const void *, const void *,
+                              cublasLtMatrixLayout_t, const void *, cublasLtMatrixLayout_t,
+                              const void *, const void *, cublasLtMatrixLayout_t, void *,
+                              cublasLtMatrixLayout_t, const cublasLtMatmulAlgo_t *, void *, size_t,
+                              cudaStream_t);
+#ifdef __cplusplus
+}
+#endif

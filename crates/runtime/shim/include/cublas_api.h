@@ -16,6 +16,7 @@
 #define CUBLAS_API_H_
 
 typedef struct cublasContext *cublasHandle_t;
+typedef struct cublasXtContext *cublasXtHandle_t;
 typedef cudaDataType cublasDataType_t;
 typedef void (*cublasLogCallback)(const char *message);
 

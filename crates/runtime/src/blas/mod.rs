@@ -8,25 +8,34 @@ use std::rc::Rc;
 use diagnostic::Verdict;
 use simulator::{Access, Buffer};
 
-pub(crate) use numbers::Element;
+pub(crate) use numbers::{Activation, Element};
 use numbers::{Dense, Real};
 
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::host::Host;
 use crate::memory::Memory;
 use crate::order::{Bytes, Turn, Use};
 
+/// `result = alpha A B + beta addend`. A sum has no B.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Operation {
-    /// `C = alpha A B + beta C` if so, and otherwise `C = alpha A + beta B`.
-    pub is_product: bool,
     pub alpha: Scale,
     pub beta: Scale,
     pub a: Matrix,
-    pub b: Matrix,
-    pub c: Matrix,
+    pub b: Option<Matrix>,
+    pub addend: Matrix,
+    pub result: Matrix,
     /// How many times, each with the next matrices.
     pub batch: u64,
+    pub epilogue: Epilogue,
+}
+
+/// What cuBLASLt does to a result before it is stored.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Epilogue {
+    /// A column that is added to each of the result's.
+    pub bias: Option<Matrix>,
+    pub activation: Option<Activation>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,10 +69,9 @@ pub(crate) enum Next {
 }
 
 impl Matrix {
-    /// A column of one element.
-    fn single(role: &'static str, address: u64, element: Element) -> Self {
+    pub fn column(role: &'static str, address: u64, element: Element, rows: usize) -> Self {
         let next = Next::Stride(0);
-        Self { role, address, next, element, rows: 1, cols: 1, leading: 1, is_transposed: false }
+        Self { role, address, next, element, rows, cols: 1, leading: rows, is_transposed: false }
     }
 
     /// The bytes of each column, for a matrix that starts at `offset`.
@@ -103,17 +111,19 @@ impl Computer {
         let (alpha, beta) = (task.scale(operation.alpha)?, task.scale(operation.beta)?);
         // A matrix that is multiplied by 0 is not read.
         let has_product = alpha != 0.0 && operation.a.rows * operation.a.cols > 0;
-        let addend = if operation.is_product { operation.c } else { operation.b };
+        let Operation { a, b, addend, result, epilogue, .. } = **operation;
         let mut steps = Vec::new();
         for index in 0..operation.batch {
-            let mut input = |matrix, is_read: bool| {
-                is_read.then(|| task.place(matrix, index, Access::Read)).transpose()
+            let mut input = |matrix: Option<Matrix>| {
+                matrix.map(|matrix| task.place(matrix, index, Access::Read)).transpose()
             };
             steps.push(Step {
-                a: input(operation.a, has_product)?,
-                b: input(operation.b, has_product && operation.is_product)?,
-                addend: input(addend, beta != 0.0)?,
-                c: task.place(operation.c, index, Access::Write)?,
+                a: input(has_product.then_some(a))?,
+                b: input(b.filter(|_| has_product))?,
+                addend: input((beta != 0.0).then_some(addend))?,
+                bias: input(epilogue.bias)?,
+                activation: epilogue.activation,
+                result: task.place(result, index, Access::Write)?,
             });
         }
 
@@ -128,7 +138,10 @@ impl Computer {
             return Ok(());
         }
         for step in steps {
-            match operation.c.element {
+            if host.tools.host_computes(&host.origin.name).is_break() {
+                return Err(Failure::Stop);
+            }
+            match result.element {
                 Element::Double => step.compute::<f64>(host, memory, alpha, beta)?,
                 _ => step.compute::<f32>(host, memory, alpha, beta)?,
             }
@@ -151,7 +164,7 @@ impl Task<'_> {
         match scale {
             Scale::Known(value) => Ok(value),
             Scale::OnDevice(address, element) => {
-                Ok(element.decode(&self.read(Matrix::single("scale", address, element))?))
+                Ok(element.decode(&self.read(Matrix::column("scale", address, element, 1))?))
             }
         }
     }
@@ -172,7 +185,7 @@ impl Task<'_> {
             Next::Listed => {
                 let entry = matrix.address.wrapping_add(8 * index);
                 let pointer =
-                    self.read(Matrix::single("list of matrices", entry, Element::Double))?;
+                    self.read(Matrix::column("list of matrices", entry, Element::Double, 1))?;
                 u64::from_le_bytes(pointer.as_chunks().0[0])
             }
         };
@@ -206,12 +219,14 @@ impl Task<'_> {
     }
 }
 
-/// `c = alpha a b + beta addend`, without the parts that are `None`.
+/// `result = activation(alpha a b + beta addend + bias)`, without the parts that are `None`.
 struct Step {
     a: Option<Placed>,
     b: Option<Placed>,
     addend: Option<Placed>,
-    c: Placed,
+    bias: Option<Placed>,
+    activation: Option<Activation>,
+    result: Placed,
 }
 
 impl Step {
@@ -222,17 +237,21 @@ impl Step {
         alpha: f64,
         beta: f64,
     ) -> Result {
-        let [a, b, addend] = [self.a, self.b, self.addend].map(|it| Some(it?.load::<T>(memory)));
+        let [a, b, addend, bias] =
+            [self.a, self.b, self.addend, self.bias].map(|it| Some(it?.load::<T>(memory)));
         let first = a.map(|a| b.map(|b| a.times(&b)).unwrap_or(a).scaled(T::round(alpha)));
         let second = addend.map(|addend| addend.scaled(T::round(beta)));
-        let Placed { matrix, buffer, offset } = self.c;
+        let Placed { matrix, buffer, offset } = self.result;
         let sum = first.into_iter().chain(second).reduce(Dense::plus);
+        let sum = sum.map(|sum| if matrix.is_transposed { sum.transposed() } else { sum });
         let sum = sum.unwrap_or_else(|| Dense::zeros(matrix.rows, matrix.cols));
+        let sum = bias.into_iter().fold(sum, Dense::plus);
+        let activate = |cell: T| self.activation.map_or(cell.into(), |it| it.of(cell.into()));
 
         let (mut bytes, mut end) = (Vec::new(), offset);
         for (place, column) in matrix.columns(offset).zip(sum.cells.chunks(matrix.rows)) {
             bytes.clear();
-            column.iter().for_each(|&cell| matrix.element.encode(cell.into(), &mut bytes));
+            column.iter().for_each(|&cell| matrix.element.encode(activate(cell), &mut bytes));
             memory.contents.write(buffer, place.start, &bytes);
             end = place.end;
         }

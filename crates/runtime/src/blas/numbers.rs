@@ -1,5 +1,6 @@
 //! The types that a matrix can be stored in, and the two that it can be computed in.
 
+use std::f64::consts::PI;
 use std::ops::{Add, Mul};
 
 use half::{bf16, f16};
@@ -38,6 +39,22 @@ impl Element {
             Self::Bfloat16 => bytes.extend(bf16::from_f32(value as f32).to_le_bytes()),
             Self::Float => bytes.extend((value as f32).to_le_bytes()),
             Self::Double => bytes.extend(value.to_le_bytes()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Activation {
+    Relu,
+    /// The form with `tanh`.
+    Gelu,
+}
+
+impl Activation {
+    pub(super) fn of(self, x: f64) -> f64 {
+        match self {
+            Self::Relu => x.max(0.0),
+            Self::Gelu => 0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
         }
     }
 }
@@ -90,8 +107,10 @@ impl<T: Real> Dense<T> {
         self
     }
 
+    /// `other` has the same shape, or is one column, which is added to each.
     pub fn plus(mut self, other: Self) -> Self {
-        self.cells.iter_mut().zip(other.cells).for_each(|(cell, other)| *cell = *cell + other);
+        let pairs = self.cells.iter_mut().zip(other.cells.iter().cycle());
+        pairs.for_each(|(cell, &other)| *cell = *cell + other);
         self
     }
 

@@ -11,6 +11,7 @@ mod graphs;
 mod launches;
 mod memory;
 mod modules;
+mod random;
 mod refusals;
 mod stand_in;
 mod streams;
@@ -44,6 +45,8 @@ pub(crate) struct Gpu {
     /// Where the strings that were handed to the program lie.
     texts: HashMap<&'static str, u64>,
     blas: HashMap<u64, blas::Settings>,
+    blas_descriptors: HashMap<u64, blas::Descriptor>,
+    generators: HashMap<u64, random::Generator>,
     refusals: refusals::Refusals,
     driver_is_initialized: bool,
     /// Whether the program asked for the part of the driver that only NVIDIA's libraries know.
@@ -71,6 +74,7 @@ impl Table {
             launches::add_calls,
             memory::add_calls,
             modules::add_calls,
+            random::add_calls,
             stand_in::add_calls,
             streams::add_calls,
             tensor_maps::add_calls,
@@ -116,6 +120,8 @@ impl Gpu {
             limits: HashMap::new(),
             texts: HashMap::new(),
             blas: HashMap::new(),
+            blas_descriptors: HashMap::new(),
+            generators: HashMap::new(),
             refusals: refusals::Refusals::default(),
             driver_is_initialized: false,
             wanted_private_calls: false,

@@ -10,48 +10,78 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// So early in a launch, its pace says little.
 const SHORT_LAUNCH: Duration = Duration::from_millis(500);
+/// A program that has run for this long gets the advice, once. So does one that is sure to.
+const LONG_RUN: Duration = Duration::from_secs(15);
+const ADVICE: &str = "this program is large for the simulator, which is thousands of times slower \
+    than a GPU. Ctrl-C stops it and reports on every launch so far. To check it to its end, give it \
+    smaller sizes or fewer rounds: most faults show at any size";
 
 pub(super) struct Reporter {
-    next: Instant,
+    /// When the first work began. A build may come before that.
+    began: Option<Instant>,
+    /// How long after that the next line is due.
+    next: Duration,
     pause: Duration,
+    has_advised: bool,
 }
 
 impl Reporter {
     pub fn new() -> Self {
-        Self { next: Instant::now() + FIRST_PAUSE, pause: FIRST_PAUSE }
+        Self { began: None, next: FIRST_PAUSE, pause: FIRST_PAUSE, has_advised: false }
     }
 
     pub fn hear(&mut self, kernel: &str, launch: u64, progress: Progress, elapsed: Duration) {
-        if Instant::now() < self.next {
+        let Progress { blocks_done: done, blocks, steps_in_block, .. } = progress;
+        self.tell_if_due(time_left(done, blocks, elapsed).unwrap_or_default(), || {
+            let (name, state) =
+                (terminal::printable(kernel), state(done, blocks, steps_in_block, elapsed));
+            format!("simulating launch {launch}, `{name}`: {state}")
+        });
+    }
+
+    pub fn hear_of_host(&mut self, call: &str) {
+        self.tell_if_due(Duration::ZERO, || format!("computing `{call}` on the host"));
+    }
+
+    fn tell_if_due(&mut self, time_left: Duration, line: impl FnOnce() -> String) {
+        let so_far = self.began.get_or_insert_with(Instant::now).elapsed();
+        if so_far < self.next {
             return;
         }
         self.pause = LONGEST_PAUSE.min(self.pause.mul_f64(1.5));
-        self.next = Instant::now() + self.pause;
-        let name = terminal::printable(kernel);
-        let state = state(progress.blocks_done, progress.blocks, progress.steps_in_block, elapsed);
-        terminal::note(format_args!("simulating launch {launch}, `{name}`: {state}"));
+        self.next = so_far + self.pause;
+        terminal::note(line());
+        if !self.has_advised && so_far + time_left >= LONG_RUN {
+            terminal::note(ADVICE);
+            self.has_advised = true;
+        }
     }
+}
+
+/// Of one launch. `None` if it is too early to say.
+fn time_left(done: u64, blocks: u64, elapsed: Duration) -> Option<Duration> {
+    let seconds = elapsed.as_secs_f64() * blocks.saturating_sub(done) as f64 / done as f64;
+    Duration::try_from_secs_f64(seconds).ok().filter(|_| elapsed >= SHORT_LAUNCH)
 }
 
 fn state(done: u64, blocks: u64, steps_in_block: u64, elapsed: Duration) -> String {
     if elapsed < SHORT_LAUNCH {
         return "it has just begun, and only the program knows how many launches follow".into();
     }
-    if done == 0 {
+    let Some(left) = time_left(done, blocks, elapsed) else {
         let millions = steps_in_block / 1_000_000;
         return format!(
             "the first of {blocks} blocks has taken {millions} million steps; Ctrl-C stops it \
              and prints the report"
         );
-    }
-    let seconds = (elapsed.as_secs_f64() * blocks.saturating_sub(done) as f64 / done as f64).ceil();
+    };
+    let seconds = left.as_secs_f64().ceil();
     let left = match seconds {
         ..120.0 => format!("{seconds} s"),
         ..7200.0 => format!("{:.0} minutes", seconds / 60.0),
         _ => format!("{:.0} hours", seconds / 3600.0),
     };
-    let advice = if seconds < 120.0 { "" } else { "; a smaller input is quicker to check" };
-    format!("{}% of {blocks} blocks, about {left} left{advice}", 100 * done / blocks)
+    format!("{}% of {blocks} blocks, about {left} left", 100 * done / blocks)
 }
 
 #[cfg(test)]
@@ -62,10 +92,7 @@ mod tests {
     fn the_time_left_follows_from_the_blocks_done() {
         let after_ten_seconds = |done| state(done, 1000, 5_000_000, Duration::from_secs(10));
         assert_eq!(after_ten_seconds(250), "25% of 1000 blocks, about 30 s left");
-        assert!(
-            after_ten_seconds(10)
-                .starts_with("1% of 1000 blocks, about 16 minutes left; a smaller")
-        );
+        assert_eq!(after_ten_seconds(10), "1% of 1000 blocks, about 16 minutes left");
         assert!(after_ten_seconds(0).contains("5 million steps"));
     }
 }

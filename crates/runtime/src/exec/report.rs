@@ -221,6 +221,10 @@ fn notes_on(log: &Log, status: ExitStatus) -> Vec<Diagnostic> {
         let help = log.read_event_times.then(|| "that is why events around it give `nan`".into());
         notes.push(Diagnostic { help, ..Diagnostic::warning("cublas", message) });
     }
+    if log.used_random_numbers {
+        let message = "cuRAND's arrays were filled with other random numbers than a GPU draws";
+        notes.push(Diagnostic::warning("curand", message));
+    }
     if let Some(order) = log.order_taken.filter(|_| !status.success()) {
         let message =
             format!("a result depends on the order of threads, and this run took --order {order}");

@@ -114,6 +114,13 @@ impl Tools for Toolbox {
         }
     }
 
+    fn host_computes(&self, call: &str) -> ControlFlow<()> {
+        if let Ok(mut reporter) = self.reporter.try_lock() {
+            reporter.hear_of_host(call);
+        }
+        if self.was_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
     fn was_interrupted(&self) -> bool {
         self.interruption.happened()
     }

@@ -40,6 +40,9 @@ pub(crate) trait Tools: Send + Sync {
         elapsed: Duration,
     ) -> ControlFlow<()>;
 
+    /// The same for a call of cuBLAS, which is about to be computed.
+    fn host_computes(&self, call: &str) -> ControlFlow<()>;
+
     /// Whether the user has asked to stop.
     fn was_interrupted(&self) -> bool;
 }

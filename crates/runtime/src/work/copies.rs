@@ -1,4 +1,4 @@
-//! Copies and fills of one, two or three dimensions, and the mistakes that can be made with them.
+//! Copies of one, two or three dimensions, and the mistakes that can be made with them.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use crate::order::{Bytes, Turn, Use};
 const SAME_SIZE: &str = "give the host's array and this call the same size, in bytes";
 
 /// One end of a copy.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Side {
     pub address: u64,
     /// Bytes from one row to the next.
@@ -24,7 +24,7 @@ pub(crate) struct Side {
 }
 
 /// A size or a position, laid out as `cudaExtent` and `cudaPos` are.
-#[derive(Debug, Clone, Copy, FromBytes, IntoBytes)]
+#[derive(Debug, Clone, Copy, PartialEq, FromBytes, IntoBytes)]
 #[repr(C)]
 pub(crate) struct Extent {
     pub row_bytes: u64,
@@ -37,14 +37,6 @@ pub(crate) struct Copy {
     pub to: Side,
     pub from: Side,
     pub extent: Extent,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Fill {
-    pub to: Side,
-    pub extent: Extent,
-    /// One element, of 1, 2 or 4 bytes.
-    pub pattern: Vec<u8>,
 }
 
 /// A `cudaMemcpyKind`. CUDA knows where each pointer is, and only checks that an end that is said
@@ -67,7 +59,7 @@ impl Extent {
     }
 
     /// The position and length of each piece. Rows that touch on every side are joined.
-    fn pieces(mut self, sides: &[Side]) -> impl Iterator<Item = (Self, usize)> + use<> {
+    pub(super) fn pieces(mut self, sides: &[Side]) -> impl Iterator<Item = (Self, usize)> + use<> {
         if sides.iter().all(|side| side.pitch == self.row_bytes) {
             self = Self { row_bytes: self.row_bytes * self.rows, rows: 1, ..self };
         }
@@ -100,7 +92,13 @@ impl Side {
         last_row.saturating_mul(self.pitch).saturating_add(extent.row_bytes)
     }
 
-    fn check(self, host: &mut Host, memory: &Memory, role: Role, extent: Extent) -> Result {
+    pub(super) fn check(
+        self,
+        host: &mut Host,
+        memory: &Memory,
+        role: Role,
+        extent: Extent,
+    ) -> Result {
         let Role { name, is_on_device } = role;
         if is_on_device && self.address != 0 && memory.near(self.address).is_none() {
             let address = self.address;
@@ -116,7 +114,13 @@ impl Side {
     }
 
     /// The bytes that there is room for. CUDA cannot know that an array of the host is too short.
-    fn room(self, host: &mut Host, memory: &Memory, role: &str, extent: Extent) -> Result<u64> {
+    pub(super) fn room(
+        self,
+        host: &mut Host,
+        memory: &Memory,
+        role: &str,
+        extent: Extent,
+    ) -> Result<u64> {
         let span = self.span(extent);
         if memory.near(self.address).is_some() {
             return Ok(span);
@@ -143,7 +147,13 @@ impl Side {
         Ok(room.min(span))
     }
 
-    fn note_use(self, host: &mut Host, memory: &mut Memory, turn: &Turn, touch: (Access, Extent)) {
+    pub(super) fn note_use(
+        self,
+        host: &mut Host,
+        memory: &mut Memory,
+        turn: &Turn,
+        touch: (Access, Extent),
+    ) {
         let (access, extent) = touch;
         let Some((buffer, _)) = memory.locate(self.address) else { return };
         let runs = extent.pieces(&[self]).map(|(position, len)| {
@@ -155,9 +165,9 @@ impl Side {
     }
 }
 
-struct Role {
-    name: &'static str,
-    is_on_device: bool,
+pub(super) struct Role {
+    pub name: &'static str,
+    pub is_on_device: bool,
 }
 
 impl Copy {
@@ -241,48 +251,10 @@ fn copy_piece(
     }
 }
 
-fn write(host: &mut Host, memory: &mut Memory, address: u64, bytes: &[u8]) -> Result {
+pub(super) fn write(host: &mut Host, memory: &mut Memory, address: u64, bytes: &[u8]) -> Result {
     let Some((buffer, offset)) = memory.locate(address) else {
         return host.program.write(address, bytes);
     };
     memory.contents.write(buffer, offset, bytes);
     memory.send_to_host(host, buffer, offset..offset + bytes.len())
-}
-
-impl Fill {
-    /// The width is in elements here, and each is the lowest `element_bytes` of `value`.
-    pub fn new(to: Side, value: u32, element_bytes: usize, elements: Extent) -> Self {
-        let row_bytes = elements.row_bytes.saturating_mul(element_bytes as u64);
-        let pitch = if elements.rows == 1 && elements.slices == 1 { row_bytes } else { to.pitch };
-        Self {
-            to: Side { pitch, ..to },
-            pattern: value.to_le_bytes()[..element_bytes].to_vec(),
-            extent: Extent { row_bytes, ..elements },
-        }
-    }
-
-    pub fn check(&self, host: &mut Host, memory: &Memory) -> Result {
-        if self.extent.bytes() == 0 {
-            return Ok(());
-        }
-        let is_aligned = self.to.address.is_multiple_of(self.pattern.len() as u64);
-        Code::INVALID_VALUE.unless(is_aligned && self.extent.row_bytes <= self.to.pitch)?;
-        self.to.check(host, memory, Role { name: "destination", is_on_device: true }, self.extent)
-    }
-
-    pub(super) fn perform(&self, host: &mut Host, memory: &mut Memory, turn: &Turn) -> Result {
-        if self.extent.bytes() == 0 {
-            return Ok(());
-        }
-        self.check(host, memory)?;
-        let mut piece = Vec::new();
-        for (position, len) in self.extent.pieces(&[self.to]) {
-            if piece.len() != len {
-                piece = self.pattern.repeat(len / self.pattern.len());
-            }
-            write(host, memory, self.to.starting_at(position).address, &piece)?;
-        }
-        self.to.note_use(host, memory, turn, (Access::Write, self.extent));
-        Ok(())
-    }
 }

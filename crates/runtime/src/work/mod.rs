@@ -3,6 +3,7 @@
 mod blame;
 mod copies;
 mod erased;
+mod fills;
 mod launches;
 mod repeats;
 mod stalls;
@@ -13,7 +14,8 @@ use std::rc::Rc;
 
 use simulator::{Access, Buffer};
 
-pub(crate) use copies::{Copy, Direction, Extent, Fill, Side};
+pub(crate) use copies::{Copy, Direction, Extent, Side};
+pub(crate) use fills::{Fill, Store};
 pub(crate) use launches::{KernelLaunch, Orders, PRINTED_BYTES};
 pub(crate) use stalls::Interest;
 pub(crate) use timing::Moment;
@@ -30,6 +32,7 @@ use crate::order::{Bytes, Turn, Use};
 pub(crate) enum Work {
     Copy(Copy),
     Fill(Fill),
+    Store(Store),
     Launch(Rc<KernelLaunch>),
     Blas(Rc<blas::Operation>),
     /// Memory from `cudaMallocAsync` can be used from here on.
@@ -59,6 +62,7 @@ pub(crate) struct Engine {
     stalls: Vec<stalls::Stall>,
     erased: erased::Searches,
     blas: blas::Computer,
+    last_fill: Option<fills::Filled>,
 }
 
 impl Engine {
@@ -74,8 +78,9 @@ impl Engine {
             }
             Work::Fill(fill) => {
                 self.timing.add_traffic(fill.extent.bytes());
-                fill.perform(host, &mut self.memory, turn)
+                fill.perform(host, &mut self.memory, turn, &mut self.last_fill)
             }
+            Work::Store(store) => store.perform(host, &mut self.memory, turn),
             Work::Launch(launch) => self.launch(host, turn, launch),
             Work::Blas(operation) => {
                 self.timing.now.blas_calls += 1;

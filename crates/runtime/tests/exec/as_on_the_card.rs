@@ -103,6 +103,20 @@ fn cublas_computes_and_refuses_the_same() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn so_do_cublaslt_and_the_calls_on_vectors() {
+    prints_as_recorded("h200/blas_lt")
+        .assert_verdict("invalid-launch", &["matrix B is 3 x 3, but must be 4 x 3"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn curand_keeps_the_same_promises() {
+    prints_as_recorded("h200/random")
+        .assert_verdict("invalid-launch", &["3 is odd", "other random numbers than a GPU"]);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn there_is_a_race_just_where_the_card_did_not_wait() {
     let program = Built::new("waits.cu", &[]);
     let misses: String = (recorded("h200/waits").par_lines())

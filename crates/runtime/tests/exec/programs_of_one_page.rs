@@ -104,7 +104,8 @@ fn only_what_cannot_differ_is_skipped() {
     run.assert_verdict("ok", &[]);
     let expected = "copy: 1 2 3 4\naccumulate: 101 102 103 104\ncopy after a change: 1 2 3 4\n\
         restarted: 3 6 9 12\nwith new input: 0 2 3 4\nwith new input: 1 3 4 5\n\
-        with new input: 3 3 4 5\nwith new input: 5 5 6 7\nagain\nagain\nagain\n";
+        with new input: 3 3 4 5\nwith new input: 5 5 6 7\nfilled: 0 0 6 7\nfilled: 0 0 3 4\n\
+        again\nagain\nagain\n";
     assert_eq!(run.out, expected);
     let kernels = run.report["kernels"].as_array().unwrap().iter();
     let counts: Vec<_> =

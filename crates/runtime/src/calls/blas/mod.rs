@@ -1,10 +1,17 @@
 //! cuBLAS's handles and settings, its statuses, and its copies.
 
-mod operations;
+mod described;
+mod descriptors;
+mod matrices;
+mod request;
+mod vectors;
 
 use std::collections::HashMap;
 
 use diagnostic::Verdict;
+
+pub(super) use descriptors::Descriptor;
+use request::Route;
 
 use super::Gpu;
 use super::copies::{self, When};
@@ -50,7 +57,9 @@ pub(super) struct Settings {
 }
 
 pub(super) fn add_calls(table: &mut Table) {
-    operations::add_calls(table);
+    described::add_calls(table);
+    matrices::add_calls(table);
+    vectors::add_calls(table);
     table.add("cublasCreate cublasLtCreate", create);
     table.add("cublasSetStream", set_stream);
     table.add("cublasGetStream", get_stream);
@@ -81,6 +90,7 @@ pub(super) fn add_calls(table: &mut Table) {
     );
 
     table.needs = Needs::Nothing;
+    descriptors::add_calls(table);
     table.add("cublasDestroy cublasLtDestroy", destroy);
     table.add(
         "cublasGetStatusName cublasGetStatusString cublasLtGetStatusName cublasLtGetStatusString",
@@ -101,6 +111,12 @@ fn settings<'a>(gpu: &'a mut Gpu, host: &mut Host, handle: Handle) -> Result<&'a
     gpu.blas
         .get_mut(&handle)
         .ok_or_else(|| refuse(host, NOT_INITIALIZED, why, "call `cublasCreate` first"))
+}
+
+fn route(gpu: &mut Gpu, host: &mut Host, handle: Handle) -> Result<Route> {
+    let Settings { stream, modes } = settings(gpu, host, handle)?;
+    let has_factors_on_device = modes.get(POINTER_MODE) == Some(&1);
+    Ok(Route { stream: stream_of(host, *stream), has_factors_on_device })
 }
 
 fn create(gpu: &mut Gpu, host: &mut Host, out: Out<Handle>) -> Result {

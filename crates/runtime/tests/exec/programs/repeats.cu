@@ -36,6 +36,12 @@ int main() {
     with_new_input<<<1, 4>>>(out, in);
     show("with new input");
   }
+  for (int i = 0; i < 2; i++) {
+    cudaMemset(out, 0, 8);
+    cudaMemset(out, 0, 8);
+    show("filled");
+    cudaMemcpy(out, numbers, 16, cudaMemcpyHostToDevice);
+  }
   for (int i = 0; i < 3; i++) talk<<<1, 1>>>();
   cudaDeviceSynchronize();
 }
