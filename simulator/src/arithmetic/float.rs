@@ -1,5 +1,6 @@
 //! Floating-point arithmetic with one exact answer.
 
+use std::convert::identity;
 use std::num::FpCategory;
 
 use rustc_apfloat::ieee::Double;
@@ -19,15 +20,17 @@ const SOFTWARE_STEPS: u64 = 64;
 pub(super) type Function = Box<dyn Fn([u64; 3]) -> u64 + Send + Sync>;
 
 /// The plain instructions on floats or on doubles, which run at the host's own speed.
+/// `$adjust` is applied to each operand, and to the result.
 macro_rules! native {
-    ($name:expr, $ty:expr, $float:ty, $bits:ty) => {{
+    ($name:expr, $ty:expr, $float:ty, $bits:ty, $adjust:expr) => {{
         fn operation(
             ty: Type,
             operands: usize,
             function: impl Fn([$float; 3]) -> $float + Send + Sync + 'static,
         ) -> Operation {
             Operation::new(ty, &[ty; 3][..operands], move |[a, b, c, _]| {
-                let result = function([a, b, c].map(|bits| <$float>::from_bits(bits as $bits)));
+                let operand = |bits| $adjust(<$float>::from_bits(bits as $bits));
+                let result = $adjust(function([operand(a), operand(b), operand(c)]));
                 if result.is_nan() { (<$bits>::MAX >> 1).into() } else { result.to_bits().into() }
             })
         }
@@ -42,6 +45,12 @@ macro_rules! native {
     }};
 }
 
+/// `.ftz`, which `--use_fast_math` puts on every instruction.
+#[inline(always)]
+fn flushed(value: f32) -> f32 {
+    if value.abs() < f32::MIN_POSITIVE { 0f32.copysign(value) } else { value }
+}
+
 pub(super) fn decode(opcode: &mut Opcode, ty: Type) -> Option<Operation> {
     let format =
         Format::of(ty.element()).filter(|format| format.bits() >= 16 && *format != Format::TF32)?;
@@ -53,11 +62,12 @@ pub(super) fn decode(opcode: &mut Opcode, ty: Type) -> Option<Operation> {
         "testp" => return classify(opcode, ty),
         _ => {}
     }
-    let round = opcode.take_with(rounding);
+    let (round, flush) = (opcode.take_with(rounding), opcode.take("ftz"));
     if opcode.is_all_taken() && round.is_none_or(|round| round == NEAREST) {
-        let native = match ty {
-            Type::F32 => native!((opcode.name, round), ty, f32, u32),
-            Type::F64 => native!((opcode.name, round), ty, f64, u64),
+        let native = match (ty, flush) {
+            (Type::F32, false) => native!((opcode.name, round), ty, f32, u32, identity),
+            (Type::F32, true) => native!((opcode.name, round), ty, f32, u32, flushed),
+            (Type::F64, false) => native!((opcode.name, round), ty, f64, u64, identity),
             _ => None,
         };
         if let Some(operation) = native {
@@ -65,7 +75,7 @@ pub(super) fn decode(opcode: &mut Opcode, ty: Type) -> Option<Operation> {
         }
     }
 
-    let (flush, clamp) = (opcode.take("ftz"), Clamp::take(opcode));
+    let clamp = Clamp::take(opcode);
     let (operands, function) = match opcode.take_any(&["approx", "full"]) {
         Some(precision) if round.is_none() => {
             approximate::function(opcode.name, precision, format, flush)?

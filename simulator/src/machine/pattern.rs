@@ -29,15 +29,18 @@ impl Shape {
     }
 }
 
+/// A long loop has more patterns than the host's first cache holds. So the small fields share one
+/// cache line with the first cost, and a whole warp's request reads only `distances` besides.
+#[repr(C, align(64))]
 pub(super) struct Pattern {
-    space: Space,
-    active: Mask,
+    /// Each active lane's distance from the lane with the lowest address.
+    pub distances: Lanes,
     /// All ones for each active lane, and zero for the others.
     is_active: Lanes,
-    /// The lane with the lowest address, and each active lane's distance from that.
     pub lowest_lane: usize,
-    pub distances: Lanes,
     pub greatest_distance: u64,
+    active: Mask,
+    space: Space,
     pub halves: [Shape; 2],
     /// Whether every distance is a multiple of the size of the access.
     pub is_aligned: bool,
@@ -71,11 +74,16 @@ impl Pattern {
     #[inline(always)]
     pub fn fits(&self, space: Space, active: Mask, addresses: &Lanes, width: u64) -> bool {
         let lowest = addresses[self.lowest_lane];
+        let error = |lane: usize| addresses[lane].wrapping_sub(lowest) ^ self.distances[lane];
         let mut misfit = 0;
-        for ((address, distance), is_active) in
-            addresses.iter().zip(&self.distances).zip(&self.is_active)
-        {
-            misfit |= (address.wrapping_sub(lowest) ^ distance) & is_active;
+        if active == Mask::MAX {
+            for lane in 0..WARP {
+                misfit |= error(lane);
+            }
+        } else {
+            for lane in 0..WARP {
+                misfit |= error(lane) & self.is_active[lane];
+            }
         }
         (self.space, self.active, misfit & width) == (space, active, 0)
     }

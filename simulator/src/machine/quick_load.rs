@@ -96,14 +96,14 @@ impl Block<'_> {
         let warp = &mut self.warps[path.warp];
         warp.note_access(lanes, path.position());
         for (index, target) in to.iter().enumerate() {
-            let values = read_elements(&source[index * ty.bytes()..], pattern, ty, to.len());
-            if let Some(register) = target {
-                warp.registers.write(
-                    path.frame.first_register + register,
-                    lanes,
-                    &values,
-                    &Undefined::NONE,
-                );
+            let Some(register) = target.map(|it| path.frame.first_register + it) else { continue };
+            let bytes = &source[index * ty.bytes()..];
+            if lanes == Mask::MAX {
+                read_elements(bytes, pattern, ty, to.len(), warp.registers.overwrite(register));
+            } else {
+                let mut values = [0; WARP];
+                read_elements(bytes, pattern, ty, to.len(), &mut values);
+                warp.registers.write(register, lanes, &values, &Undefined::NONE);
             }
         }
         if let Some((number, _)) = located.global {
@@ -146,10 +146,10 @@ impl Block<'_> {
 /// Each lane's first element, of the `count` that it loads. An idle lane's distance is zero, so it
 /// reads too.
 #[inline(always)]
-fn read_elements(bytes: &[u8], pattern: &Pattern, ty: Type, count: usize) -> Lanes {
+fn read_elements(bytes: &[u8], pattern: &Pattern, ty: Type, count: usize, words: &mut Lanes) {
     #[inline(always)]
-    fn read<const N: usize>(bytes: &[u8], pattern: &Pattern, count: usize) -> Lanes {
-        let (elements, mut words) = (bytes.as_chunks::<N>().0, [0; WARP]);
+    fn read<const N: usize>(bytes: &[u8], pattern: &Pattern, count: usize, words: &mut Lanes) {
+        let elements = bytes.as_chunks::<N>().0;
         let at = |distance: u64| gather(&elements[distance as usize / N]) as u64;
         for (half, words) in words.as_chunks_mut::<HALF_WARP>().0.iter_mut().enumerate() {
             let distances = &pattern.distances[half * HALF_WARP..][..HALF_WARP];
@@ -168,18 +168,16 @@ fn read_elements(bytes: &[u8], pattern: &Pattern, ty: Type, count: usize) -> Lan
                 }
             }
         }
-        words
     }
-    let mut words = match ty.bytes() {
-        1 => read::<1>(bytes, pattern, count),
-        2 => read::<2>(bytes, pattern, count),
-        4 => read::<4>(bytes, pattern, count),
-        _ => read::<8>(bytes, pattern, count),
-    };
+    match ty.bytes() {
+        1 => read::<1>(bytes, pattern, count, words),
+        2 => read::<2>(bytes, pattern, count, words),
+        4 => read::<4>(bytes, pattern, count, words),
+        _ => read::<8>(bytes, pattern, count, words),
+    }
     if ty.is_signed() {
         words.iter_mut().for_each(|word| *word = ty.extend(*word));
     }
-    words
 }
 
 /// Whether any of the `len` bytes at any of the distances is not zero.

@@ -3,8 +3,13 @@
 use super::undefined::{Origin, Undefined};
 use crate::lanes::{Lanes, Mask, WARP, members};
 
+/// It starts on a cache line, so that no vector instruction has to touch two.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Register(Lanes);
+
 pub(super) struct Registers {
-    values: Vec<Lanes>,
+    values: Vec<Register>,
     /// For each register, the lanes that hold any undefined bit.
     undefined_lanes: Vec<Mask>,
     /// Which bits those are. A lane that has none here was never set at all.
@@ -27,7 +32,7 @@ impl Registers {
     }
 
     pub fn reserve(&mut self, count: usize) {
-        self.values.resize(count.max(self.values.len()), [0; WARP]);
+        self.values.resize(count.max(self.values.len()), Register([0; WARP]));
         self.undefined_lanes.resize(count.max(self.undefined_lanes.len()), Mask::MAX);
         self.undefined_bits.resize(self.undefined_lanes.len(), Undefined::NONE);
     }
@@ -39,13 +44,13 @@ impl Registers {
     /// The register in place, if it is defined in all of `lanes`.
     #[inline(always)]
     pub fn get(&self, register: usize, lanes: Mask) -> Option<&Lanes> {
-        (self.undefined_lanes[register] & lanes == 0).then(|| &self.values[register])
+        (self.undefined_lanes[register] & lanes == 0).then(|| &self.values[register].0)
     }
 
     /// No result depends on what a register held before it was reset.
     #[inline]
     pub fn read(&self, register: usize, lanes: Mask, into: &mut Lanes) -> Undefined {
-        *into = self.values[register];
+        *into = self.values[register].0;
         let mut undefined = Undefined::NONE;
         for lane in members(self.undefined_lanes[register] & lanes) {
             let (bits, origin) = self.undefined_bits[register].of(lane).unwrap_or_else(|| {
@@ -58,9 +63,16 @@ impl Registers {
         undefined
     }
 
+    /// The register in place, for a caller that gives every lane a defined value.
+    #[inline(always)]
+    pub fn overwrite(&mut self, register: usize) -> &mut Lanes {
+        self.undefined_lanes[register] = 0;
+        &mut self.values[register].0
+    }
+
     #[inline(always)]
     pub fn write(&mut self, register: usize, lanes: Mask, values: &Lanes, undefined: &Undefined) {
-        let stored = &mut self.values[register];
+        let stored = &mut self.values[register].0;
         if lanes == Mask::MAX {
             *stored = *values;
         } else {
