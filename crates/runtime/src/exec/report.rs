@@ -112,6 +112,9 @@ impl Kernel {
         if let repeats @ 1.. = self.launches - self.simulated_launches {
             line += &format!(", of which {repeats} only repeated another");
         }
+        if self.report.verdict == Verdict::Interrupted {
+            line += "; only the last did not get to its end";
+        }
         if let Some(estimate) = &self.estimate {
             line += &format!("\n   {estimate}");
         }
