@@ -69,8 +69,8 @@ fn exec(arguments: &[&str]) -> Command {
     command
 }
 
-/// Compilation is left out of both times. The memory is that of `exec FILE.cu`, which is the only
-/// way that release 820dd3e could run it.
+/// Compilation is left out of both times. The memory is the larger of those of
+/// `exec -- COMMAND` and `exec FILE.cu`.
 fn product() -> (f64, u64) {
     let folder = tempfile::tempdir().unwrap();
     let source = "benches/programs/product.cu";
@@ -81,7 +81,7 @@ fn product() -> (f64, u64) {
     let simulated = middle(exec(&["--"]).arg(simulated), |it| it.processor_ticks as f64);
     assert_eq!(simulated.output, native.output);
     let slowdown = simulated.processor_ticks as f64 / native.processor_ticks as f64;
-    (slowdown, run(&mut exec(&[source])).megabytes)
+    (slowdown, simulated.megabytes.max(run(&mut exec(&[source])).megabytes))
 }
 
 fn middle(command: &mut Command, by: fn(&Run) -> f64) -> Run {

@@ -1,5 +1,6 @@
 //! Finds the PTX in the forms in which a program holds its device code.
 
+use diagnostic::Verdict;
 use zerocopy::{FromBytes, IntoBytes};
 
 use super::link::link;
@@ -66,5 +67,9 @@ pub(crate) fn ptx_in(image: &[u8]) -> Option<String> {
 }
 
 pub(crate) fn machine_code(host: &mut Host) -> Failure {
-    host.unsupported("a module of machine code, with no PTX as plain text,")
+    let message = "the program loads machine code for a GPU, with no PTX as plain text";
+    let help = "if a build for a GPU left that behind, clean the build and build it under `exec`; \
+                otherwise load PTX";
+    host.fault(Verdict::Unsupported, message.into(), help);
+    Failure::Stop
 }

@@ -17,6 +17,9 @@ use crate::toolkit::{Built, Toolkit, symlink};
 /// nvcc says one of these if device code needs something from another file.
 const NEEDS_OTHER_FILES: [&str; 2] =
     ["Unresolved extern function", "treated as a static definition"];
+/// These would run the program, or write files of their own among the user's.
+const LEFT_OUT: &str = "o odir run time MF -MD -MMD -MP --generate-dependencies-with-compile \
+    --generate-nonsystem-dependencies-with-compile --generate-dependency-targets";
 
 struct Build<'a> {
     nvcc: &'a Nvcc,
@@ -74,7 +77,7 @@ pub(super) fn program(
 
 fn options_of(arguments: &Arguments) -> Vec<OsString> {
     let mut options = Vec::new();
-    for word in arguments.0.iter().filter(|it| !it.name.is_empty() && !it.is_one_of("o run")) {
+    for word in arguments.0.iter().filter(|it| !it.name.is_empty() && !it.is_one_of(LEFT_OUT)) {
         // nvcc would take a comma as the start of another value.
         let is_one_value = word.name == "D" || word.name == "I" && Path::new(&word.value).is_dir();
         if is_one_value {

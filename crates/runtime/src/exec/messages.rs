@@ -1,6 +1,6 @@
 //! What the compilers' messages mean for the verdict, and what to advise.
 
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::path::Path;
 
 use diagnostic::{Diagnostic, Kind, Verdict};
@@ -53,8 +53,16 @@ fn explained(mut said: Diagnostic) -> Diagnostic {
         Some(header) if header.starts_with("torch/") || header.starts_with("ATen/") => {
             "`exec` cannot run an extension of PyTorch; `episodes check` can check its kernels"
         }
-        Some(header) => match library_of(header) {
-            Some(library) => return unsupported(&format!("the library {library} (`{header}`)")),
+        // Only C++'s own headers have such a name.
+        Some(header) if header.chars().all(|it| it.is_ascii_lowercase() || it == '_') => {
+            "if that is a header of C++20 or later, install a newer g++ and put it first on the PATH"
+        }
+        Some(header) => match library_of(header).or((header == "nvrtc.h").then_some("NVRTC")) {
+            Some(library) => {
+                let help = "take it out, or build only the programs that do without it: `make -k` \
+                            goes on to those";
+                return unsupported(&format!("the library {library} (`{header}`)")).with_help(help);
+            }
             None => "name the header's folder with -I",
         },
         None if says("separate compilation mode")
@@ -76,11 +84,20 @@ fn explained(mut said: Diagnostic) -> Diagnostic {
 }
 
 /// The likely reason why a command never called CUDA.
-pub(super) fn why_no_kernel(command: &OsStr) -> &'static str {
-    let name = Path::new(command).file_name().unwrap_or_default().to_string_lossy();
-    if name.starts_with("python") || name.ends_with(".py") || name == "pytest" {
+pub(super) fn why_no_kernel(command: &[OsString], has_succeeded: bool) -> &'static str {
+    if mentions(command, &["python", "python3", "py", "pytest"]) {
         NO_PYTHON
-    } else {
+    } else if has_succeeded {
         "the command must run the program too, as in `episodes exec -- sh -c 'make && ./main'`"
+    } else {
+        "the command failed first, and its own messages say why. A recipe or a script that spells \
+         out /usr/local/cuda/bin/nvcc must call plain `nvcc`"
     }
+}
+
+/// Whether a command, or a script among its arguments, has any of these words.
+pub(super) fn mentions(command: &[OsString], words: &[&str]) -> bool {
+    let has_one =
+        |text: &str| text.split(|it: char| !it.is_alphanumeric()).any(|it| words.contains(&it));
+    command.iter().any(|text| has_one(&text.to_string_lossy()))
 }

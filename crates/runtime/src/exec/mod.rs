@@ -83,18 +83,15 @@ fn execute(request: &Request) -> Result<Report> {
 
     let said = toolkit::messages_of_builds(folder);
     report.add(messages::of_other_builds(said, status.success(), &*tools));
-    report.add_run(status, log, &*tools, messages::why_no_kernel(&program));
+    let words = if let Program::Command(words) = &request.program { &words[..] } else { &[] };
+    report.add_run(status, log, &*tools, messages::why_no_kernel(words, status.success()));
     Ok(report.conclude())
 }
 
 /// A command that starts no build may need no nvcc. If it does, its first call of nvcc fetches one.
 fn nvcc_for(command: &[OsString]) -> Result<Option<Nvcc>> {
-    let is_build_tool = |word: &str| BUILD_TOOLS.contains(&word);
-    let starts_a_build = |text: &OsString| {
-        text.to_string_lossy().split(|it: char| !it.is_alphanumeric()).any(is_build_tool)
-    };
     Ok(match Nvcc::installed()? {
-        None if command.iter().any(starts_a_build) => unless_it_fails(Nvcc::get()),
+        None if messages::mentions(command, &BUILD_TOOLS) => unless_it_fails(Nvcc::get()),
         installed => installed,
     })
 }

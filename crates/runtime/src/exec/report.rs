@@ -112,7 +112,7 @@ impl Kernel {
         if let repeats @ 1.. = self.launches - self.simulated_launches {
             line += &format!(", of which {repeats} only repeated another");
         }
-        if self.report.verdict == Verdict::Interrupted {
+        if self.report.verdict == Verdict::Interrupted && self.launches > 1 {
             line += "; only the last did not get to its end";
         }
         if let Some(estimate) = &self.estimate {

@@ -49,7 +49,8 @@ pub(crate) struct Toolkit {
 
 /// The socket's name. It changes with the stand-in, so a program of another release finds none.
 pub(crate) fn socket_name() -> String {
-    let sources = SOURCES.iter().map(|(_, text)| *text).chain([include_str!("names.rs")]);
+    let makers = [include_str!("mod.rs"), include_str!("names.rs")];
+    let sources = SOURCES.iter().map(|(_, text)| *text).chain(makers);
     format!("{:08x}", xxh3_64(sources.collect::<String>().as_bytes()) as u32)
 }
 
@@ -155,7 +156,9 @@ impl Toolkit {
             // The linker takes such a text in place of an archive.
             self.write(&format!("lib64/lib{library}_static.a"), &format!("INPUT({runtime:?})\n"))?;
         }
-        for empty in ["cudadevrt", "culibos"] {
+        // Without its header no program can call NVRTC, but its build may still name it.
+        let nvrtc = is_missing("nvrtc.h").then_some("nvrtc");
+        for empty in ["cudadevrt", "culibos"].into_iter().chain(nvrtc) {
             self.write(&format!("lib64/lib{empty}.a"), "!<arch>\n")?;
         }
         self.link("nvvm", &nvcc.toolkit().join("nvvm"))

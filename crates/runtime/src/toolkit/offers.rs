@@ -11,9 +11,10 @@ use launch::Architecture;
 
 use super::{ARCHITECTURE_VARIABLE, COMMAND_VARIABLE, TOOLKIT_VARIABLE, Toolkit};
 
-/// Makefiles name the toolkit's folder so, and may expect the environment to tell it.
-const MAKE_VARIABLES: [&str; 5] =
-    ["CUDA_PATH", "CUDA_HOME", "CUDA_DIR", "CUDA_ROOT", "CUDA_INSTALL_PATH"];
+/// Makefiles name the toolkit's folder so, and may expect the environment to tell it. The last
+/// name is our own.
+const MAKE_VARIABLES: [&str; 6] =
+    ["CUDA_PATH", "CUDA_HOME", "CUDA_DIR", "CUDA_ROOT", "CUDA_INSTALL_PATH", "SIMULATED_CUDA"];
 
 /// Code for make. In each of a Makefile's variables that starts with a folder such as
 /// `/usr/local/cuda-12.4`, it puts our folder in the place of that one.
@@ -23,7 +24,7 @@ const REPLACE_USUAL_FOLDER: &str = "\
         $(foreach path,$(filter /usr/local/cuda%,$(firstword $(value $(name)))),\
           $(foreach folder,/usr/local/$(word 3,$(subst /, ,$(path))),\
             $(eval override $(name) = \
-              $(subst $(folder),$$(SIMULATED_GPU_TOOLKIT),$(value $(name))))))))";
+              $(subst $(folder),$$(SIMULATED_CUDA),$(value $(name))))))))";
 
 impl Toolkit {
     /// Makes a program find the stand-in before any real driver.
@@ -63,8 +64,9 @@ impl Toolkit {
     }
 
     fn offer_to_make(&self, command: &mut Command) {
+        // A space needs one backslash for the shell of a recipe. In `MAKEFLAGS` both need another.
+        let root = self.root.to_string_lossy().replace(' ', r"\\\ ");
         // As environment variables these would make cargo build everything again.
-        let root = self.root.to_string_lossy().replace(' ', "\\ ");
         let mut flags = env::var_os("MAKEFLAGS").unwrap_or_default();
         flags.extend(MAKE_VARIABLES.map(|name| OsString::from(format!(" {name}={root}"))));
         // make expands `GPATH` when it has read all the Makefiles, and before it runs any recipe.

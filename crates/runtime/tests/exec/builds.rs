@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::{exec, folder_of};
+use crate::{exec, exec_in, folder_of};
 
 /// A kernel that calls a function and reads a variable of another file.
 const MAIN: &str = r#"#include <cstdio>
@@ -77,6 +77,22 @@ fn make_builds_for_the_simulator_and_a_real_build_refuses_what_is_left() {
 }
 
 #[test]
+#[ignore = "needs nvcc and make"]
+fn make_is_led_to_our_toolkit_even_if_its_path_has_a_space() {
+    let makefile = "TOOLS = /usr/local/cuda-12.4/bin
+all:
+\t@$(TOOLS)/__nvcc_device_query
+\t@$(CUDA_HOME)/bin/nvidia-smi --query-gpu=index,compute_cap --format=csv,noheader
+";
+    let folder = folder_of(&[("Makefile", makefile)]);
+    let mut command = exec_in(folder.path());
+    command.env("EPISODES_CACHE", folder.path().join("my cache"));
+    command.env("EPISODES_NVCC", compiler::nvcc::Nvcc::get().unwrap().path());
+    let output = command.args(["--arch", "sm_86", "--", "make"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "860, 8.6\n", "{output:?}");
+}
+
+#[test]
 #[ignore = "needs nvcc, make and cmake"]
 fn cmake_finds_our_nvcc_and_libraries() {
     let folder = project(("CMakeLists.txt", CMAKE_LISTS));
@@ -108,8 +124,8 @@ int main() {
   printf("%d %d on the %s\n", error, cudaStreamEndCapture(0, &graph), device.name);
 }"#;
     let folder = folder_of(&[("a,b$x.CU", source)]);
-    let words =
-        "-O3 -arch=sm_121 -o out a,b$x.CU --default-stream per-thread -lcublas --no-timeout";
+    let words = "-O3 -arch=sm_121 -o out -MMD -MF out.d a,b$x.CU --default-stream per-thread \
+        -lcublas -lnvrtc --no-timeout";
     let run = exec(folder.path(), &words.split(' ').collect::<Vec<_>>());
     run.assert_verdict("ok", &["a,b$x.CU: `copy`", "`copy`: 1 launch"]);
     assert_eq!(run.out, "0 0 on the simulated GPU (sm_120)\n");

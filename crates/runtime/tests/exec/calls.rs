@@ -67,6 +67,17 @@ fn an_earlier_report_is_replaced_only_by_a_whole_one() {
 }
 
 #[test]
+fn a_command_that_runs_no_kernel_is_told_the_likely_reason() {
+    for (script, reason) in [
+        ("true", "must run the program too"),
+        ("false", "the command failed first"),
+        ("true python3 train.py", "cannot run Numba, CuPy or PyTorch"),
+    ] {
+        exec(folder_of(&[]).path(), &["--", "sh", "-c", script]).assert_says(&[reason]);
+    }
+}
+
+#[test]
 fn a_run_that_is_cut_short_blames_nobody() {
     let folder = folder_of(&[]);
     for script in ["kill -INT $PPID; exec sleep 60", "kill -PIPE $$"] {
