@@ -55,7 +55,7 @@ fn explained(mut said: Diagnostic) -> Diagnostic {
         }
         // Only C++'s own headers have such a name.
         Some(header) if header.chars().all(|it| it.is_ascii_lowercase() || it == '_') => {
-            "if that is a header of C++20 or later, install a newer g++ and put it first on the PATH"
+            "if that is a header of C++20 or later, put a newer g++ first on the PATH"
         }
         Some(header) => match library_of(header).or((header == "nvrtc.h").then_some("NVRTC")) {
             Some(library) => {

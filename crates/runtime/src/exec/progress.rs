@@ -13,8 +13,8 @@ const SHORT_LAUNCH: Duration = Duration::from_millis(500);
 /// A program that has run for this long gets the advice, once. So does one that is sure to.
 const LONG_RUN: Duration = Duration::from_secs(15);
 const ADVICE: &str = "this program is large for the simulator, which is thousands of times slower \
-    than a GPU. Ctrl-C stops it and reports on every launch so far. To check it to its end, give it \
-    smaller sizes or fewer rounds: most faults show at any size";
+    than a GPU. Ctrl-C stops it and reports on every launch so far. To check it to its end, give \
+    it smaller sizes or fewer rounds: most faults show at any size";
 
 pub(super) struct Reporter {
     /// When the first work began. A build may come before that.

@@ -43,7 +43,8 @@ struct Product {
     return *this;
   }
   template <class Value> Product &lay(cublasLtMatrixLayoutAttribute_t what, Value value) {
-    for (auto it : layouts) status = cublasLtMatrixLayoutSetAttribute(it, what, &value, sizeof value);
+    for (auto it : layouts)
+      status = cublasLtMatrixLayoutSetAttribute(it, what, &value, sizeof value);
     return *this;
   }
   void run(const char *name) {
@@ -81,7 +82,8 @@ int main() {
   Product(CUDA_R_16F).run("scales of another type");
   Product().lay(STRIDE, 16).run("short attribute");
   Product().set(CUBLASLT_MATMUL_DESC_TRANSA, 0LL).run("long attribute");
-  Product().lay(ORDER, CUBLASLT_ORDER_ROW).set(EPILOGUE, CUBLASLT_EPILOGUE_RELU).run("ReLU by rows");
+  Product().lay(ORDER, CUBLASLT_ORDER_ROW).set(EPILOGUE, CUBLASLT_EPILOGUE_RELU)
+      .run("ReLU by rows");
 
   Product product;
   cublasLtHandle_t handle;
