@@ -37,6 +37,7 @@
 pub mod action;
 mod arithmetic;
 pub mod cost;
+mod erased;
 mod error;
 mod fault;
 mod format;
@@ -57,6 +58,7 @@ mod syntax;
 mod tensor_map;
 pub mod trace;
 
+pub use erased::{Cleared, Unoptimised};
 pub use error::Error;
 pub use fault::{Access, Actor, Cause, Divergence, Fault, Location, Place, Problem, Space, Use};
 pub use kernel::Kernel;

@@ -53,6 +53,11 @@ impl Module {
         self.syntax.files.get(&number).map(String::as_str)
     }
 
+    /// The number and the path of each source file.
+    pub fn source_files(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.syntax.files.iter().map(|(&number, path)| (number, path.as_str()))
+    }
+
     /// Each kernel's symbol, and its name as the C++ source spells it.
     pub fn kernels(&self) -> Vec<(&str, String)> {
         let kernels = self.syntax.functions.iter().filter(|function| function.is_kernel);
@@ -119,6 +124,24 @@ impl Module {
         }
         self.loaded = loaded;
         Ok(())
+    }
+
+    /// Takes over the variables and the functions' addresses of another build of the same source,
+    /// which is loaded. Kernels that are decoded afterwards can run on what that build has left in
+    /// memory, even on its pointers to functions.
+    pub fn stand_in_for(&mut self, other: &Self) {
+        // Each build numbers its strings in its own way.
+        let is_numbered = |name: &str| name.starts_with('$') || name.starts_with("__unnamed");
+        let sizes: FxHashMap<_, _> =
+            other.declared_variables().map(|it| (&it.name, it.bytes)).collect();
+        let twins = self
+            .declared_variables()
+            .filter(|it| !is_numbered(&it.name) && sizes.get(&it.name) == Some(&it.bytes));
+        self.loaded =
+            twins.filter_map(|it| Some((it.name.clone(), other.variable(&it.name)?))).collect();
+        let functions = other.syntax.addressed_functions();
+        self.syntax.borrowed_addresses =
+            functions.map(|(address, function)| (function.name.clone(), address)).collect();
     }
 
     /// The buffer that [`load`](Self::load) gave to the variable with this symbol.

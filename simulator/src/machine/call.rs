@@ -104,7 +104,7 @@ impl Block<'_> {
                 return self.halt(Problem::Limit(message), &path, path.lanes);
             }
         }
-        self.warps[path.warp].registers.reserve(registers);
+        self.warps[path.warp].registers.unset(frame.first_register..registers, path.lanes);
         for lane in members(path.lanes) {
             self.warps[path.warp].locals[lane].reset(frame.first_byte, bytes, self.launch.junk);
         }

@@ -24,6 +24,7 @@ mod named_barrier;
 mod pattern;
 mod plain_access;
 mod printf;
+mod probe;
 mod product;
 mod quick_load;
 mod record;
@@ -46,6 +47,7 @@ mod watch;
 pub(crate) use collective::source_lane;
 pub(crate) use events::events;
 pub(crate) use grid::run;
+pub(crate) use probe::{Prober, faults_of};
 pub use trace::Executed;
 pub(crate) use trace::trace;
 

@@ -1,12 +1,12 @@
-//! The usual load or store, done a warp at a time: it is not atomic, it is not to local memory, and
-//! all its bytes are defined. Kernels spend most of their time here. `access` has the general case.
+//! The usual load or store, done a warp at a time: it is not atomic, and all its bytes are defined.
+//! Kernels spend most of their time here. `access` has the general case.
 
 use super::access::Element;
 use super::block::Block;
 use super::transfer::{Part, Storage, Transfer};
 use crate::Space;
 use crate::arithmetic::Type;
-use crate::lanes::WARP;
+use crate::lanes::{Lanes, WARP, members};
 use crate::memory::{WORD, load_words};
 use crate::program::{Operand, Semantics};
 use crate::race::Kind;
@@ -37,6 +37,13 @@ impl Block<'_> {
             Storage::Overlay if at.semantics == Semantics::Plain => {
                 self.overlay.memory.bytes().parts()
             }
+            Storage::Local if at.semantics == Semantics::Plain && at.bytes == ty.bytes() => {
+                return match at.bytes {
+                    4 => self.load_locally::<4>(part, ty, &mut elements[0].values),
+                    8 => self.load_locally::<8>(part, ty, &mut elements[0].values),
+                    _ => false,
+                };
+            }
             _ => return false,
         };
         let (mut words, width) = ([[0; WARP]; 2], at.bytes.min(WORD));
@@ -65,12 +72,39 @@ impl Block<'_> {
         true
     }
 
+    /// A build with no optimiser spends most of its time on such loads and stores.
+    fn load_locally<const N: usize>(&self, part: &Part, ty: Type, values: &mut Lanes) -> bool {
+        let locals = &self.warps[part.transfer.path.warp].locals;
+        members(part.lanes).all(|lane| {
+            let datum = locals[lane].read(part.positions[lane] as usize, N);
+            values[lane] = ty.extend(datum.bits as u64);
+            datum.undefined == 0
+        })
+    }
+
+    fn store_locally<const N: usize>(&mut self, part: &Part, values: &Lanes) {
+        let locals = &mut self.warps[part.transfer.path.warp].locals;
+        for lane in members(part.lanes) {
+            let word = values[lane] & u64::MAX >> (8 * (WORD - N));
+            let changed = locals[lane].replace::<N>(part.positions[lane] as usize, word);
+            self.memory_changes += u64::from(changed != 0);
+        }
+    }
+
     /// Does the store and returns `true`, unless it needs the general case.
     #[inline(always)]
     pub fn store_plainly(&mut self, part: &Part, ty: Type, elements: &[Element]) -> bool {
         let (at, stamp) = (part.transfer.at, self.stamp(part, 0, Kind::Write));
         let is_plain = at.semantics == Semantics::Plain
             && elements.iter().all(|element| element.undefined.is_none());
+        if is_plain && let (Storage::Local, [element]) = (part.storage, elements) {
+            match at.bytes {
+                4 => self.store_locally::<4>(part, &element.values),
+                8 => self.store_locally::<8>(part, &element.values),
+                _ => return false,
+            }
+            return true;
+        }
         let memory = part.storage.watched(&mut self.shared, &mut self.overlay);
         let Some(memory) = memory.filter(|_| is_plain) else { return false };
 

@@ -1,5 +1,7 @@
 //! A warp's registers. Each bit knows whether it is defined, and if not, where it came from.
 
+use std::ops::Range;
+
 use super::undefined::{Origin, Undefined};
 use crate::lanes::{Lanes, Mask, WARP, members};
 
@@ -31,7 +33,17 @@ impl Registers {
         self.reserve(count);
     }
 
-    pub fn reserve(&mut self, count: usize) {
+    /// The same for some lanes of a function that is called, which must not find an earlier one's.
+    pub fn unset(&mut self, registers: Range<usize>, lanes: Mask) {
+        self.reserve(registers.end);
+        for register in registers {
+            self.undefined_lanes[register] |= lanes;
+            let bits = &mut self.undefined_bits[register];
+            members(bits.lanes() & lanes).for_each(|lane| bits.copy_lane(lane, &Undefined::NONE));
+        }
+    }
+
+    fn reserve(&mut self, count: usize) {
         self.values.resize(count.max(self.values.len()), Register([0; WARP]));
         self.undefined_lanes.resize(count.max(self.undefined_lanes.len()), Mask::MAX);
         self.undefined_bits.resize(self.undefined_lanes.len(), Undefined::NONE);

@@ -94,7 +94,7 @@ impl Op {
 
 impl Instruction {
     /// The registers that it reads.
-    pub(super) fn inputs(&self) -> impl Iterator<Item = usize> + use<> {
+    pub fn inputs(&self) -> impl Iterator<Item = usize> + use<> {
         self.op.sources().into_iter().chain(self.guard).filter_map(|source| source.register())
     }
 }

@@ -13,7 +13,7 @@ use super::{Instruction, Op, Program};
 /// Loops nested deeper than this keep the order of the text, which bounds the work.
 const LOOP_DEPTH: usize = 16;
 
-fn successors(code: &[Instruction], pc: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn successors(code: &[Instruction], pc: usize) -> impl Iterator<Item = usize> {
     let (jumps, falls_through): (&[usize], _) = match &code[pc].op {
         Op::Branch(target) => (std::slice::from_ref(target), false),
         Op::Switch { targets, .. } => (targets, false),
@@ -23,7 +23,7 @@ fn successors(code: &[Instruction], pc: usize) -> impl Iterator<Item = usize> {
     jumps.iter().copied().chain((falls_through || code[pc].guard.is_some()).then_some(pc + 1))
 }
 
-fn predecessors(code: &[Instruction]) -> Vec<Vec<usize>> {
+pub(crate) fn predecessors(code: &[Instruction]) -> Vec<Vec<usize>> {
     let mut predecessors = vec![Vec::new(); code.len()];
     for pc in 0..code.len() {
         successors(code, pc).for_each(|next| predecessors[next].push(pc));

@@ -14,6 +14,9 @@ use crate::memory::address;
 use crate::syntax::{Instruction, Operand as Written, Statement};
 
 pub(super) const DEPOT: &str = "__local_depot";
+/// What reports call a depot, and one array in it.
+pub(super) const VARIABLES: &str = "variables";
+const ARRAY: &str = "array";
 
 /// A function with more arrays keeps them pooled, so that addresses do not run out.
 const MOST_ARRAYS: usize = 256;
@@ -30,6 +33,13 @@ fn depot_offset(instruction: &Instruction) -> Option<(&str, usize)> {
     }
 }
 
+impl Slot {
+    /// Whether it holds a function's own variables, and not the arguments or results of a call.
+    pub fn is_in_depot(&self) -> bool {
+        [VARIABLES, ARRAY].contains(&&*self.name)
+    }
+}
+
 impl Builder<'_> {
     /// Gives each array a slot of its own, which lies inside the depot's. That is the latest slot.
     pub fn split_depot(&mut self, body: &[Statement]) {
@@ -39,7 +49,9 @@ impl Builder<'_> {
             Statement::Instruction(instruction) => depot_offset(instruction),
             _ => None,
         });
-        let starts = offsets.filter(|&(base, offset)| base == "%SPL" && offset < depot.bytes);
+        // With no optimiser, `%SP` is used in the same way.
+        let is_start = |base| base == "%SPL" || self.module.target.is_debug;
+        let starts = offsets.filter(|&(base, offset)| is_start(base) && offset < depot.bytes);
         let bounds: BTreeSet<_> =
             starts.map(|(_, offset)| offset).chain([0, depot.bytes]).collect();
         if !(3..=MOST_ARRAYS).contains(&bounds.len()) {
@@ -48,7 +60,7 @@ impl Builder<'_> {
         for (&start, &end) in bounds.iter().zip(bounds.iter().skip(1)) {
             self.local_arrays.push((start, slots.len()));
             let (offset, misalignment) = (depot.offset + start, start % 16);
-            slots.push(Slot { name: "array".into(), offset, bytes: end - start, misalignment });
+            slots.push(Slot { name: ARRAY.into(), offset, bytes: end - start, misalignment });
         }
     }
 

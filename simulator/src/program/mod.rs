@@ -24,6 +24,7 @@ pub(crate) use asynchronous::{
     Action, AsyncCopy, BulkCopy, Extent, MbarrierOp, Queue, WaitForCopies,
 };
 use dataflow::BranchInputs;
+pub(crate) use flow::{predecessors, successors};
 pub(crate) use matrix::{Fragment, MatrixAction, MatrixOp, TileShape};
 pub(crate) use variables::initial_bytes;
 use warpgroup::RegisterUse;
@@ -302,6 +303,11 @@ pub(crate) enum CollectiveKind {
 impl Program {
     pub fn function_at(&self, pc: usize) -> usize {
         self.functions.partition_point(|function| function.entry <= pc) - 1
+    }
+
+    pub fn code_of(&self, function: usize) -> std::ops::Range<usize> {
+        let end = self.functions.get(function + 1).map_or(self.code.len(), |next| next.entry);
+        self.functions[function].entry..end
     }
 }
 

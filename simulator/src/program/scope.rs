@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Slot;
 use super::build::Builder;
-use super::frame::DEPOT;
+use super::frame::{DEPOT, VARIABLES};
 use crate::error::{Result, within};
 use crate::limits;
 use crate::syntax::{Operand, Statement, Storage, Variable};
@@ -75,7 +75,7 @@ impl<'a> Builder<'a> {
                 }
                 // Compilers pool a function's arrays in one variable with a made-up name.
                 let name =
-                    if variable.name.starts_with(DEPOT) { "variables" } else { &variable.name };
+                    if variable.name.starts_with(DEPOT) { VARIABLES } else { &variable.name };
                 function.slots.push(Slot {
                     name: name.into(),
                     offset,

@@ -44,11 +44,13 @@ impl Parser<'_> {
             digits.parse().map_err(|_| self.tokens.expected("a target such as `sm_75`"))?;
         let is_specific = self.tokens.peek().ends_with(['a', 'f']);
         self.tokens.name()?;
+        let mut is_debug = false;
         while self.tokens.accept(",") {
+            is_debug |= self.tokens.peek() == "debug";
             self.tokens.name()?;
         }
         if self.tokens.accept(".address_size") && self.tokens.accept("64") {
-            return Ok(Target { version, architecture, is_specific });
+            return Ok(Target { version, architecture, is_specific, is_debug });
         }
         Err(self.tokens.expected("`.address_size 64`"))
     }

@@ -25,6 +25,8 @@ pub(crate) struct Module {
     pub functions: Vec<Function>,
     /// The paths of the source files, by their numbers.
     pub files: FxHashMap<u32, String>,
+    /// The functions that have the address of their twin in another module, by name.
+    pub borrowed_addresses: FxHashMap<String, u64>,
 }
 
 /// What the module's header says that it was written for.
@@ -36,11 +38,16 @@ pub(crate) struct Target {
     pub architecture: u32,
     /// `sm_90a`: it may use what only this architecture has.
     pub is_specific: bool,
+    /// Whether it was built with no optimiser, for a debugger.
+    pub is_debug: bool,
 }
 
 impl Module {
     pub fn addressed_functions(&self) -> impl Iterator<Item = (u64, &Function)> {
-        (FIRST_FUNCTION_ADDRESS..).zip(&self.functions)
+        let first = FIRST_FUNCTION_ADDRESS + self.borrowed_addresses.len() as u64;
+        (first..).zip(&self.functions).map(|(own, function)| {
+            (self.borrowed_addresses.get(&function.name).copied().unwrap_or(own), function)
+        })
     }
 
     pub fn function_address(&self, name: &str) -> Option<u64> {
