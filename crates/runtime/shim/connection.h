@@ -25,8 +25,28 @@ word stand_in_forward(const char *name, word first, va_list rest);
     return result;                                      \
   }
 
-// Every page that is protected now lies between these.
-extern volatile word stand_in_protected_from, stand_in_protected_to;
+enum { PAGE_BYTES = 4096 };
+
+// What the host does to an address, and what a word holds that nobody has written.
+enum { UNKNOWN, READS, WRITES, UPDATES, SWAPS };
+static const uint32_t UNWRITTEN = 0xFFFA7DB3;
+
+// The smallest spans that hold every page that is protected now, every flag that is on another
+// page, and all that CUDA has mapped.
+extern volatile struct span { word from, to; } stand_in_protected, stand_in_flags, stand_in_mapped;
+
+// Whether this thread is in a call. What the stand-in itself copies is not the program's doing.
+extern __thread int stand_in_is_asking;
+
+// The number of CUDA calls so far, and a way to keep other threads from making any call.
+extern volatile word stand_in_cuda_calls;
+void stand_in_hold_calls(int holds);
+
+// From `announce.c`. If it gives 1, pages were opened, and `hostStepped` must follow.
+int stand_in_announce(word start, word length, word touch);
+
+// From `watch.c`.
+void stand_in_start_watching(void);
 
 // Only a program that was built from source has this, from `heap.c`.
 extern word (*stand_in_heap_bytes_from)(word address);

@@ -17,8 +17,8 @@
 
 enum { FRAMES = 32, PAUSE_MICROSECONDS = 200 };
 enum {
-  RETURN, ASK_AGAIN, READ, WRITE, MAP, RELEASE, PROTECT, CALL, CALL_ON_THREAD, PRINT, HEAP_BLOCK,
-  LEAVE_SPARE, EXIT
+  RETURN, ASK_AGAIN, READ, WRITE, MAP, RELEASE, PROTECT, CALL, START_CALLBACK_THREAD, PRINT,
+  HEAP_BLOCK, LEAVE_SPARE, EXIT
 };
 
 struct call {
@@ -27,7 +27,9 @@ struct call {
   char name[96];
 };
 
-volatile word stand_in_protected_from, stand_in_protected_to;
+volatile struct span stand_in_protected, stand_in_flags, stand_in_mapped = {UINT64_MAX, 0};
+volatile word stand_in_cuda_calls;
+__thread int stand_in_is_asking;
 word (*stand_in_heap_bytes_from)(word address);
 
 static int connection = -1;
@@ -58,6 +60,7 @@ static void connect_once(void) {
   const char *folder = getenv("SIMULATED_GPU_FOLDER");
   snprintf(scratch, sizeof scratch, "%s/%s", folder ? folder : "", SOCKET_NAME);
   stand_in_connect_to(scratch);
+  stand_in_start_watching();
 }
 
 // Sends or receives bytes. A bad pointer does not crash a system call: it gives EFAULT. Then the
@@ -79,7 +82,10 @@ static word take_bytes(void *start, word length) { return transfer(SYS_recvfrom,
 
 static word map(word address, word length, int access, int flags) {
   void *start = mmap((void *)address, length, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-  return start == MAP_FAILED ? 0 : (word)start;
+  if (start == MAP_FAILED) return 0;
+  if ((word)start < stand_in_mapped.from) stand_in_mapped.from = (word)start;
+  if ((word)start + length > stand_in_mapped.to) stand_in_mapped.to = (word)start + length;
+  return (word)start;
 }
 
 // Through the program's own `stdout`, so that the text keeps its place among the program's.
@@ -96,24 +102,24 @@ static word call(const word function[4]) {
   return ((word (*)(word, word, word))function[0])(function[1], function[2], function[3]);
 }
 
-// Only one callback is under way at a time.
-static word callback[4];
-
 static void *run_callback(void *unused) {
-  ASK("callbackBegins", 0);
-  call(callback);
+  word function[4];
+  ASK("callbackBegins", (word)function);
+  call(function);
   ASK("callbackEnds", 0);
   return NULL;
 }
 
-static word call_on_thread(const word function[4]) {
+static __thread int has_queued_callback;
+
+static word start_callback_thread(void) {
   pthread_t thread;
-  memcpy(callback, function, sizeof callback);
   if (pthread_create(&thread, NULL, run_callback, NULL)) give_up("cannot start a thread");
+  has_queued_callback = 1;
   return !pthread_detach(thread);
 }
 
-static word carry_out(const word order[5]) {
+static word carry_out(const word order[6]) {
   word a = order[1], b = order[2];
   switch (order[0]) {
     case READ: return send_bytes((void *)a, b);
@@ -123,9 +129,9 @@ static word carry_out(const word order[5]) {
     case RELEASE: return map(a, b, PROT_NONE, MAP_FIXED);
     case PROTECT: return !mprotect((void *)a, b, order[3]);
     case CALL: return call(order + 1);
-    case CALL_ON_THREAD: return call_on_thread(order + 1);
+    case START_CALLBACK_THREAD: return start_callback_thread();
     case PRINT: return print(a);
-    case HEAP_BLOCK: return stand_in_heap_bytes_from ? stand_in_heap_bytes_from(a) : 0;
+    case HEAP_BLOCK: return stand_in_heap_bytes_from ? stand_in_heap_bytes_from(a) : UINT64_MAX;
     case LEAVE_SPARE: take_bytes(scratch, a); return stand_in_leave_spare(scratch);
     default: fflush(NULL); _exit(1);
   }
@@ -146,27 +152,41 @@ word stand_in_ask(const char *name, const word arguments[ARGUMENTS]) {
   static __thread word thread;
   if (!thread) thread = syscall(SYS_gettid);
   int programs_errno = errno;
+  stand_in_is_asking++;
   struct call call = {getpid(), thread};
   memcpy(call.arguments, arguments, sizeof call.arguments);
   strncpy(call.name, name, sizeof call.name - 1);
   if (stand_in_heap_bytes_from) _Unwind_Backtrace(note_frame, &call);
 
-  word order[5];
+  word order[6];
   do {
     pthread_mutex_lock(&one_call_at_a_time);
+    stand_in_cuda_calls += strncmp(name, "host", 4) != 0;
     connect_once();
     send_bytes(&call, sizeof call);
     while (take_bytes(order, sizeof order), order[0] != RETURN && order[0] != ASK_AGAIN) {
       word result = carry_out(order);
       send_bytes(&result, sizeof result);
     }
-    stand_in_protected_from = order[2], stand_in_protected_to = order[3];
+    stand_in_protected = (struct span){order[2], order[3]};
+    stand_in_flags = (struct span){order[4], order[5]};
     pthread_mutex_unlock(&one_call_at_a_time);
     // A call that has to wait lets other threads call meanwhile.
     if (order[0] == ASK_AGAIN) usleep(PAUSE_MICROSECONDS);
   } while (order[0] == ASK_AGAIN);
+  stand_in_is_asking--;
   errno = programs_errno;
+  if (has_queued_callback) has_queued_callback = 0, ASK("callbackIsQueued", 0);
   return order[1];
+}
+
+void stand_in_hold_calls(int holds) {
+  (holds ? pthread_mutex_lock : pthread_mutex_unlock)(&one_call_at_a_time);
+}
+
+// The end of the program must not cut another thread's call in two. A spare shares the connection.
+__attribute__((destructor)) static void let_no_other_thread_call(void) {
+  if (connected_process == getpid()) pthread_mutex_lock(&one_call_at_a_time);
 }
 
 word stand_in_forward(const char *name, word first, va_list rest) {

@@ -2,18 +2,18 @@
 // touch is a segmentation fault, and it says whether the program can go on.
 #include "connection.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
-enum { UNKNOWN, READS, WRITES, UPDATES, SWAPS };
-enum { CRASH, GO_ON, TAKE_ONE_STEP };
+enum { CRASH, TAKE_ONE_STEP, GO_ON_FILLING };
 
 int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
 
 // What the program itself wants done on a segmentation fault.
 static struct sigaction programs_action;
+static int is_watching;
 
 #ifdef __x86_64__
 enum { WRITE_BIT = 2, TRAP_FLAG = 0x100 };
@@ -35,22 +35,68 @@ static word kind_of_touch(mcontext_t *cpu) {
   }
 }
 
+// The bytes that an instruction reads, if it is a usual one for vectors. Otherwise 1.
+static word width_of_read(mcontext_t *cpu) {
+  enum { NO_PREFIX, PACKED, SCALAR_FLOAT, SHORT_VEX = 0xC5, LONG_VEX = 0xC4, REX = 0x40 };
+  const unsigned char *code = (void *)instruction_of(cpu);
+  // Both ways to write it are brought to the form that AVX has: a width and a prefix.
+  int form = *code == 0x66 ? PACKED : *code == 0xF3 ? SCALAR_FLOAT : NO_PREFIX;
+  code += form != NO_PREFIX;
+  code += (*code & 0xF0) == REX;
+  if (*code == SHORT_VEX) form = *++code;
+  else if (*code == LONG_VEX && (code[1] & 0x1F) == 1) form = *(code += 2);
+  else if (*code != 0x0F) return 1;
+  word bytes = form & 4 ? 32 : 16;
+  switch (code[1]) {
+    case 0x10: case 0x28: case 0x58: case 0x59: case 0x5C:  // move, add, multiply, subtract
+      return (form & 3) <= PACKED ? bytes : 1;
+    case 0x6F: case 0xFE: return (form & 3) != NO_PREFIX ? bytes : 1;  // move and add integers
+    default: return 1;
+  }
+}
+
 static void set_stepping(mcontext_t *cpu, int is_on) {
   cpu->gregs[REG_EFL] = is_on ? cpu->gregs[REG_EFL] | TRAP_FLAG : cpu->gregs[REG_EFL] & ~TRAP_FLAG;
 }
 #else
 static word instruction_of(mcontext_t *cpu) { return 0; }
 static word kind_of_touch(mcontext_t *cpu) { return UNKNOWN; }
+static word width_of_read(mcontext_t *cpu) { return 1; }
 static void set_stepping(mcontext_t *cpu, int is_on) {}
 #endif
+
+// The pages that this thread is filling. Until the next CUDA call, a store to one of them need not
+// be told, which makes it ten times quicker.
+enum { MOST_FILLED = 8 };
+static __thread struct { word page, call; } filled[MOST_FILLED];
+static __thread unsigned filled_count;
+// What must be done after the step that is under way.
+static __thread word page_to_close, must_tell;
+
+static int open_if_filled(word page) {
+  stand_in_hold_calls(1);
+  for (int index = 0; index < MOST_FILLED && !page_to_close; index++)
+    if (filled[index].page == page && filled[index].call == stand_in_cuda_calls)
+      return page_to_close = page, !mprotect((void *)page, PAGE_BYTES, PROT_READ | PROT_WRITE);
+  stand_in_hold_calls(0);
+  return 0;
+}
 
 // When the handler returns, the instruction runs again.
 static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
   mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
-  word address = (word)fault->si_addr;
-  word answer = ASK("hostFault", address, kind_of_touch(cpu), instruction_of(cpu), (word)cpu);
-  set_stepping(cpu, answer == TAKE_ONE_STEP);
-  if (answer == CRASH) __sigaction(SIGSEGV, &programs_action, NULL);
+  word address = (word)fault->si_addr, page = address - address % PAGE_BYTES;
+  word touch = kind_of_touch(cpu);
+  set_stepping(cpu, 1);
+  if (touch == WRITES && page && open_if_filled(page)) return;
+
+  // A read that faults at the start of a page may have begun on the page before.
+  word bytes = touch == READS && address != page ? width_of_read(cpu) : 1;
+  word call = stand_in_cuda_calls;
+  word answer = ASK("hostFault", address, bytes, touch, instruction_of(cpu), (word)cpu);
+  must_tell = 1;
+  if (answer == GO_ON_FILLING) filled[filled_count++ % MOST_FILLED] = (typeof(*filled)){page, call};
+  if (answer == CRASH) set_stepping(cpu, 0), __sigaction(SIGSEGV, &programs_action, NULL);
 }
 
 // The touch was harmless and is over, so its page can be protected again.
@@ -61,10 +107,14 @@ static void on_step(int number, siginfo_t *trap, void *context) {
     return;
   }
   set_stepping(&((ucontext_t *)context)->uc_mcontext, 0);
-  ASK("hostStepped", 0);
+  if (page_to_close) mprotect((void *)page_to_close, PAGE_BYTES, PROT_NONE), stand_in_hold_calls(0);
+  if (must_tell) ASK("hostStepped", 0);
+  page_to_close = must_tell = 0;
 }
 
-__attribute__((constructor(102))) static void start(void) {
+void stand_in_start_watching(void) {
+  if (is_watching) return;
+  is_watching = 1;
   struct sigaction action = {.sa_sigaction = on_segmentation_fault, .sa_flags = SA_SIGINFO};
   __sigaction(SIGSEGV, &action, &programs_action);
   action.sa_sigaction = on_step;
@@ -73,7 +123,7 @@ __attribute__((constructor(102))) static void start(void) {
 
 // Test frameworks catch crashes. They get only the real ones.
 int sigaction(int number, const struct sigaction *action, struct sigaction *before) {
-  if (number != SIGSEGV) return __sigaction(number, action, before);
+  if (number != SIGSEGV || !is_watching) return __sigaction(number, action, before);
   struct sigaction old = programs_action;
   if (action) programs_action = *action;
   if (before) *before = old;
@@ -84,40 +134,3 @@ sighandler_t signal(int number, sighandler_t handler) {
   struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, before;
   return sigaction(number, &action, &before) ? SIG_ERR : before.sa_handler;
 }
-
-// ---- A system call does not fault on a protected page: it fails. So these ask first.
-
-static void announce(word start, word length, word touch) {
-  if (length > 0 && start < stand_in_protected_to && start + length > stand_in_protected_from)
-    ASK("hostTouches", start, length, touch);
-}
-
-static void announce_pieces(word list, word count, word touch) {
-  const word(*pieces)[2] = (const word(*)[2])list;
-  for (int piece = 0; piece < (int)count; piece++)
-    announce(pieces[piece][0], pieces[piece][1], touch);
-}
-
-// Defines the function under an assembler's name, since the C library's headers declare it too.
-#define ANNOUNCED(name, announcement)                                           \
-  word announced_##name(word, word, word, word, word, word) __asm__(#name);     \
-  word announced_##name(word a, word b, word c, word d, word e, word f) {       \
-    static word (*real)(word, word, word, word, word, word);                    \
-    if (!real) real = dlsym(RTLD_NEXT, #name);                                  \
-    announcement;                                                               \
-    return real(a, b, c, d, e, f);                                              \
-  }
-
-ANNOUNCED(read, announce(b, c, WRITES))
-ANNOUNCED(pread, announce(b, c, WRITES))
-ANNOUNCED(pread64, announce(b, c, WRITES))
-ANNOUNCED(recv, announce(b, c, WRITES))
-ANNOUNCED(readv, announce_pieces(b, c, WRITES))
-ANNOUNCED(fread, announce(a, b * c, WRITES))
-ANNOUNCED(getrandom, announce(a, b, WRITES))
-ANNOUNCED(write, announce(b, c, READS))
-ANNOUNCED(pwrite, announce(b, c, READS))
-ANNOUNCED(pwrite64, announce(b, c, READS))
-ANNOUNCED(send, announce(b, c, READS))
-ANNOUNCED(writev, announce_pieces(b, c, READS))
-ANNOUNCED(fwrite, announce(a, b * c, READS))

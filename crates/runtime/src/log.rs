@@ -17,6 +17,8 @@ pub(crate) struct Log {
     pub kernels: Vec<KernelLog>,
     /// The host's faults and warnings, each once, in the order met.
     pub diagnostics: Vec<Diagnostic>,
+    /// The checks that could not be made. They matter only if the program succeeds.
+    pub unanswered: Vec<Diagnostic>,
     /// Whether any process called CUDA at all.
     pub was_called: bool,
     /// Whether the program asked for the time between two events.

@@ -1,5 +1,6 @@
 //! Capturing, building and launching graphs.
 
+use diagnostic::Verdict;
 use simulator::Launch;
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -102,6 +103,11 @@ fn update(
 }
 
 fn launch(gpu: &mut Gpu, host: &mut Host, graph: Handle, stream: StreamId) -> Result {
+    if gpu.queue.graph(graph).is_err() {
+        let message = format!("`{}` is given no graph, so nothing runs", host.origin.name);
+        let help = "check what the calls return that capture and instantiate it";
+        host.fault(Verdict::InvalidLaunch, message, help);
+    }
     gpu.queue.launch_graph(host, graph, stream)
 }
 

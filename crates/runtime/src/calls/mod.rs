@@ -97,9 +97,6 @@ impl Table {
         if !stand_in::OPEN_PAGES.contains(&&*name) {
             gpu.memory().close_pages(host.call.thread);
         }
-        if host.call.api != Api::Other {
-            gpu.memory().look_at_filled_pages(host)?;
-        }
         match gpu.prepare_for(host, *needs).and_then(|()| answer(gpu, host, words)) {
             Err(Failure::Returns(_)) if host.call.api == Api::Blas => {
                 Ok(blas::EXECUTION_FAILED.into())
@@ -151,7 +148,7 @@ impl Gpu {
         if needs < Needs::Context {
             return Ok(());
         }
-        if self.queue.is_callback(host.call.thread) {
+        if self.queue.callbacks.runs_on(host.call.thread) {
             let message =
                 format!("`{}` is called from a callback, and is refused", host.origin.name);
             let help = "a callback may not call CUDA: have it tell another thread to";

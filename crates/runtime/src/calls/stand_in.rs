@@ -1,9 +1,9 @@
 //! The calls that the stand-in makes by itself.
 
 use super::Gpu;
-use super::table::{Address, Argument, Needs, Table, Words, ignore};
+use super::table::{Address, Argument, Needs, Out, Table, Words, ignore};
 use crate::errors::Result;
-use crate::host::Host;
+use crate::host::{Host, HostFunction};
 use crate::memory::Touch;
 
 /// The calls that open pages. One instruction or system call may need several.
@@ -16,7 +16,8 @@ pub(super) fn add_calls(table: &mut Table) {
     table.add("hostTouches", host_touches);
     // Like any call, this one ends with the pages protected again.
     table.add("hostStepped", ignore);
-    table.add("callbackBegins", |gpu: &mut Gpu, host: &mut Host| gpu.queue.callback_begins(host));
+    table.add("callbackIsQueued", |gpu: &mut Gpu, _: &mut Host| gpu.queue.callbacks.let_catch_up());
+    table.add("callbackBegins", callback_begins);
     table.add("callbackEnds", callback_ends);
 }
 
@@ -32,25 +33,30 @@ impl Argument for Touch {
 
 fn host_starts(_: &mut Gpu, host: &mut Host, runtime_version: u32) -> Result {
     host.runtime_version = Some(runtime_version);
-    host.process.look_at_loaded_files();
     Ok(())
 }
 
 fn host_fault(
     gpu: &mut Gpu,
     host: &mut Host,
-    at: Address,
+    (start, len): (Address, u64),
     touch: Touch,
     instruction_and_registers: (Address, Address),
 ) -> Result<u64> {
-    Ok(gpu.memory().host_fault(host, at, touch, instruction_and_registers)? as u64)
+    let touched = start..start.saturating_add(len);
+    Ok(gpu.memory().host_fault(host, touched, touch, instruction_and_registers)? as u64)
 }
 
 fn host_touches(gpu: &mut Gpu, host: &mut Host, start: Address, len: u64, touch: Touch) -> Result {
     gpu.memory().host_touches(host, start..start.saturating_add(len), touch, None)
 }
 
-fn callback_ends(gpu: &mut Gpu, _: &mut Host) -> Result {
-    gpu.queue.callback_ends();
+fn callback_begins(gpu: &mut Gpu, host: &mut Host, out: Out<HostFunction>) -> Result {
+    let function = gpu.queue.begin_callback(host)?;
+    out.set(host, function)
+}
+
+fn callback_ends(gpu: &mut Gpu, host: &mut Host) -> Result {
+    gpu.queue.callbacks.end(host.call.thread);
     Ok(())
 }

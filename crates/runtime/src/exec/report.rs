@@ -156,6 +156,7 @@ impl Report {
         why_no_call: &str,
     ) {
         self.add(std::mem::take(&mut log.diagnostics));
+        self.add(log.unanswered.drain(..).filter(|_| status.success()));
         let count = log.kernels.len();
         for kernel in log.kernels.drain(..) {
             let was_cut_short = log.interrupted_kernels.contains(&kernel.symbol);

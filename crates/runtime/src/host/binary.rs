@@ -17,6 +17,12 @@ type Unit<'a> = gimli::UnitRef<'a, Reader>;
 type Entry = gimli::DebuggingInformationEntry<Reader>;
 type Node<'a, 'b> = gimli::EntriesTreeNode<'a, 'b, Reader>;
 
+/// The names of the sources that nvcc makes, and of those that start and end any program.
+const NOT_FROM_OTHER_COMPILERS: [&str; 5] = [".cudafe1.", "link.stub", "crt", "atexit", "elf-init"];
+
+/// The functions by which C, C++ and OpenMP start a thread.
+const THREAD_STARTERS: [&str; 3] = ["pthread_create", "_M_start_thread", "GOMP_parallel"];
+
 /// A variable's name, and where it lies.
 type Placed = (String, Range<u64>);
 
@@ -49,6 +55,9 @@ pub(super) struct Binary {
     pub first_address: u64,
     /// The PTX of each of its source files, built with no optimiser.
     pub unoptimised_ptx: Vec<String>,
+    /// Whether all its code calls `shim/accesses.c` before each access.
+    pub checks_its_accesses: bool,
+    pub may_start_threads: bool,
     dwarf: addr2line::Context<Reader>,
     globals: Vec<Placed>,
     /// The variables that are in scope at an instruction.
@@ -71,7 +80,16 @@ impl Binary {
         let first_address = file.segments().map(|segment| segment.address()).min()?;
         let section = file.section_by_name(UNOPTIMISED_SECTION).and_then(|it| it.data().ok());
         let texts = String::from_utf8_lossy(section.unwrap_or_default());
+        let sources = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::File);
+        let is_checked = |source: &str| {
+            source.is_empty() || NOT_FROM_OTHER_COMPILERS.iter().any(|part| source.contains(part))
+        };
+        let has = |name| file.symbol_by_name(name).is_some();
+        let has_checks = has("__tsan_init") && !has("episodes_accesses_are_not_checked");
+        let starts_threads = |name: &str| THREAD_STARTERS.iter().any(|part| name.contains(part));
         Some(Self {
+            may_start_threads: file.dynamic_symbols().flat_map(|it| it.name()).any(starts_threads),
+            checks_its_accesses: has_checks && sources.flat_map(|it| it.name()).all(is_checked),
             unoptimised_ptx: texts.split_terminator('\0').map(Into::into).collect(),
             first_address: first_address - first_address % PAGE_BYTES,
             dwarf: addr2line::Context::from_dwarf(dwarf.ok()?).ok()?,

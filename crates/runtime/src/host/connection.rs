@@ -56,7 +56,7 @@ enum Order {
     Release,
     Protect,
     Call,
-    CallOnThread,
+    StartCallbackThread,
     Print,
     HeapBlock,
     LeaveSpare,
@@ -72,7 +72,8 @@ pub(crate) enum Protection {
 const READ_AND_WRITE: u64 = 3;
 
 /// A function of the program, with its arguments.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, IntoBytes, Immutable)]
+#[repr(C)]
 pub(crate) struct HostFunction {
     pub address: u64,
     pub arguments: [u64; 3],
@@ -85,11 +86,13 @@ impl<T: Read + Write> Socket for T {}
 pub(crate) struct Connection {
     socket: BufReader<Box<dyn Socket>>,
     pub protected: RangeMap<u64, Protection>,
+    /// The span of the flags that no page guards.
+    pub flags: Range<u64>,
 }
 
 impl Connection {
     pub fn new(socket: impl Socket + 'static) -> Self {
-        Self { socket: BufReader::new(Box::new(socket)), protected: RangeMap::new() }
+        Self { socket: BufReader::new(Box::new(socket)), protected: RangeMap::new(), flags: 0..0 }
     }
 
     pub fn receive<T: FromBytes + IntoBytes>(&mut self) -> Result<T> {
@@ -103,7 +106,7 @@ impl Connection {
         let from = self.protected.first_range_value().map_or(0, |(pages, _)| pages.start);
         let to = self.protected.last_range_value().map_or(0, |(pages, _)| pages.end);
         let order = if result.is_some() { Order::Return } else { Order::AskAgain };
-        self.send(order, &[result.unwrap_or(0), from, to])
+        self.send(order, &[result.unwrap_or(0), from, to, self.flags.start, self.flags.end])
     }
 
     /// Ends the program, once it has flushed its output.
@@ -209,10 +212,9 @@ impl Connection {
         self.ask(Order::Call, &[function.address, first, second, third])
     }
 
-    /// Starts a thread that calls `callbackBegins`, the function, and `callbackEnds`.
-    pub fn call_on_thread(&mut self, function: HostFunction) -> Result {
-        let [first, second, third] = function.arguments;
-        self.ask(Order::CallOnThread, &[function.address, first, second, third]).map(drop)
+    /// Starts a thread that asks `callbackBegins` for a function, runs it, and tells of its end.
+    pub fn start_callback_thread(&mut self) -> Result {
+        self.ask(Order::StartCallbackThread, &[]).map(drop)
     }
 
     /// Prints on the program's standard output.
@@ -222,8 +224,9 @@ impl Connection {
     }
 
     /// The bytes from here to the end of a block from `malloc` or `new`, if it is known to be one.
+    /// A block that was freed a moment ago has none.
     pub fn heap_bytes_from(&mut self, address: u64) -> Result<Option<u64>> {
-        Ok(Some(self.ask(Order::HeapBlock, &[address])?).filter(|&bytes| bytes > 0))
+        Ok(Some(self.ask(Order::HeapBlock, &[address])?).filter(|&bytes| bytes != u64::MAX))
     }
 
     /// Has the program leave a copy of itself, which connects to this socket. Says whether it did.
@@ -243,7 +246,7 @@ impl Connection {
     }
 
     fn send(&mut self, order: Order, operands: &[u64]) -> Result {
-        let mut message = [order as u64, 0, 0, 0, 0];
+        let mut message = [order as u64, 0, 0, 0, 0, 0];
         message[1..][..operands.len()].copy_from_slice(operands);
         Ok(self.socket.get_mut().write_all(message.as_bytes())?)
     }

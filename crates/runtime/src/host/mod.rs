@@ -115,7 +115,9 @@ impl Host {
         let (api, thread) = (Api::of(name), message.thread);
         self.call = Call { api, thread, has_stream_per_thread, is_explained: false };
         self.origin = Origin { name: name.into(), frames: message.frames().into() };
-        self.process.id = message.process;
+        if std::mem::replace(&mut self.process.id, message.process) != message.process {
+            self.process.look_at_loaded_files();
+        }
         Ok(message)
     }
 
@@ -148,9 +150,21 @@ impl Host {
 
     /// Logs a diagnostic at the line of some call.
     pub fn blame(&mut self, origin: &Origin, diagnostic: Diagnostic) {
+        let diagnostic = self.at_line_of(origin, diagnostic);
+        self.log().add(diagnostic);
+    }
+
+    /// Logs that a check could not be made at the current call.
+    pub fn cannot_check(&mut self, refusal: Diagnostic) {
+        let refusal = self.at_line_of(&self.origin.clone(), refusal);
+        let unanswered = &mut self.log().unanswered;
+        unanswered.extend((!unanswered.contains(&refusal)).then_some(refusal));
+    }
+
+    pub fn at_line_of(&mut self, origin: &Origin, diagnostic: Diagnostic) -> Diagnostic {
         let site = self.site_of(origin);
         let file = site.as_ref().map(|site| short_name(&site.file));
-        self.log().add(Diagnostic { file, ..diagnostic.at(site.map(|site| site.line)) });
+        Diagnostic { file, ..diagnostic.at(site.map(|site| site.line)) }
     }
 
     pub fn fault(&mut self, verdict: Verdict, message: String, help: &str) {
@@ -183,6 +197,11 @@ impl Host {
 }
 
 impl Origin {
+    /// The instructions that led to it, the innermost first.
+    pub fn callers(&self) -> impl Iterator<Item = u64> {
+        self.frames.iter().map(|frame| frame.instruction)
+    }
+
     pub fn renamed(&self, name: &str) -> Self {
         Self { name: name.into(), frames: self.frames.clone() }
     }

@@ -61,6 +61,24 @@ impl Process {
         self.binary_at(instruction).is_none()
     }
 
+    /// Whether our nvcc compiled all of the user's code, so that it checks each of its accesses.
+    pub fn checks_its_accesses(&mut self) -> bool {
+        !self.any_binary(|binary| !binary.checks_its_accesses)
+    }
+
+    /// Whether it has one thread now, and may have more later.
+    pub fn may_start_threads(&mut self) -> bool {
+        !self.has_several_threads() && self.any_binary(|binary| binary.may_start_threads)
+    }
+
+    /// Whether one of the user's files passes the test.
+    fn any_binary(&mut self, test: fn(&Binary) -> bool) -> bool {
+        let is_stand_in = |file: &Path| file.to_string_lossy().contains("/libsimulated_");
+        let others = self.loaded.iter().filter(|(_, file)| !is_stand_in(file));
+        let starts: Vec<_> = others.map(|(start, _)| *start).collect();
+        starts.into_iter().any(|start| self.binary_at(start).is_some_and(|it| test(it.0)))
+    }
+
     fn mappings(&self) -> Vec<Mapping> {
         let parse = |line: &str| {
             let [addresses, rights, offset, _device, _inode, file] =

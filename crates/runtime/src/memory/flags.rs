@@ -11,14 +11,17 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::RangeSet;
 use simulator::{Access, Outcome};
 
-use super::Memory;
 use super::mirror::WORD;
+use super::{Memory, Unwatched};
 use crate::errors::Result;
 use crate::host::{Host, Origin};
 use crate::order::{Clock, Lanes, Turn};
 
 /// More than this is data, even if it is `volatile`.
 const MOST_FLAG_BYTES: u64 = 64 << 10;
+
+/// Its address, and the instructions that led to it.
+type Read = (u64, Vec<u64>);
 
 /// The flags that one unfinished launch has set.
 #[derive(Clone)]
@@ -31,8 +34,8 @@ struct Signal {
 #[derive(Clone, Default)]
 pub(super) struct Flags {
     signals: Vec<Signal>,
-    /// The reads that got an old value, by their address and instruction, each with its fault.
-    first_reads: HashMap<(u64, u64), (Origin, Diagnostic)>,
+    /// The reads that got an old value, each with its fault.
+    first_reads: HashMap<Read, (Origin, Diagnostic)>,
     /// The work that came before a launch whose flag the host has seen.
     finished: Option<Clock>,
 }
@@ -58,28 +61,37 @@ impl Memory {
         let releases = outcome.sharing.releases.clone();
         signals.push(Signal { turn: turn.clone(), flags: set.clone(), releases });
         for flag in set {
-            if self.is_watched(host, &flag) {
+            let hands_over_data = outcome.sharing.releases.iter().any(|it| flag.contains(&it.0));
+            if hands_over_data && !self.is_guarded(&flag) && !host.process.checks_its_accesses() {
+                self.refuse_flag(host, flag);
+            } else {
                 self.keep_old_value(host, flag)?;
-                continue;
             }
-            if host.runtime_version.is_some()
-                && outcome.sharing.releases.iter().any(|(address, _)| flag.contains(address))
-            {
-                let message = format!(
-                    "`{}` hands over data by a flag on a page that holds other things too, so \
-                     whether the host waits for it cannot be checked",
-                    host.origin.name
-                );
-                let help = "allocate the flag with `cudaMallocHost`";
-                host.fault(Verdict::Unsupported, message, help);
-            }
-            self.see_flags(flag);
         }
         Ok(())
     }
 
+    /// Those that the host has not seen, and that lie on a page that cannot be protected.
+    fn unguarded_flags(&self) -> RangeSet<u64> {
+        let flags = self.flags.signals.iter().flat_map(|signal| signal.flags.iter());
+        flags.filter(|flag| !self.is_guarded(flag) && self.veil.overlaps(flag)).cloned().collect()
+    }
+
+    pub(super) fn span_of_unguarded_flags(&self) -> Range<u64> {
+        let flags = self.unguarded_flags().into_iter();
+        flags.reduce(|first, last| first.start..last.end).unwrap_or_default()
+    }
+
+    fn refuse_flag(&mut self, host: &mut Host, flag: Range<u64>) {
+        let message = "a kernel sets a flag on a page that holds other things too, so whether the \
+                       host waits for it cannot be checked";
+        let help = "allocate the flag with `cudaMallocHost`";
+        host.fault(Verdict::Unsupported, message.into(), help);
+        self.see_flags(flag);
+    }
+
     /// Says whether this read of a flag that is still old has been made before.
-    pub(super) fn is_polled(&mut self, host: &Host, read: (u64, u64), fault: Diagnostic) -> bool {
+    pub(super) fn is_polled(&mut self, host: &Host, read: Read, fault: Diagnostic) -> bool {
         self.flags.first_reads.insert(read, (host.origin.clone(), fault)).is_some()
     }
 
@@ -105,7 +117,14 @@ impl Memory {
     }
 
     /// The work that the host now knows to be over, because of the flags that it has seen.
-    pub fn take_finished(&mut self) -> Option<Clock> {
+    pub fn take_finished(&mut self, host: &mut Host) -> Option<Clock> {
+        // Nobody sees the host read these. It gets them at once, and a copy of it gets them late.
+        if matches!(self.unguarded, Unwatched::AsItIs | Unwatched::HasNoCopy) {
+            let flags = self.unguarded_flags();
+            if !flags.is_empty() && !host.process.checks_its_accesses() {
+                flags.into_iter().for_each(|flag| self.see_flags(flag));
+            }
+        }
         self.flags.finished.take()
     }
 
@@ -117,7 +136,7 @@ impl Memory {
     /// Blames one of the reads that never came again. `is_over` says for which it is too late.
     pub fn blame_first_reads(&mut self, host: &mut Host, is_over: impl Fn(&Self, u64) -> bool) {
         let reads = self.flags.first_reads.iter().filter(|(read, _)| is_over(self, read.0));
-        if let Some((_, (origin, fault))) = reads.min_by_key(|(read, _)| **read) {
+        if let Some((_, (origin, fault))) = reads.min_by_key(|(read, _)| *read) {
             host.blame(origin, fault.clone());
             self.excuse_first_reads();
         }

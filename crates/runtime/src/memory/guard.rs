@@ -11,17 +11,15 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::{RangeMap, RangeSet};
 use simulator::{Access, Buffer};
 
-use super::mirror::{UNWRITTEN, WAIT_FIRST, WORD};
+use super::mirror::{WAIT_FIRST, WORD};
 use super::{Allocation, FREE_LATER, Kind, Memory, addresses, common};
 use crate::errors::Result;
 use crate::host::{Host, PAGE_BYTES, Protection, pages_of};
 
-/// Each step takes two calls. After this many in one buffer, its pages are opened for longer.
-const MOST_STEPS: u32 = 2048;
 /// The part of a signal's context that holds the processor's general registers.
 type Registers = [u64; 32];
 
-/// What the host did to an address, by the numbers of `shim/watch.c`.
+/// What the host did to an address, by the numbers of `shim/connection.h`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Touch {
     /// Not every processor tells.
@@ -34,18 +32,18 @@ pub(crate) enum Touch {
     Swaps = 4,
 }
 
-/// What the program does after a segmentation fault, by the same file's numbers.
+/// What the program does after a segmentation fault, by the numbers of `shim/watch.c`.
 pub(crate) enum AfterFault {
     Crash = 0,
-    GoOn = 1,
-    TakeOneStep = 2,
+    TakeOneStep = 1,
+    /// The same, and it need not tell of more stores to this page.
+    GoOnFilling = 2,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Guard {
     /// The pages that each thread may use until its next call.
     opened: HashMap<u64, RangeSet<u64>>,
-    steps: HashMap<Buffer, u32>,
 }
 
 impl Memory {
@@ -55,30 +53,24 @@ impl Memory {
     }
 
     /// The pages of the allocation at an address that can be protected.
-    fn guarded_pages(&self, host: &Host, address: u64) -> Range<u64> {
-        // Only a program that was built from source can catch the fault.
-        let allocation = self.live(address).ok().filter(|_| host.runtime_version.is_some());
-        allocation.and_then(own_pages).unwrap_or_default()
+    fn guarded_pages(&self, address: u64) -> Range<u64> {
+        self.live(address).ok().and_then(own_pages).unwrap_or_default()
     }
 
-    pub(super) fn is_watched(&self, host: &Host, run: &Range<u64>) -> bool {
-        let pages = self.guarded_pages(host, run.start);
+    pub(super) fn is_guarded(&self, run: &Range<u64>) -> bool {
+        let pages = self.guarded_pages(run.start);
         pages.contains(&run.start) && run.end <= pages.end
     }
 
     /// The addresses that some kinds of unfinished access keep the host from: those that a page
     /// can guard, and the others.
-    pub(super) fn closed(
-        &self,
-        host: &Host,
-        which: fn(Access) -> bool,
-    ) -> (RangeSet<u64>, RangeSet<u64>) {
+    pub(super) fn closed(&self, which: fn(Access) -> bool) -> (RangeSet<u64>, RangeSet<u64>) {
         let (mut guarded, mut unguarded) = (RangeSet::new(), RangeSet::new());
         for buffer in self.uses.buffers().filter(|&buffer| self.is_mirrored(buffer)) {
             let uses = self.uses.of(buffer).filter(|work| which(work.access));
             let runs = uses.flat_map(|work| work.closed.iter());
             let mut runs: RangeSet<_> = runs.map(|run| addresses(buffer, run)).collect();
-            let pages = self.guarded_pages(host, buffer.address());
+            let pages = self.guarded_pages(buffer.address());
             if !pages.is_empty() {
                 guarded.extend(common(&runs, pages.clone()));
                 runs.remove(pages);
@@ -90,22 +82,22 @@ impl Memory {
 
     /// Protects the pages that need it now.
     pub fn protect(&mut self, host: &mut Host) -> Result {
-        if host.runtime_version.is_none() {
-            return Ok(());
-        }
-        let (read, _) = self.closed(host, |access| access == Access::Read);
-        let (written, _) = self.closed(host, |access| access != Access::Read);
-        let awaited = self.awaited.iter().filter(|flag| self.is_watched(host, flag)).cloned();
+        self.open_slow_pages(host)?;
+        let (read, _) = self.closed(|access| access == Access::Read);
+        let (written, _) = self.closed(|access| access != Access::Read);
+        let awaited = self.awaited.iter().filter(|flag| self.is_guarded(flag)).cloned();
         let mut wanted = RangeMap::new();
         wanted.extend(awaited.chain(read).map(|run| (pages_of(run), Protection::ReadOnly)));
-        let hidden = self.unwritten_pages().chain(written.into_iter().map(pages_of));
+        let hidden = self.holes.pages().chain(written.into_iter().map(pages_of));
         wanted.extend(hidden.map(|pages| (pages, Protection::NoAccess)));
         let opened = self.guard.opened.values().flat_map(RangeSet::iter);
         opened.for_each(|pages| wanted.remove(pages.clone()));
+        host.program.flags = self.span_of_unguarded_flags();
         host.program.protect_only(wanted)
     }
 
-    /// Judges a touch of these addresses, and opens their pages. A system call has no instruction.
+    /// Judges a touch of these addresses, and opens their pages. One that the stand-in announces
+    /// has no instruction.
     pub fn host_touches(
         &mut self,
         host: &mut Host,
@@ -113,24 +105,25 @@ impl Memory {
         touch: Touch,
         instruction: Option<u64>,
     ) -> Result {
+        let may_read_ahead =
+            instruction.is_some_and(|it| it != 0 && host.process.is_the_systems(it));
+        let touched = if may_read_ahead { touched.start..touched.start + 1 } else { touched };
         let pages = pages_of(touched.clone());
         self.guard.opened.entry(host.call.thread).or_default().insert(pages.clone());
         // On a page that stays open, nobody would see the host wait for a flag.
-        if instruction.is_none() || touch == Touch::Unknown {
+        if touch == Touch::Unknown {
             self.see_flags(pages.clone());
             self.update_veil(host)?;
         }
-        let Ok(&Allocation { buffer, len, .. }) = self.live(touched.start) else { return Ok(()) };
-        let offset = |address: u64| (address - buffer.address()).min(len) as usize;
-        let bytes = offset(touched.start)..offset(touched.end);
+        let allocation = self.live(touched.start).ok().filter(|it| it.kind.is_mapped());
+        let Some(&Allocation { buffer, .. }) = allocation else { return Ok(()) };
+        let bytes = self.part_at(buffer, touched.clone());
         let word = touched.start - (bytes.start % WORD) as u64;
-        if touch != Touch::Reads {
-            self.unwritten.note_store(buffer, pages);
-        }
 
         if let Some(race) = self.race_with_work(host, buffer, bytes.clone(), touch) {
             let is_flag = self.veil.contains_key(&touched.start);
-            let read = (touched.start, instruction.unwrap_or_default());
+            let read =
+                (touched.start, instruction.into_iter().chain(host.origin.callers()).collect());
             if !is_flag || touch == Touch::Writes {
                 host.blame(&host.origin.clone(), race);
                 self.uses.let_host_in(buffer);
@@ -139,23 +132,19 @@ impl Memory {
             }
             return Ok(());
         }
-        // `strlen` and its like read ahead, past the part that the host has filled.
-        let may_read_ahead = self.unwritten.host_has_filled(buffer)
-            && instruction.is_none_or(|it| host.process.is_the_systems(it));
-        if matches!(touch, Touch::Reads | Touch::Updates)
-            && !may_read_ahead
-            && self.was_unwritten(buffer, bytes.start)
-            && host.program.read::<[u8; WORD]>(word)? == UNWRITTEN
-        {
-            let (byte, name) = (bytes.start, self.name(buffer));
-            let message =
-                format!("the host reads byte {byte} of `{name}`, which nothing has written");
-            let help = "CUDA does not clear new memory: fill it first, and check that the grid \
-                        covers every element";
-            host.fault(Verdict::Uninitialized, message, help);
-            self.clear_unwritten(host, buffer)?;
+        if touch == Touch::Unknown && self.closed(|_| true).0.overlaps(&pages) {
+            let message = "the host uses a page of which unfinished work uses another part, and \
+                           only on x86 can it be followed there";
+            let help = "give the two parts allocations of their own";
+            host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
-        Ok(())
+        // From here on, such a program tells of each hole that it reads.
+        let is_only_seen_here = touch != Touch::Writes && (instruction.is_none() || may_read_ahead);
+        if !is_only_seen_here && host.process.checks_its_accesses() {
+            self.holes.forget(buffer);
+            return Ok(());
+        }
+        self.look_for_holes(host, (buffer, bytes), touch, may_read_ahead)
     }
 
     fn race_with_work(
@@ -180,27 +169,26 @@ impl Memory {
     pub fn host_fault(
         &mut self,
         host: &mut Host,
-        address: u64,
+        touched: Range<u64>,
         touch: Touch,
         (instruction, registers): (u64, u64),
     ) -> Result<AfterFault> {
+        let address = touched.start;
         let nearest = self.mapped().rfind(|it| it.start() <= address);
-        let owner = nearest.and_then(|it| Some((it.buffer, own_pages(it)?)));
-        let Some((buffer, all_pages)) = owner.filter(|(_, pages)| pages.contains(&address)) else {
+        if !nearest.and_then(own_pages).is_some_and(|pages| pages.contains(&address)) {
             return self.explain_crash(host, address, registers).map(|()| AfterFault::Crash);
-        };
+        }
         let may_read = host.program.protected.get(&address) == Some(&Protection::ReadOnly);
         let touch = if may_read && touch == Touch::Unknown { Touch::Writes } else { touch };
-        self.host_touches(host, address..address + 1, touch, Some(instruction))?;
+        self.host_touches(host, touched, touch, Some(instruction))?;
 
         let page = pages_of(address..address + 1);
-        let has_flags = self.veil.overlaps(&page) || self.awaited.overlaps(&page);
-        if self.unwritten.follow(buffer, page, all_pages) || has_flags {
-            return Ok(AfterFault::TakeOneStep);
+        let (closed, _) = self.closed(|_| true);
+        let has_only_holes = !closed.overlaps(&page) && !self.awaited.overlaps(&page);
+        if touch == Touch::Writes && has_only_holes && self.holes.let_fill(address) {
+            return Ok(AfterFault::GoOnFilling);
         }
-        let steps = self.guard.steps.entry(buffer).or_default();
-        *steps = steps.saturating_add(1);
-        Ok(if *steps <= MOST_STEPS { AfterFault::TakeOneStep } else { AfterFault::GoOn })
+        Ok(AfterFault::TakeOneStep)
     }
 
     fn explain_crash(&self, host: &mut Host, address: u64, registers: u64) -> Result {

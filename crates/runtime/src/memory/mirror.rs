@@ -17,7 +17,8 @@ use crate::host::{Host, PAGE_BYTES, words};
 use crate::order::{Lanes, Use};
 
 /// As a float, half a double or a half it is not a number, and as an integer it is of no use.
-pub(super) const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
+/// `shim/connection.h` has it too.
+const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
 /// The host's writes are looked for in steps of this many bytes.
 pub(super) const WORD: usize = 4;
 /// Long runs go in pieces, so that they need little memory on the way.
@@ -36,10 +37,7 @@ impl Memory {
     pub fn parts_of(&self, run: Range<u64>) -> Vec<(Buffer, Range<usize>)> {
         let below = self.allocations.range(..run.end).rev().map(|(_, it)| it);
         let inside = below.take_while(|it| it.start() + it.len > run.start);
-        let part = |it: &Allocation| {
-            let offset = |address: u64| address.saturating_sub(it.start()).min(it.len) as usize;
-            (it.buffer, offset(run.start)..offset(run.end))
-        };
+        let part = |it: &Allocation| (it.buffer, self.part_at(it.buffer, run.clone()));
         inside.filter(|it| self.is_mirrored(it.buffer)).map(part).collect()
     }
 
@@ -68,8 +66,8 @@ impl Memory {
 
     /// Gives the host a part of a buffer, if it is one that the host can use.
     pub fn send_to_host(&mut self, host: &mut Host, buffer: Buffer, part: Range<usize>) -> Result {
-        if self.is_mirrored(buffer) {
-            for piece in pieces(part) {
+        if self.is_mirrored(buffer) && !part.is_empty() {
+            for piece in pieces(part.clone()) {
                 let address = buffer.address() + piece.start as u64;
                 let mut bytes = self.as_sent(buffer, piece);
                 for (run, shown) in self.veiled(address, bytes.len()) {
@@ -77,7 +75,7 @@ impl Memory {
                 }
                 host.program.write(address, &*bytes)?;
             }
-            self.unwritten.was_sent(buffer);
+            self.protect_holes(buffer, part);
         }
         Ok(())
     }
@@ -107,9 +105,13 @@ impl Memory {
                 host.blame(&origin, diagnostic);
                 self.uses.let_host_in(buffer);
             }
+            let has_changed = !changes.is_empty();
             for run in changes {
                 self.look_for_pointers(&now[run.start - run.start % 8..run.end]);
                 self.contents.write(buffer, piece.start + run.start, &now[run]);
+            }
+            if has_changed {
+                self.open_filled_pages(buffer, piece);
             }
         }
         Ok(())

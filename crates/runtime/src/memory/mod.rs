@@ -1,26 +1,27 @@
 //! Device, managed and pinned memory: who owns an address, and whether it may still be used.
 
+mod clashes;
 mod flags;
 mod guard;
+mod holes;
 mod mirror;
 mod names;
-mod unwritten_pages;
 mod veil;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use diagnostic::Verdict;
 use rangemap::{RangeMap, RangeSet};
 use simulator::Buffer;
 
 pub(crate) use guard::Touch;
+pub(crate) use holes::FILL_FIRST;
 pub(crate) use mirror::{PIECE_BYTES, WAIT_FIRST};
-pub(crate) use veil::Unguarded;
+pub(crate) use veil::Unwatched;
 
 use crate::errors::{Code, Result};
 use crate::host::{Host, Origin};
-use crate::order::{Clash, Turn, Use, Uses};
+use crate::order::Uses;
 
 /// What an H100 80GB HBM3 has.
 pub(crate) const TOTAL_BYTES: u64 = 85_017_493_504;
@@ -119,13 +120,15 @@ pub(crate) struct Memory {
     pub allocated_bytes: u64,
     uses: Uses,
     guard: guard::Guard,
-    unwritten: unwritten_pages::UnwrittenPages,
+    holes: holes::Holes,
     flags: flags::Flags,
     /// The flags that kernels are waiting for the host to set.
     pub awaited: RangeSet<u64>,
     /// The bytes that the host is shown in place of the true ones, by address.
     veil: RangeMap<u64, u8>,
-    pub unguarded: Unguarded,
+    /// Results on pages that cannot be protected, and holes on pages that had to be opened.
+    pub unguarded: Unwatched,
+    pub open_holes: Unwatched,
 }
 
 impl Memory {
@@ -150,6 +153,13 @@ impl Memory {
     /// The buffer, and the offset into it.
     pub fn locate(&self, address: u64) -> Option<(Buffer, usize)> {
         self.near(address).map(|it| (it.buffer, (address - it.start()) as usize))
+    }
+
+    /// The part of a buffer that lies at these addresses.
+    fn part_at(&self, buffer: Buffer, run: Range<u64>) -> Range<usize> {
+        let len = self.contents.len(buffer);
+        let offset = |address: u64| len.min(address.saturating_sub(buffer.address()) as usize);
+        offset(run.start)..offset(run.end)
     }
 
     pub fn allocation(&mut self, buffer: Buffer) -> &mut Allocation {
@@ -260,7 +270,7 @@ impl Memory {
     pub fn release(&mut self, host: &mut Host, buffer: Buffer) -> Result {
         let Allocation { kind, len, .. } = *self.allocation(buffer);
         self.contents.free(buffer);
-        self.unwritten.forget(buffer);
+        self.holes.forget(buffer);
         match kind {
             Kind::Variable => {}
             // The host goes on using these addresses.
@@ -322,35 +332,6 @@ impl Memory {
         let cells = buffers.flat_map(|bytes| bytes.chunks(size_of::<u32>()));
         cells.map(xxhash_rust::xxh3::xxh3_64).fold(0, u64::wrapping_add)
     }
-
-    /// Notes what some work does to a buffer, and whether that races with other work.
-    pub fn note_use(&mut self, host: &mut Host, turn: &Turn, buffer: Buffer, mut new: Use) {
-        if self.is_mirrored(buffer) {
-            new.closed = new.bytes.sure.clone();
-        }
-        let (name, verb) = (new.by.name.clone(), new.verb);
-        let Some(Clash { with, byte }) = self.uses.add(buffer, turn, new) else { return };
-        let place = byte.map_or("what may be the same part".into(), |byte| format!("byte {byte}"));
-        let message = format!(
-            "`{name}` {verb} {place} of `{}`, and {} {} it, with nothing to order the two",
-            self.name(buffer),
-            host.describe(&with.by),
-            with.verb
-        );
-        let help = if host.origin.name.contains("Free") && !host.origin.name.contains("Async") {
-            "wait for that work first: freeing memory from `cudaMallocAsync` does not"
-        } else if is_blocking_call(&with.by.name) {
-            "that call can return before the device has the bytes, and a non-blocking stream does \
-             not wait for it: use its `Async` form in the same stream"
-        } else {
-            "put both in one stream, or make the later one wait: with `cudaStreamWaitEvent`, or in \
-             a graph with a dependency"
-        };
-        match byte {
-            Some(_) => host.fault(Verdict::Race, message, help),
-            None => host.warn(message, help),
-        }
-    }
 }
 
 fn addresses(buffer: Buffer, bytes: &Range<usize>) -> Range<u64> {
@@ -360,8 +341,4 @@ fn addresses(buffer: Buffer, bytes: &Range<usize>) -> Range<u64> {
 /// The parts of a run that are in a set.
 fn common(set: &RangeSet<u64>, run: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     set.overlapping(run.clone()).map(move |it| it.start.max(run.start)..it.end.min(run.end))
-}
-
-fn is_blocking_call(name: &str) -> bool {
-    (name.contains("Memcpy") || name.contains("Memset")) && !name.contains("Async")
 }

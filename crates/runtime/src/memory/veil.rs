@@ -15,16 +15,27 @@ use crate::host::Host;
 /// As a float of any width it is not a number.
 const JUNK: u8 = 0xFF;
 
-/// What the host finds in place of a result that it has not waited for, if no page guards that.
+/// What becomes of something that the host must not depend on, where that cannot be seen. It is
+/// changed for a copy of the program, which then ends in another way if it does depend on it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Unguarded {
-    /// There has been no such result so far.
+pub(crate) enum Unwatched {
+    /// There has been no such thing so far.
     #[default]
     NotMet,
-    /// There is one now, and the server must choose one of the other two.
+    /// There is one now, and the server must try to copy the program.
     Met,
-    Result,
-    Junk,
+    AsItIs,
+    /// This is the copy.
+    Changed,
+    HasNoCopy,
+}
+
+impl Unwatched {
+    pub fn meet(&mut self) {
+        if *self == Self::NotMet {
+            *self = Self::Met;
+        }
+    }
 }
 
 impl Memory {
@@ -36,15 +47,17 @@ impl Memory {
 
     /// Lifts the veil from what the host may now use, and draws it over new results.
     pub fn update_veil(&mut self, host: &mut Host) -> Result {
-        let (guarded, unguarded) = self.closed(host, |access| access != Access::Read);
+        let (guarded, unguarded) = self.closed(|access| access != Access::Read);
         let mut wanted = RangeMap::new();
-        for (run, &byte) in self.veil.iter() {
-            wanted.extend(super::common(&guarded, run.clone()).map(|run| (run, byte)));
+        if !unguarded.is_empty() {
+            self.unguarded.meet();
         }
-        match self.unguarded {
-            Unguarded::NotMet if !unguarded.is_empty() => self.unguarded = Unguarded::Met,
-            Unguarded::Junk => wanted.extend(unguarded.into_iter().map(|run| (run, JUNK))),
-            _ => {}
+        if self.unguarded == Unwatched::Changed {
+            wanted.extend(unguarded.iter().map(|run| (run.clone(), JUNK)));
+        }
+        let closed = &guarded | &unguarded;
+        for (run, &byte) in self.veil.iter() {
+            wanted.extend(super::common(&closed, run.clone()).map(|run| (run, byte)));
         }
 
         let only_in = |one: &RangeMap<u64, u8>, other: &RangeMap<u64, u8>| -> RangeSet<u64> {

@@ -45,8 +45,9 @@ pub(crate) struct Queue {
     first_lane: Option<Lane>,
     /// Work that has not run yet, in the order in which it was asked for.
     waiting: VecDeque<Job>,
-    callbacks: callbacks::Callbacks,
-    asked_about: Clock,
+    pub callbacks: callbacks::Callbacks,
+    /// By the instructions that led to the question.
+    asked_about: HashMap<Vec<u64>, Clock>,
     /// The last event whose time was asked for before it was ready.
     timed_too_early: Option<u64>,
     handles: u64,
@@ -82,12 +83,11 @@ impl Queue {
     /// Runs all the work that can run now.
     pub fn advance(&mut self, host: &mut Host) -> Result {
         // The first work of each lane that is held up.
-        let mut held_up: Vec<Ticket> = self.callbacks.under_way().into_iter().collect();
+        let mut held_up: Vec<Ticket> = self.callbacks.under_way().collect();
         let mut index = 0;
         while let Some(job) = self.waiting.get(index) {
             let (ticket, is_callback) = (job.turn.ticket, matches!(job.work, Work::Callback(_)));
-            let must_wait = held_up.iter().any(|&earlier| job.turn.after.has(earlier))
-                || is_callback && self.callbacks.under_way().is_some();
+            let must_wait = held_up.iter().any(|&earlier| job.turn.after.has(earlier));
             if (must_wait || is_callback) && held_up.iter().all(|it| it.lane != ticket.lane) {
                 held_up.push(ticket);
             }
@@ -108,7 +108,7 @@ impl Queue {
                 }
             }
         }
-        if let Some(finished) = self.engine.memory.take_finished() {
+        if let Some(finished) = self.engine.memory.take_finished(host) {
             self.lanes.host_waits_for(&finished);
             self.engine.memory.end_uses(host, &self.lanes)?;
         }
@@ -135,7 +135,7 @@ impl Queue {
     fn let_run(&mut self, interest: Interest, is_meant: impl Fn(Ticket) -> bool) -> Result {
         let waiting = self.waiting.iter().map(|job| job.turn.ticket);
         if waiting.chain(self.callbacks.under_way()).any(&is_meant) {
-            self.callbacks.hurry();
+            self.callbacks.hurry(&is_meant);
             self.engine.note_interest(interest, is_meant);
             return Err(Failure::MustWait);
         }
@@ -151,17 +151,19 @@ impl Queue {
     pub fn wait_for_all(&mut self, host: &mut Host) -> Result {
         self.let_run(Interest::Waits, |_| true)?;
         self.lanes.host_waits_for_all();
-        self.asked_about = Clock::default();
+        self.asked_about.clear();
         self.show_results(host)
     }
 
-    /// Work is not ready when the program first asks, and is ready when it asks again. So a program
-    /// that asks until it is has waited, and one that asks once and goes on has not.
+    /// Work is not ready when the program first asks, and is ready when it asks again from the same
+    /// place. So a loop that asks until it is has waited, and code that asks and goes on has not.
     fn ask_about(&mut self, host: &mut Host, work: &Clock) -> Result {
-        let was_asked = self.lanes.unfinished(work).all(|ticket| self.asked_about.has(ticket));
-        self.asked_about.join(work);
+        let asked_about = self.asked_about.entry(host.origin.callers().collect()).or_default();
+        let was_asked = self.lanes.unfinished(work).all(|ticket| asked_about.has(ticket));
+        asked_about.join(work);
+        self.callbacks.may_be_timed |= self.callbacks.under_way().count() > 0;
         self.engine.memory.excuse_first_reads();
-        let is_ready = self.let_run(Interest::Asks, |ticket| work.has(ticket)).is_ok() && was_asked;
+        let is_ready = was_asked && self.let_run(Interest::Asks, |ticket| work.has(ticket)).is_ok();
         Code::NOT_READY.unless(is_ready)?;
         self.wait_for(host, work)
     }

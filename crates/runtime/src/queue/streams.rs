@@ -63,7 +63,8 @@ impl Queue {
     pub fn create_stream(&mut self, stream: Stream) -> u64 {
         let handle = self.new_handle();
         self.streams.insert(StreamId::Created(handle), stream);
-        self.engine.has_several_lanes |= self.first_lane.is_some() || self.streams.len() > 1;
+        let has_others = self.first_lane.is_some() || self.streams.len() > 1;
+        self.engine.has_several_lanes |= has_others || stream.flags & NON_BLOCKING != 0;
         handle
     }
 

@@ -1,14 +1,17 @@
-//! Compares how a program ended in two orders of its threads.
+//! Compares how a program ended in two trials.
 //!
 //! A correct program may print a sum whose last digits differ, or a list in another order. It may
 //! not fail, print other words, or count other things.
 
+use std::collections::HashSet;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use diagnostic::{Diagnostic, Verdict};
 use signal_hook::consts::{SIGALRM, SIGXFSZ};
 
 use crate::errors::{Failure, Result};
+use crate::log::Log;
 
 /// A line with one of these words is about speed.
 const ABOUT_TIME: &str = "s ms us ns µs sec secs seconds milliseconds microseconds time elapsed \
@@ -17,10 +20,15 @@ const ABOUT_TIME: &str = "s ms us ns µs sec secs seconds milliseconds microseco
 const ABOUT_A_TEST: [&str; 6] = ["bad", "err", "fail", "incorrect", "mismatch", "wrong"];
 /// Whole numbers that are this close may be one sum of floats, rounded in two ways.
 const ROUNDING: f64 = 1e-4;
+const HAS_A_FAULT: &str = "the program has a fault";
 
+#[derive(Clone, Default)]
 pub(super) struct Ending {
     status: ExitStatus,
     has_faults: bool,
+    host_fault: Option<Diagnostic>,
+    /// Whether what it prints may rightly depend on when a callback ran.
+    pub may_print_its_timing: bool,
     lines: Vec<String>,
     /// [`checksum_in_any_order`](crate::memory::Memory::checksum_in_any_order), after the launch.
     cells: u64,
@@ -28,45 +36,79 @@ pub(super) struct Ending {
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Difference {
+    HostFault(Diagnostic),
     Matters(String),
     MayBeMeant(String),
 }
 
+impl Difference {
+    pub fn words(&self) -> &str {
+        match self {
+            Self::HostFault(_) => HAS_A_FAULT,
+            Self::Matters(what) | Self::MayBeMeant(what) => what,
+        }
+    }
+}
+
 impl Ending {
     /// It fails for a trial that was ended for being too long, or for printing too much.
-    pub fn new(wait_status: i32, has_faults: bool, output: &[u8], cells: u64) -> Result<Self> {
+    pub fn new(wait_status: i32, output: &[u8], cells: u64) -> Result<Self> {
         let status = ExitStatus::from_raw(wait_status);
         if status.signal().is_some_and(|signal| [SIGALRM, SIGXFSZ].contains(&signal)) {
             return Err(Failure::Stop);
         }
         let lines = String::from_utf8_lossy(output).lines().map(Into::into).collect();
-        Ok(Self { status, has_faults, lines, cells })
+        Ok(Self { status, lines, cells, ..Self::default() })
+    }
+
+    pub fn take_faults(&mut self, log: &Log) {
+        let is_sure =
+            |it: &&Diagnostic| ![Verdict::Ok, Verdict::Unsupported].contains(&it.verdict());
+        self.host_fault = log.diagnostics.iter().find(is_sure).cloned();
+        self.has_faults = log.has_faults();
+    }
+
+    /// Callbacks come later in a trial than in the real run. A race is no doing of the seal's.
+    pub fn race_with_late_callbacks(&self) -> Option<Difference> {
+        self.host_fault
+            .clone()
+            .filter(|it| it.verdict() == Verdict::Race)
+            .map(Difference::HostFault)
     }
 
     pub fn has_succeeded(&self) -> bool {
         self.status.success() && !self.has_faults
     }
 
-    /// What two runs in the same order have in common.
-    pub fn steady_part(&self, again: &Self) -> Self {
-        let pairs = self.lines.iter().zip(&again.lines).filter(|(one, other)| one == other);
-        Self {
-            status: if self.status == again.status { self.status } else { ExitStatus::default() },
-            lines: pairs.map(|(line, _)| line.clone()).collect(),
-            ..*self
+    /// Compares two ways, each of which was run twice. A line that differs between two runs that go
+    /// the same way shows a time, or is random. So no line with the same words counts.
+    pub fn compare_steady_parts(usual: [&Self; 2], other: [&Self; 2]) -> Option<Difference> {
+        let mut unsteady = HashSet::new();
+        for pair in [usual, other] {
+            let [one, again] = pair.map(|it| it.lines.iter().collect::<HashSet<_>>());
+            unsteady.extend(one.symmetric_difference(&again).map(|line| words(&[line])));
         }
+        let [usual, other] = [usual, other].map(|[one, again]| {
+            let mut steady = one.clone();
+            steady.lines.retain(|line| !unsteady.contains(&words(&[line])));
+            steady.status =
+                if one.status == again.status { one.status } else { Default::default() };
+            steady
+        });
+        usual.compare(&other)
     }
 
     /// How another ending differs from this one, which is a success.
     pub fn compare(&self, other: &Self) -> Option<Difference> {
         if other.has_faults {
-            return Some(Difference::Matters("the program has a fault".into()));
+            let of_the_host = other.host_fault.clone().map(Difference::HostFault);
+            return of_the_host.or(Some(Difference::Matters(HAS_A_FAULT.into())));
         }
         if !other.status.success() {
             return Some(Difference::Matters(format!("the program fails with {}", other.status)));
         }
         let [ours, theirs] = [self, other].map(Self::results);
-        if are_alike(&ours, &theirs) {
+        if are_alike(&ours, &theirs) || self.may_print_its_timing != other.may_print_its_timing {
             return None;
         }
         let line = |lines: &[&str], index: usize| match lines.get(index) {
@@ -131,7 +173,7 @@ mod tests {
 
     /// Whether the difference matters, if there is one.
     fn matters(forward: &str, other: &str, cells_only_moved: bool) -> Option<bool> {
-        let ending = |text: &str, cells| Ending::new(0, false, text.as_bytes(), cells).unwrap();
+        let ending = |text: &str, cells| Ending::new(0, text.as_bytes(), cells).unwrap();
         let difference = ending(forward, 1).compare(&ending(other, cells_only_moved.into()));
         difference.map(|it| matches!(it, Difference::Matters(_)))
     }

@@ -1,22 +1,25 @@
 //! Plays the GPU for one process, call by call.
 
 mod endings;
+mod questions;
 mod trials;
 
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use card::Capability;
 use simulator::Order;
 
-use trials::{Question, Spare};
+use questions::{Doubt, Question};
+use trials::Spare;
 
 use crate::calls::{Gpu, Table};
 use crate::errors::{Failure, Result};
 use crate::host::{Connection, Host, Message, Tools};
 use crate::log::Log;
-use crate::memory::Unguarded;
+use crate::memory::Unwatched;
 use crate::work::Orders;
 
 /// What all the processes of one run share.
@@ -37,6 +40,7 @@ struct Server<'a> {
     table: &'a Table,
     setting: &'a Setting,
     spares: Vec<Spare>,
+    has_begun: bool,
 }
 
 /// Answers the calls of one process until it ends, and writes down what happened.
@@ -45,7 +49,8 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     gpu.queue.engine.orders = setting.order.map_or(Orders::default(), Orders::Only);
     let host = Host::new(Connection::new(socket), setting.tools.clone(), setting.log.clone());
     host.log().was_called = true;
-    let mut server = Server { gpu, host, table: &table, setting, spares: Vec::new() };
+    let mut server =
+        Server { gpu, host, table: &table, setting, spares: Vec::new(), has_begun: false };
 
     let end = loop {
         if let Err(end) = server.host.next_call().and_then(|call| server.answer(&call)) {
@@ -61,11 +66,8 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     }
     gpu.report_loose_ends(&mut host);
     drop(gpu);
-    for spare in spares {
-        if !host.log().has_faults() {
-            spare.answer(&mut host, &table, setting);
-        }
-    }
+    let ended = Instant::now();
+    spares.into_iter().for_each(|spare| spare.answer(&mut host, ended, &table, setting));
 }
 
 impl Server<'_> {
@@ -75,6 +77,10 @@ impl Server<'_> {
             Err(Failure::MustWait) => None,
             Err(failure) => return Err(failure),
         };
+        // Once it has several threads, a program cannot be copied.
+        if !std::mem::replace(&mut self.has_begun, true) && self.host.process.may_start_threads() {
+            self.leave_spare(result)?;
+        }
         self.finish_call(result)
     }
 
@@ -90,21 +96,39 @@ impl Server<'_> {
             }
         }
         self.gpu.memory().update_veil(&mut self.host)?;
-        if self.gpu.memory().unguarded == Unguarded::Met {
-            // A program that cannot be copied gets the junk itself.
-            let was_copied = self.leave_spare(Question::EarlyReads, result)?;
-            self.gpu.memory().unguarded =
-                if was_copied { Unguarded::Result } else { Unguarded::Junk };
-            self.gpu.memory().update_veil(&mut self.host)?;
+        if let Some(&doubt) =
+            Doubt::ALL.iter().find(|it| *it.state(&mut self.gpu) == Unwatched::Met)
+        {
+            self.prepare_to_doubt(doubt, result)?;
+            return self.finish_call(result);
         }
         self.gpu.memory().protect(&mut self.host)?;
         self.host.program.finish_call(result)
     }
 
+    /// If the program cannot be copied now, an earlier copy will do.
+    fn prepare_to_doubt(&mut self, doubt: Doubt, result: Option<u64>) -> Result {
+        self.leave_spare(result)?;
+        *doubt.state(&mut self.gpu) = match self.spares.last_mut() {
+            Some(spare) => {
+                spare.questions.push((Question::Doubt(doubt), self.host.origin.clone()));
+                Unwatched::AsItIs
+            }
+            // The pages with holes can stay protected, however slow that is.
+            None if doubt == Doubt::Holes => Unwatched::HasNoCopy,
+            None => {
+                self.host.cannot_check(doubt.refusal(&self.host.origin.name));
+                Unwatched::HasNoCopy
+            }
+        };
+        Ok(())
+    }
+
     /// A program that cannot be copied has only this one run, so it takes another order itself.
     fn prepare_trials(&mut self, orders: Vec<Order>, result: Option<u64>) -> Result {
-        let other = orders[0];
-        self.gpu.queue.engine.orders = if self.leave_spare(Question::Orders(orders), result)? {
+        let (other, launch) = (orders[0], self.gpu.queue.next_launch().unwrap_or_default());
+        self.gpu.queue.engine.orders = if let Some(spare) = self.leave_spare(result)? {
+            spare.questions.push((Question::Orders(orders), launch));
             Orders::ForwardOnce
         } else {
             self.host.log().order_taken = Some(other);

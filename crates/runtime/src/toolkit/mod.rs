@@ -3,6 +3,7 @@
 //! It is built once and kept in the cache, because CMake and the programs that were built with it
 //! remember its path. The driver needs only a C compiler. The rest comes with nvcc's first use.
 
+mod accesses;
 mod names;
 mod nvcc;
 mod offers;
@@ -30,7 +31,8 @@ macro_rules! shim {
     ($($name:literal)*) => { [$(($name, include_str!(concat!("../../shim/", $name)))),*] };
 }
 const SOURCES: &[(&str, &str)] = &shim!(
-    "connection.h" "forward.c" "spare.c" "runtime.c" "heap.c" "watch.c" "nvcc" "query-device"
+    "connection.h" "forward.c" "spare.c" "runtime.c" "heap.c" "watch.c" "announce.c"
+    "accesses.c" "accesses.specs" "nvcc" "query-device"
     "driver-calls.txt" "cublas-calls.txt" "toolchain.cmake" "include/curand.h"
     "include/built_by_exec.h" "include/cuda12.h" "include/cublas_api.h" "include/cublasLt.h"
 );
@@ -112,7 +114,8 @@ impl Toolkit {
         }
         self.write("source/driver.c", &names::forwarding(names::of_the_driver()))?;
         let socket = format!("-DSOCKET_NAME=\"{}\"", socket_name());
-        let driver = self.compile("driver", &["forward.c", "spare.c", "driver.c", &socket])?;
+        let sources = ["forward.c", "spare.c", "watch.c", "announce.c", "driver.c", &socket];
+        let driver = self.compile("driver", &sources)?;
         // Only this folder goes on the loader's path, so that a real runtime is never replaced.
         ["driver/libcuda.so", "driver/libcuda.so.1", "lib64/libcuda.so", "lib64/stubs/libcuda.so"]
             .into_iter()
@@ -148,7 +151,7 @@ impl Toolkit {
         }
 
         self.write("source/libraries.c", &names::forwarding(names::of_the_libraries(&headers)))?;
-        let sources = ["runtime.c", "heap.c", "watch.c", "libraries.c", "-I../include"];
+        let sources = ["runtime.c", "heap.c", "accesses.c", "libraries.c", "-I../include"];
         let runtime =
             self.compile("runtime", &[&sources[..], &["../libsimulated_driver.so"]].concat())?;
         for library in names::library_files() {

@@ -97,6 +97,7 @@ impl Toolkit {
         if !arguments.has(MAKES_NO_OBJECT) {
             // These let a call be traced to its line, and an address to its variable.
             options.extend(["-g", "-Xcompiler=-fno-optimize-sibling-calls"].map(Into::into));
+            options.extend(self.options_to_check_accesses(arguments));
             options.extend((!arguments.has("Xptxas")).then(|| "-Xptxas=-O0".into()));
             options.extend(["-include".into(), self.root.join("include/built_by_exec.h").into()]);
             options.extend(["-L".into(), self.root.join("lib64").into()]);
@@ -108,13 +109,19 @@ impl Toolkit {
 /// Runs the build that was asked for, and beside it one of the device code with no optimiser.
 fn build_both_ways(arguments: &Arguments, nvcc: impl Fn() -> Command + Sync) -> Result<Built> {
     let needs_both = !arguments.has(MAKES_NO_OBJECT) && !arguments.has("G -dryrun --dryrun");
+    // The program is run only when it has both.
+    let first = arguments.0.iter().filter(|it| !(needs_both && it.is_one_of("run run-args")));
     let (built, second) = thread::scope(|scope| {
         let second = needs_both.then(|| scope.spawn(|| unoptimised::compile(arguments, &nvcc)));
-        let built = run(nvcc().args(arguments.0.iter().flat_map(|word| &word.written)));
+        let built = run(nvcc().args(first.flat_map(|word| &word.written)));
         (built, second.map(|it| it.join().expect("it does not panic")))
     });
-    let built = built?;
-    second.as_deref().filter(|_| built.has_succeeded).map(unoptimised::attach).transpose()?;
+    let mut built = built?;
+    if let Some(second) = second.filter(|_| built.has_succeeded) {
+        unoptimised::attach(&second)?;
+        built.messages.extend(unoptimised::warnings(&second));
+        built.has_succeeded = !arguments.has("run") || unoptimised::run_program(arguments)?;
+    }
     Ok(built)
 }
 

@@ -36,6 +36,12 @@ impl Toolkit {
         let folders = searched("LD_LIBRARY_PATH", self.root.join("driver")).chain(other_folders);
         // NVRTC's cache is in the part of the driver that is not public.
         command.env("LD_LIBRARY_PATH", env::join_paths(folders)?).env("CUDA_CACHE_DISABLE", "1");
+        // It must come before the C library, some of whose functions it watches. The loader cuts
+        // this list at spaces too, and looks for a bare name in the folders above.
+        let driver = self.root.join("driver/libcuda.so.1");
+        let has_space = driver.to_string_lossy().contains(' ');
+        let driver = if has_space { "libcuda.so.1".into() } else { driver };
+        command.env("LD_PRELOAD", env::join_paths(searched("LD_PRELOAD", driver))?);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use compiler::nvcc::Arguments;
+use diagnostic::Diagnostic;
 
 /// It holds the PTX of each source file, with a zero after each.
 pub(crate) const UNOPTIMISED_SECTION: &str = ".unoptimised_ptx";
@@ -20,14 +21,18 @@ const NOT_PASSED_ON: &str = "o odir c dc dw dlink lib shared run run-args keep s
 
 /// The PTX of one source file, and the file that the first build makes of that source.
 pub(super) struct Unoptimised {
-    ptx: String,
+    ptx: Option<String>,
+    source: PathBuf,
     output: PathBuf,
 }
 
-/// `nvcc` makes a command with our own options. A file that does not compile is left out.
-pub(super) fn compile(arguments: &Arguments, nvcc: impl Fn() -> Command) -> Vec<Unoptimised> {
+pub(super) fn cuda_sources(arguments: &Arguments) -> impl Iterator<Item = &Path> {
     let is_all_cuda = arguments.named("x").any(|word| word.value == "cu");
-    let is_cuda = |file: &&Path| is_all_cuda || file.extension().is_some_and(|it| it == "cu");
+    arguments.files().filter(move |it| is_all_cuda || it.extension().is_some_and(|it| it == "cu"))
+}
+
+/// `nvcc` makes a command with our own options. A file that does not compile gets no PTX.
+pub(super) fn compile(arguments: &Arguments, nvcc: impl Fn() -> Command) -> Vec<Unoptimised> {
     let is_relocatable = arguments.has("dc") || arguments.named("rdc").any(|it| it.value == "true");
     let options =
         || arguments.0.iter().filter(|it| !it.name.is_empty() && !it.is_one_of(NOT_PASSED_ON));
@@ -39,10 +44,25 @@ pub(super) fn compile(arguments: &Arguments, nvcc: impl Fn() -> Command) -> Vec<
         command.args(["-G", "-ptx", "-o"]).arg(file.path()).arg(source);
         succeeds(&mut command).then_some(())?;
         let ptx = fs::read_to_string(file.path()).ok()?;
-        let ptx = if is_relocatable { format!("{RELOCATABLE}{ptx}") } else { ptx };
-        Some(Unoptimised { ptx, output: output_of(arguments, source) })
+        Some(if is_relocatable { format!("{RELOCATABLE}{ptx}") } else { ptx })
     };
-    arguments.files().filter(is_cuda).filter_map(compile_one).collect()
+    let describe = |source: &Path| Unoptimised {
+        ptx: compile_one(source),
+        source: source.into(),
+        output: output_of(arguments, source),
+    };
+    cuda_sources(arguments).map(describe).collect()
+}
+
+/// Inline assembly may need a constant that only the optimiser works out.
+pub(super) fn warnings(all: &[Unoptimised]) -> impl Iterator<Item = Diagnostic> {
+    all.iter().filter(|it| it.ptx.is_none()).map(|it| {
+        let message = format!(
+            "{} does not compile with -G, so its kernels are checked only as the optimiser leaves them",
+            it.source.display()
+        );
+        Diagnostic::warning("compiler", message).with_help("compile it with -G to see why")
+    })
 }
 
 /// Adds each PTX to the file that the first build has made.
@@ -56,7 +76,7 @@ pub(super) fn attach(all: &[Unoptimised]) -> std::io::Result<()> {
         // A program has the section already if objects were linked into it.
         succeeds(Command::new("objcopy").arg("--dump-section").arg(&section).arg(output));
         let mut bytes = fs::read(file.path())?;
-        bytes.extend(together.iter().flat_map(|it| it.ptx.bytes().chain([0])));
+        bytes.extend(together.iter().flat_map(|it| &it.ptx).flat_map(|it| it.bytes().chain([0])));
         fs::write(file.path(), bytes)?;
         let mut objcopy = Command::new("objcopy");
         objcopy.args(["--remove-section", UNOPTIMISED_SECTION, "--add-section"]);
@@ -68,6 +88,14 @@ pub(super) fn attach(all: &[Unoptimised]) -> std::io::Result<()> {
     Ok(())
 }
 
+/// What `nvcc -run` does after the link. Like nvcc, it has a shell read the arguments.
+pub(super) fn run_program(arguments: &Arguments) -> std::io::Result<bool> {
+    let given = arguments.named("run-args").map(|it| it.value.to_string_lossy().replace(',', " "));
+    let script = format!("exec \"$0\" {}", given.collect::<Vec<_>>().join(" "));
+    let program = std::path::absolute(output_of(arguments, Path::new("")))?;
+    Ok(Command::new("sh").args(["-c", &script]).arg(program).status()?.success())
+}
+
 fn output_of(arguments: &Arguments, source: &Path) -> PathBuf {
     let value = |name| arguments.named(name).last().map(|word| PathBuf::from(&word.value));
     let usual = match arguments.has("c dc dw") {
@@ -77,7 +105,7 @@ fn output_of(arguments: &Arguments, source: &Path) -> PathBuf {
     value("o").unwrap_or_else(|| value("odir").unwrap_or_default().join(usual))
 }
 
-fn succeeds(command: &mut Command) -> bool {
+pub(super) fn succeeds(command: &mut Command) -> bool {
     let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
     status.is_ok_and(|status| status.success())
 }

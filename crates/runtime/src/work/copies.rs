@@ -126,6 +126,11 @@ impl Side {
             return Ok(span);
         }
         let (name, room) = match host.program.heap_bytes_from(self.address)? {
+            Some(0) => {
+                let help = "keep the host's array alive for as long as a copy or a graph uses it";
+                host.refuse(&format!("has a {role} on the host that was freed"), help);
+                return Ok(0);
+            }
             Some(room) => (String::new(), room),
             None => match host.variable_at(self.address) {
                 Some(Variable { name: Some(name), bytes_left }) => {

@@ -1,16 +1,16 @@
-//! Faults that the optimiser erased. It assumes that a kernel has none, so it can remove the very
-//! access that is at fault. A build with no optimiser shows them.
-//!
-//! That build is slow, so each kernel has an allowance of steps. It covers every block of every
-//! launch in a small program, and a part of them in a large one.
+//! Looks for the faults that the optimiser erased, in the second build that our nvcc makes of each
+//! file. [`simulator::Unoptimised`] chooses the blocks that need to run.
 
-use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::rc::Rc;
 
-use simulator::{Actor, Buffer, Fault, Kernel, Launch, Memory, Module, Order, Problem};
+use diagnostic::{Diagnostic, Verdict};
+use simulator::{
+    Actor, Cleared, Error, Fault, Location, Module, Problem, Progress, Unoptimised, Use,
+};
 
 use super::{Engine, KernelLaunch};
 use crate::code::{Decoded, MOST_PTX_BYTES, link};
@@ -18,54 +18,35 @@ use crate::errors::Result;
 use crate::host::Host;
 use crate::toolkit::RELOCATABLE;
 
-/// A block is followed for this many instructions of its warps.
-const MOST_STEPS: i64 = 500_000;
-/// Starting a block costs about as much as this many steps.
-const STEPS_TO_START: i64 = 200;
-/// The allowance starts at this, and grows by one for so many steps of the real launches.
-const FIRST_ALLOWANCE: i64 = 1_000_000;
-const REAL_STEPS_FOR_ONE: u64 = 32;
-/// So many launches with new sizes or numbers get three blocks, whatever the allowance.
-const MOST_NEW_LAUNCHES: usize = 64;
-/// A prime above any count of blocks. Steps of this size reach each block once.
-const STRIDE: u64 = 6_949_403_093;
 /// No optimiser erases such an access. Without one, a loop that polls by them looks like a race.
 const NEVER_ERASED: [&str; 4] = [".volatile", ".relaxed", ".acquire", ".release"];
-/// The compiler's own variables: strings, and tables of virtual functions. Each build has its own.
-const COMPILERS_OWN: [&str; 4] = ["$", "__unnamed", "__const_", "_ZTV"];
 
-/// By the kernel's handle.
 #[derive(Clone, Default)]
-pub(super) struct Searches(HashMap<u64, Search>);
+pub(super) struct Searches {
+    /// By the kernel's handle.
+    of_kernels: HashMap<u64, Search>,
+    /// By the handle of the module that it stands in for, and its place among the program's files.
+    files: HashMap<(u64, usize), std::result::Result<Rc<File>, Error>>,
+}
 
 #[derive(Clone)]
 struct Search {
     /// Several files may each have a kernel of this name. Then all must show a fault.
-    builds: Rc<[Build]>,
-    allowance: i64,
-    launches_seen: HashSet<KernelLaunch>,
-    /// Where the search of the other blocks has come to.
-    next_block: u64,
+    builds: Vec<(Rc<File>, Rc<Unoptimised>, Cleared)>,
     faults: Vec<Fault>,
 }
 
-/// A kernel that was built with no optimiser.
-struct Build {
+/// The second build of one source file.
+struct File {
     ptx: String,
     module: Module,
-    kernel: Kernel,
-    /// Each of the program's variables, with this build's copy of it.
-    variables: Vec<(Buffer, Buffer)>,
+    /// The numbers of the sources in it that the user wrote.
+    users_files: Vec<u32>,
 }
 
 impl Searches {
     pub fn faults_of(&self, function: u64) -> &[Fault] {
-        self.0.get(&function).map_or(&[], |search| &search.faults)
-    }
-
-    pub fn allow_more(&mut self, function: u64, real_steps: u64) {
-        let more = (real_steps / REAL_STEPS_FOR_ONE) as i64;
-        self.0.entry(function).and_modify(|search| search.allowance += more);
+        self.of_kernels.get(&function).map_or(&[], |search| &search.faults)
     }
 }
 
@@ -76,126 +57,98 @@ impl Engine {
         host: &mut Host,
         it: &KernelLaunch,
         code: &Decoded,
+        listener: &(dyn Fn(Progress) -> ControlFlow<()> + Sync),
     ) -> Result {
-        let handle = self.modules.function(host, &mut self.memory, it.function)?.symbol.module;
-        let module = self.modules.load(host, &mut self.memory, handle)?;
-        let (numbers, memory) = (it.without_pointers(&self.memory), &mut self.memory.contents);
-        let search = self.erased.0.entry(it.function).or_insert_with(|| Search {
-            builds: builds_of(host, code, &module, memory).into(),
-            allowance: FIRST_ALLOWANCE,
-            launches_seen: HashSet::new(),
-            next_block: 0,
-            faults: Vec::new(),
-        });
-        if search.faults.is_empty() && !search.builds.is_empty() {
-            let seen = &mut search.launches_seen;
-            let is_new = seen.len() < MOST_NEW_LAUNCHES && seen.insert(numbers);
-            search.run(host, &it.launch.clone().order(Order::Forward), memory, is_new);
+        if !self.erased.of_kernels.contains_key(&it.function) {
+            let search = self.new_search(host, it.function, code)?;
+            self.erased.of_kernels.insert(it.function, search);
         }
-        Ok(())
-    }
-}
-
-impl Search {
-    fn run(&mut self, host: &Host, launch: &Launch, memory: &mut Memory, is_new: bool) {
-        if !is_new && self.allowance <= 0 {
-            return;
-        }
-        // Half is left for later launches.
-        let (blocks, kept) = (launch.blocks(), self.allowance.max(0) / 2);
-        for &(from, to) in self.builds.iter().flat_map(|build| &build.variables) {
-            memory.copy(from, 0..memory.len(from), to, 0);
-            self.allowance -= memory.len(from) as i64 / STEPS_TO_START;
-        }
-        let mut outer = if is_new { vec![blocks - 1, (blocks - 1) / 2, 0] } else { Vec::new() };
-        outer.dedup();
-        for _ in 0..outer.len() as u64 + blocks {
-            let block = match outer.pop() {
-                Some(block) => block,
-                None if self.allowance <= kept || is_new && blocks <= 3 => return,
-                None => {
-                    self.next_block = (self.next_block + STRIDE) % blocks;
-                    self.next_block
+        let search = self.erased.of_kernels.get_mut(&it.function).expect("it has just been added");
+        let mut found = Vec::new();
+        for (file, kernel, cleared) in &mut search.builds {
+            let faults = kernel.faults(&it.launch, &self.memory.contents, cleared, listener);
+            found = faults.inspect_err(|why| cannot_search(host, code, why)).unwrap_or_default();
+            for fault in &found {
+                if let Problem::Unsupported(why) | Problem::Limit(why) = &fault.problem {
+                    cannot_search(host, code, why);
                 }
-            };
-            let trace = |it: &Build| it.trace(host, launch, memory, block, &mut self.allowance);
-            let found: Vec<_> = self.builds.iter().filter_map(trace).collect();
-            if let Some(faults) = found.first().filter(|_| !found.iter().any(Vec::is_empty)) {
-                return self.faults.clone_from(faults);
+            }
+            found.retain(|fault| file.counts(fault));
+            if found.is_empty() {
+                return Ok(());
             }
         }
+        search.builds.clear();
+        search.faults.extend(found);
+        Ok(())
     }
-}
 
-fn builds_of(host: &mut Host, code: &Decoded, real: &Module, memory: &mut Memory) -> Vec<Build> {
-    let file = code.kernel.source_file().map(Path::new);
-    // A pointer to a function of one build means nothing in the other.
-    if !file.is_some_and(|it| host.tools.is_the_users(it)) || code.ptx.contains(".callprototype") {
-        return Vec::new();
-    }
-    let (files, entry) = (host.process.unoptimised_ptx(), format!(".entry {}(", code.symbol));
-    let build = |file| Build::new(with_what_it_calls(file, &files).into(), code, real, memory);
-    files.iter().filter(|ptx| ptx.contains(&entry)).filter_map(build).collect()
-}
-
-impl Build {
-    /// `None` if this PTX cannot stand for the kernel.
-    fn new(ptx: String, code: &Decoded, real: &Module, memory: &mut Memory) -> Option<Self> {
-        let mut module = Module::parse_up_to(&ptx, MOST_PTX_BYTES).ok()?;
-        let mut variables = real.variables();
-        variables.retain(|it| !COMPILERS_OWN.iter().any(|start| it.symbol.starts_with(start)));
-        if !variables.is_empty() {
-            module.load(memory, |_| None).ok()?;
+    fn new_search(&mut self, host: &mut Host, function: u64, code: &Decoded) -> Result<Search> {
+        let handle = self.modules.function(host, &mut self.memory, function)?.symbol.module;
+        let real = self.modules.load(host, &mut self.memory, handle)?;
+        let (texts, entry) = (host.process.unoptimised_ptx(), format!(".entry {}(", code.symbol));
+        let mut builds = Vec::new();
+        for (index, ptx) in texts.iter().enumerate().filter(|(_, ptx)| ptx.contains(&entry)) {
+            let read = || File::read(with_what_it_calls(ptx, &texts), &real, host).map(Rc::new);
+            let file = self.erased.files.entry((handle, index)).or_insert_with(read).clone();
+            match file.and_then(|file| Ok((file.module.kernel(&code.symbol)?, file))) {
+                Ok((kernel, file)) if kernel.source_file() == code.kernel.source_file() => {
+                    let kernel =
+                        Unoptimised::new(kernel, &code.kernel, &|it| file.is_the_users(it));
+                    builds.extend(kernel.map(|it| (file, Rc::new(it), Cleared::default())));
+                }
+                Ok(_) => {}
+                Err(why) => cannot_search(host, code, &why),
+            }
         }
-        let pair = |it: simulator::Variable| {
-            let own = module.variable(&it.symbol).filter(|&own| memory.len(own) == it.bytes);
-            real.variable(&it.symbol).zip(own)
-        };
-        let variables = variables.into_iter().map(pair).collect::<Option<_>>()?;
-        let kernel = module.kernel(&code.symbol).ok()?;
-        let is_the_same = kernel.source_file() == code.kernel.source_file();
-        is_the_same.then_some(Self { ptx, module, kernel, variables })
+        Ok(Search { builds, faults: Vec::new() })
+    }
+}
+
+impl File {
+    fn read(ptx: String, real: &Module, host: &Host) -> std::result::Result<Self, Error> {
+        let mut module = Module::parse_up_to(&ptx, MOST_PTX_BYTES)?;
+        module.stand_in_for(real);
+        let files = module.source_files().filter(|(_, it)| host.tools.is_the_users(Path::new(it)));
+        let users_files = files.map(|(number, _)| number).collect();
+        Ok(Self { ptx, module, users_files })
     }
 
-    /// The faults of one block that an optimiser could erase. Its steps come off the allowance.
-    fn trace(
-        &self,
-        host: &Host,
-        launch: &Launch,
-        memory: &Memory,
-        block: u64,
-        allowance: &mut i64,
-    ) -> Option<Vec<Fault>> {
-        let mut steps = 0;
-        let faults = self.kernel.trace(launch, memory, block as u32, &mut |_| {
-            steps += 1;
-            if steps < MOST_STEPS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        *allowance -= STEPS_TO_START + steps;
+    fn is_the_users(&self, location: Location) -> bool {
+        location.written_at.is_some_and(|(file, _)| self.users_files.contains(&file))
+    }
 
+    /// Whether an optimiser could erase this fault.
+    fn counts(&self, fault: &Fault) -> bool {
         let is_never_erased = |actor: Actor| {
             let line = self.ptx.lines().nth(actor.location.ptx_line as usize - 1);
             NEVER_ERASED.iter().any(|word| line.unwrap_or_default().contains(word))
         };
-        let is_the_users = |actor: Actor| {
-            let file = actor.location.written_at.and_then(|it| self.module.source_file(it.0));
-            file.is_some_and(|file| host.tools.is_the_users(Path::new(file)))
-        };
-        let counts = |fault: &Fault| {
-            let sides = || [fault.by].into_iter().chain(fault.other);
-            let is_poll =
-                || matches!(fault.problem, Problem::Race(..)) && sides().all(is_never_erased);
-            checker::is_erasable(fault) && !is_poll() && sides().any(is_the_users)
-        };
-        Some(faults.ok()?.into_iter().filter(counts).collect())
+        let sides = || [fault.by].into_iter().chain(fault.other);
+        let is_poll = || matches!(fault.problem, Problem::Race(..)) && sides().all(is_never_erased);
+        // A library may be the one to store an unset value that the user's function has returned.
+        let is_passed_on = fault.problem == Problem::Uninitialized(Use::Stored);
+        checker::is_erasable(fault)
+            && (is_passed_on || sides().any(|it| self.is_the_users(it.location)))
+            && !is_poll()
     }
 }
 
+fn cannot_search(host: &mut Host, code: &Decoded, why: &dyn Display) {
+    let message = format!(
+        "`{}` cannot be run with no optimiser, so faults that the optimiser hides were not looked \
+         for: {why}",
+        code.name
+    );
+    let help = "make the kernel simpler, or run it on a GPU";
+    host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
+}
+
 /// A file that was compiled apart is joined with the others. Its own definitions come first.
-fn with_what_it_calls<'a>(file: &'a String, all: &[String]) -> Cow<'a, str> {
+fn with_what_it_calls(file: &String, all: &[String]) -> String {
     if !file.starts_with(RELOCATABLE) {
-        return file.into();
+        return file.clone();
     }
     let others = all.iter().filter(|other| other.starts_with(RELOCATABLE) && *other != file);
-    link(&[file].into_iter().chain(others).cloned().collect::<Vec<_>>()).into()
+    link(&[file].into_iter().chain(others).cloned().collect::<Vec<_>>())
 }

@@ -101,7 +101,6 @@ impl Engine {
     }
 
     fn simulate(&mut self, host: &mut Host, it: &KernelLaunch, code: &Decoded) -> Result<Outcome> {
-        self.search_for_erased_faults(host, it, code)?;
         let launch = match self.orders {
             Orders::AllIfTheyAgree => it.launch.clone().only_if_orders_agree(),
             Orders::ForwardOnce => it.launch.clone().order(Order::Forward),
@@ -109,10 +108,12 @@ impl Engine {
             Orders::Only(order) => it.launch.clone().order(order),
         };
         let number = 1 + host.log().kernels.iter().map(|kernel| kernel.launches).sum::<u64>();
-        let (tools, name, began) = (&host.tools, &code.name, Instant::now());
-        let ran = code.kernel.run_with_progress(&launch, &mut self.memory.contents, &|progress| {
-            tools.progress(name, number, progress, began.elapsed())
-        });
+        let (tools, name) = (&host.tools.clone(), &code.name);
+        let listener =
+            |began: Instant| move |now| tools.progress(name, number, now, began.elapsed());
+        self.search_for_erased_faults(host, it, code, &listener(Instant::now()))?;
+        let memory = &mut self.memory.contents;
+        let ran = code.kernel.run_with_progress(&launch, memory, &listener(Instant::now()));
         let mut outcome = ran.map_err(|error| refused_by_simulator(host, &error))?;
         let orders_differ = outcome.faults.is_empty() && !outcome.orders_that_differ.is_empty();
         match self.orders {
@@ -136,7 +137,6 @@ impl Engine {
     pub(super) fn conclude(&mut self, host: &mut Host, it: &KernelLaunch, ran: &Outcome) -> Result {
         let code = self.modules.function(host, &mut self.memory, it.function)?.code();
         self.log_launch(host, it, &code, ran);
-        self.erased.allow_more(it.function, ran.steps);
         blame::the_host(host, &self.memory, &code, &it.launch, ran);
         if ran.timeout.is_some() || ran.faults.iter().any(|it| cannot_go_on_after(&it.problem)) {
             host.program.print(&(std::mem::take(&mut self.printed) + &ran.printed))?;

@@ -1,6 +1,8 @@
 //! `episodes exec -- COMMAND`: programs that are built already.
 
 use std::env;
+use std::fs::File;
+use std::io::Read;
 
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
@@ -69,6 +71,19 @@ fn a_cudarc_program_is_checked() {
         "out-of-bounds",
         &["st.global.u32", "which has 120 bytes", "the program succeeded"],
     );
+}
+
+#[test]
+fn a_cudarc_program_may_read_only_what_it_has_written() {
+    let fill_from_a_file = || {
+        // SAFETY: any bits are a `u8`.
+        let mut pinned = unsafe { CudaContext::new(0).unwrap().alloc_pinned::<u8>(64) }.unwrap();
+        let bytes = pinned.as_mut_slice().unwrap();
+        File::open("/dev/zero").unwrap().read_exact(&mut bytes[..32]).unwrap();
+        println!("{} {}", bytes[31], bytes[32]);
+    };
+    let Some(run) = as_a_command("only_what_it_has_written", fill_from_a_file) else { return };
+    run.assert_verdict("uninitialized", &["reads byte 32 of", "the program succeeded"]);
 }
 
 #[test]

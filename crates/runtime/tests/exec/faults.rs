@@ -34,7 +34,7 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 30] = [
+const HOST_FAULTS: [(&str, &str); 36] = [
     ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
@@ -65,6 +65,12 @@ const HOST_FAULTS: [(&str, &str); 30] = [
     ("host_leaves_out_the_first", "uninitialized"),
     ("host_leaves_out_the_last", "uninitialized"),
     ("host_counts_from_nothing", "uninitialized"),
+    ("host_reads_a_hole_as_it_fills", "uninitialized"),
+    ("callback_is_ahead_of_a_copy", "race"),
+    ("callback_has_its_data_changed", "race"),
+    ("answer_is_ignored_twice", "race"),
+    ("vector_has_moved", "out-of-bounds"),
+    ("capture_is_never_joined", "invalid-launch"),
 ];
 
 /// The cases of `flags.cu`.
@@ -75,7 +81,7 @@ const FLAG_FAULTS: [(&str, &str); 13] = [
     ("flag_is_another_blocks", "race"),
     ("flag_is_not_waited_for", "race"),
     ("flag_is_ahead_of_a_kernel", "race"),
-    ("flag_cannot_be_watched", "unsupported"),
+    ("flag_is_on_the_stack", "race"),
     ("total_is_read_once", "race"),
     ("total_is_stored_to", "race"),
     ("flag_is_never_set", "timeout"),
@@ -103,13 +109,17 @@ const KERNEL_FAULTS: [(&str, &str); 14] = [
 ];
 
 /// The cases of `erased_faults.cu`.
-const ERASED_FAULTS: [(&str, &str); 7] = [
+const ERASED_FAULTS: [(&str, &str); 11] = [
     ("relaxed_arrival_of_a_constant", "race"),
     ("all_share_one_scalar", "race"),
     ("local_is_unset", "uninitialized"),
     ("shared_is_unset", "uninitialized"),
     ("variable_decides", "race"),
     ("one_block_of_a_later_launch", "race"),
+    ("one_block_of_many", "uninitialized"),
+    ("data_decides", "uninitialized"),
+    ("array_runs_into_the_next", "out-of-bounds"),
+    ("function_behind_a_pointer", "uninitialized"),
     ("flag_and_lock_in_shared_memory", "ok"),
 ];
 
@@ -170,7 +180,23 @@ fn a_flag_orders_the_host_and_a_kernel_only_if_both_use_it_well() {
 #[test]
 #[ignore = "needs nvcc"]
 fn the_optimiser_hides_no_fault() {
-    try_cases(&Built::new("erased_faults.cu", &[]), "erased", &ERASED_FAULTS);
+    let program = Built(tempfile::tempdir().unwrap());
+    let build_and_run = ["-o", &program.program(), "-run", "-run-args", "local_is_unset"];
+    let nvcc = [&["--", "nvcc", "erased_faults.cu"], &build_and_run[..]].concat();
+    exec(&beside_the_tests("programs"), &nvcc).assert_verdict("uninitialized", &[]);
+    try_cases(&program, "erased", &ERASED_FAULTS);
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_hole_is_found_in_code_that_another_compiler_built() {
+    let program = Built(tempfile::tempdir().unwrap());
+    // The first use of nvcc gives the toolkit its headers.
+    let script = format!("nvcc -V && g++ -O3 other_compiler.cpp -lcuda -o {}", program.program());
+    exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
+    program.run(&["600", "301"]).assert_verdict("uninitialized", &["reads byte 1204 of"]);
+    program.run(&["200000", "150001"]).assert_verdict("uninitialized", &["if that holds zeros"]);
+    program.run(&["200000", "-1"]).assert_verdict("ok", &[]);
 }
 
 #[test]

@@ -93,6 +93,61 @@ CASE(one_block_of_a_later_launch) {
   return 0;
 }
 
+// The blocks differ in one decision, and only one of them decides wrongly.
+template <bool MENDED> __global__ void add_up_pair(int *out) {
+  int pair[2];
+  for (int i = 0; i < 2; i++)
+    if (MENDED || blockIdx.x + i != 5432) pair[i] = 7;
+  if (blockIdx.x != 5432) out[blockIdx.x] = pair[0] + pair[1];
+}
+
+CASE(one_block_of_many) {
+  (mended ? add_up_pair<true> : add_up_pair<false>)<<<8000, 1>>>(zeros(8000));
+  return 0;
+}
+
+template <bool MENDED> __global__ void choose_by_data(int *cells) {
+  int value;
+  if (MENDED || cells[blockIdx.x] == 0) value = 7;
+  cells[blockIdx.x] = value;
+}
+
+CASE(data_decides) {
+  int *cells = zeros(8000);
+  cudaMemset(cells + 5432, 1, sizeof(int));
+  (mended ? choose_by_data<true> : choose_by_data<false>)<<<8000, 1>>>(cells);
+  return 0;
+}
+
+template <bool MENDED> __global__ void overrun(int *out) {
+  int first[4], second[4], third[4];
+  for (int i = 0; i < 4; i++) first[i] = third[i] = 0;
+  for (int i = 0; i < (MENDED ? 4 : 5); i++) second[i] = i;
+  *out = first[0] + second[3] + third[0];
+}
+
+CASE(array_runs_into_the_next) {
+  (mended ? overrun<true> : overrun<false>)<<<1, 1>>>(zeros(1));
+  return 0;
+}
+
+__device__ int seven(int) { return 7; }
+__device__ int seven_unless_three(int number) {
+  int value;
+  if (number != 3) value = 7;
+  return value;
+}
+__device__ int (*chosen)(int);
+
+__global__ void choose_function(bool mended) { chosen = mended ? seven : seven_unless_three; }
+__global__ void call_chosen(int *out) { out[threadIdx.x] = chosen(0) + chosen(threadIdx.x); }
+
+CASE(function_behind_a_pointer) {
+  choose_function<<<1, 1>>>(mended);
+  call_chosen<<<1, 32>>>(zeros(32));
+  return 0;
+}
+
 // ---- This has no fault.
 
 __global__ void take_turns(int *out) {

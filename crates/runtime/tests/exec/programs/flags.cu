@@ -60,13 +60,14 @@ CASE(flag_is_ahead_of_a_kernel) {
   return cells[31] != 7;
 }
 
-// This is correct either way, but no page of the stack can be protected.
-CASE(flag_cannot_be_watched) {
-  int on_stack = 0, *cells = pinned_zeros(64);
-  cudaHostRegister(&on_stack, sizeof on_stack, 0);
-  volatile int *is_done = mended ? pinned_zeros(1) : &on_stack;
-  produce<NONE><<<1, 64>>>(cells, is_done);
-  while (!*is_done) {}
+// No page of the stack can be protected.
+CASE(flag_is_on_the_stack) {
+  volatile int is_done = 0;
+  int *cells = pinned_zeros(64);
+  cudaHostRegister((int *)&is_done, sizeof is_done, 0);
+  fill<<<1, 64>>>(cells);
+  raise_flag<<<1, 1>>>(&is_done);
+  while (mended && !is_done) {}
   return cells[63] != 7;
 }
 

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <csignal>
 #include <mutex>
+#include <thread>
+#include <vector>
 
 #include "cases.h"
 
@@ -284,5 +286,74 @@ CASE(host_counts_from_nothing) {
   cudaMallocManaged(&totals, 2 * sizeof(int));
   __atomic_store_n(totals + mended, 0, __ATOMIC_SEQ_CST);
   __sync_fetch_and_add(totals + 1, 1);
+  return 0;
+}
+
+CASE(host_reads_a_hole_as_it_fills) {
+  int *cells, count = 100000, sum = 0;
+  cudaMallocManaged(&cells, count * sizeof(int));
+  for (int i = 0; i < count; i++) {
+    if (mended || i != 50001) cells[i] = 1;
+    sum += cells[i];
+    cells[i] = 2;
+  }
+  return sum == 0;
+}
+
+CASE(callback_is_ahead_of_a_copy) {
+  int *staged, *cells = zeros(2);
+  cudaMallocHost(&staged, 2 * sizeof(int));
+  for (int i = 0; i < 2; i++) {
+    int *slot = mended ? staged + i : staged;
+    *slot = i;
+    cudaLaunchHostFunc(0, [](void *) {}, nullptr);
+    cudaMemcpyAsync(cells + i, slot, sizeof(int), cudaMemcpyHostToDevice);
+  }
+  return cudaDeviceSynchronize();
+}
+
+// A process with several threads cannot be copied, so this needs a copy from before.
+CASE(callback_has_its_data_changed) {
+  std::thread([=] {
+    static int chunk;
+    for (chunk = 0; chunk < 3; chunk++) {
+      cudaLaunchHostFunc(0, [](void *) { printf("chunk %d\n", chunk); }, nullptr);
+      if (mended) cudaStreamSynchronize(0);
+    }
+    cudaStreamSynchronize(0);
+  }).join();
+  return 0;
+}
+
+CASE(answer_is_ignored_twice) {
+  int *cells;
+  cudaMallocManaged(&cells, sizeof(int));
+  fill<<<1, 1>>>(cells);
+  cudaStreamQuery(0);
+  while (cudaStreamQuery(0) == cudaErrorNotReady && mended) {}
+  return *cells != 7;
+}
+
+CASE(vector_has_moved) {
+  std::vector<float> cells(100);
+  float *start = cells.data();
+  cells.push_back(1);
+  return upload(mended ? cells.data() : start, 100);
+}
+
+CASE(capture_is_never_joined) {
+  int *cells = zeros(32);
+  cudaStream_t first = new_stream(), second = new_stream();
+  cudaEvent_t event;
+  cudaGraph_t graph;
+  cudaGraphExec_t runnable = nullptr;
+  cudaEventCreate(&event);
+  cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
+  cudaEventRecord(event, first), cudaStreamWaitEvent(second, event);
+  fill<<<1, 32, 0, second>>>(cells);
+  if (mended) cudaEventRecord(event, second), cudaStreamWaitEvent(first, event);
+  cudaStreamEndCapture(first, &graph);
+  cudaGraphInstantiate(&runnable, graph, 0);
+  cudaGraphLaunch(runnable, first);
   return 0;
 }

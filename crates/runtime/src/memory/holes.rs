@@ -1,0 +1,184 @@
+//! Finds the host's reads of holes: words of managed or pinned memory that nobody has written.
+//!
+//! Code that our nvcc compiled checks its own reads. For any other, pages with holes are protected,
+//! so that each touch is seen. That is too slow for a loop that fills a long buffer, so they are
+//! opened after a while. A copy of the program then finds zeros in the holes: see `trials`.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use diagnostic::Verdict;
+use rangemap::RangeSet;
+use simulator::Buffer;
+
+use super::mirror::WORD;
+use super::{LONGEST_PADDING, Memory, Touch, Unwatched, addresses, common};
+use crate::errors::Result;
+use crate::host::{Host, pages_of};
+
+pub(crate) const FILL_FIRST: &str =
+    "CUDA does not clear new memory: fill it first, and check that the grid covers every element";
+
+/// Each touch takes two calls, so this many take about a second.
+const MOST_STEPS: u32 = 16 * 1024;
+/// Those stores need no call, so they are cheaper.
+const STEPS_TO_FILL_A_PAGE: u32 = 512;
+/// The padding of an array of structures comes again within this many bytes.
+const LONGEST_STRUCTURE: usize = 256;
+
+#[derive(Clone, Default)]
+pub(super) struct Holes {
+    protected: BTreeMap<Buffer, RangeSet<u64>>,
+    /// The pages of each buffer that the host has stored to, and that have not been fetched since.
+    stored_to: BTreeMap<Buffer, RangeSet<u64>>,
+    steps: u32,
+    /// The buffer whose pages are to be opened, once the program has been copied.
+    too_slow: Option<Buffer>,
+}
+
+impl Holes {
+    pub fn pages(&self) -> impl Iterator<Item = Range<u64>> {
+        self.protected.values().flat_map(RangeSet::iter).cloned()
+    }
+
+    /// Says whether a page has holes. If so, the stores that fill it count as followed.
+    pub fn let_fill(&mut self, address: u64) -> bool {
+        let has_holes = self.protected.values().any(|pages| pages.contains(&address));
+        self.steps = self.steps.saturating_add(if has_holes { STEPS_TO_FILL_A_PAGE } else { 0 });
+        has_holes
+    }
+
+    pub fn forget(&mut self, buffer: Buffer) {
+        self.protected.remove(&buffer);
+        self.stored_to.remove(&buffer);
+    }
+}
+
+impl Memory {
+    /// Work has changed a part of a buffer, so its pages may have other holes now.
+    pub(super) fn protect_holes(&mut self, buffer: Buffer, part: Range<usize>) {
+        let pages = pages_of(addresses(buffer, &part));
+        let with_holes = self.pages_with_holes(buffer, pages.clone());
+        let protected = self.holes.protected.entry(buffer).or_default();
+        protected.remove(pages);
+        protected.extend(with_holes);
+    }
+
+    /// The host has changed a part of a buffer, so some pages may need no protection any more.
+    pub(super) fn open_filled_pages(&mut self, buffer: Buffer, part: Range<usize>) {
+        let protected = self.holes.protected.get(&buffer).into_iter();
+        let touched = protected.flat_map(|it| common(it, pages_of(addresses(buffer, &part))));
+        for pages in touched.collect::<Vec<_>>() {
+            self.protect_holes(buffer, self.part_at(buffer, pages));
+        }
+    }
+
+    fn pages_with_holes(&self, buffer: Buffer, pages: Range<u64>) -> RangeSet<u64> {
+        let holes = self.holes_in(buffer, self.part_at(buffer, pages)).into_iter();
+        holes.map(|hole| pages_of(addresses(buffer, &hole))).collect()
+    }
+
+    /// The unwritten runs in a part of a buffer, but for what a kernel may have left as padding.
+    fn holes_in(&self, buffer: Buffer, part: Range<usize>) -> Vec<Range<usize>> {
+        let may_be_padding = self.allocations[&buffer.address()].may_hold_structures;
+        let shortest = if may_be_padding { LONGEST_PADDING + 1 } else { WORD };
+        let mut holes = self.unwritten_runs(buffer, part);
+        holes.retain(|hole| hole.len() >= shortest);
+        holes
+    }
+
+    /// Judges a touch that races with no work. A function such as `strlen` may read ahead.
+    pub(super) fn look_for_holes(
+        &mut self,
+        host: &mut Host,
+        (buffer, bytes): (Buffer, Range<usize>),
+        touch: Touch,
+        may_read_ahead: bool,
+    ) -> Result {
+        let pages = pages_of(addresses(buffer, &bytes));
+        let is_protected = self.holes.protected.get(&buffer).is_some_and(|it| it.overlaps(&pages));
+        let mut stored_to = self.holes.stored_to.remove(&buffer).unwrap_or_default();
+        // A page that is being filled is fetched once the host has gone on to another.
+        if touch != Touch::Reads && is_protected {
+            stored_to.remove(pages.clone());
+            self.holes.stored_to.entry(buffer).or_default().insert(pages);
+        }
+        for pages in stored_to {
+            self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
+        }
+        if matches!(touch, Touch::Reads | Touch::Updates)
+            && let Some(byte) = self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
+        {
+            let name = self.name(buffer);
+            let message =
+                format!("the host reads byte {byte} of `{name}`, which nothing has written");
+            host.fault(Verdict::Uninitialized, message, FILL_FIRST);
+            // The program goes on with the zeros that a card mostly gives.
+            return self.clear_holes(host, buffer);
+        }
+        if is_protected {
+            self.count_step(buffer, touch);
+        }
+        Ok(())
+    }
+
+    fn hole_that_is_read(
+        &mut self,
+        host: &mut Host,
+        buffer: Buffer,
+        bytes: Range<usize>,
+        may_read_ahead: bool,
+    ) -> Result<Option<usize>> {
+        let len = self.contents.len(buffer);
+        let around = bytes.start.saturating_sub(LONGEST_STRUCTURE) / WORD * WORD
+            ..len.min((bytes.end + LONGEST_STRUCTURE).next_multiple_of(WORD));
+        if self.holes_in(buffer, around.clone()).is_empty() {
+            return Ok(None);
+        }
+        self.fetch_from_host(host, buffer, around.clone())?;
+        let holes = self.holes_in(buffer, around.clone());
+        // Padding of one word comes before a field of two. It is only ever read with its structure.
+        let is_like_padding =
+            |hole: &&Range<usize>| hole.len() == WORD && hole.end.is_multiple_of(8);
+        let may_have_padding = bytes.len() > WORD
+            && (len <= LONGEST_STRUCTURE || holes.iter().filter(is_like_padding).count() > 1);
+        let first_byte_read = |hole: &Range<usize>| {
+            let words = hole.start.next_multiple_of(WORD)..hole.end / WORD * WORD;
+            Some(words.start.max(bytes.start)).filter(|&byte| byte < words.end.min(bytes.end))
+        };
+        let is_excused = |hole: &&Range<usize>| {
+            may_have_padding && is_like_padding(hole) || may_read_ahead && **hole != around
+        };
+        Ok(holes.iter().filter(|hole| !is_excused(hole)).find_map(first_byte_read))
+    }
+
+    fn count_step(&mut self, buffer: Buffer, touch: Touch) {
+        // A processor that does not tell what a touch is cannot take single steps either.
+        let steps = if touch == Touch::Unknown { MOST_STEPS } else { 1 };
+        self.holes.steps = self.holes.steps.saturating_add(steps);
+        if self.holes.steps >= MOST_STEPS {
+            self.holes.too_slow = Some(buffer);
+            self.open_holes.meet();
+        }
+    }
+
+    /// A program that could not be copied is followed to its end, however slow that is.
+    pub(super) fn open_slow_pages(&mut self, host: &mut Host) -> Result {
+        let has_a_copy = matches!(self.open_holes, Unwatched::AsItIs | Unwatched::Changed);
+        let Some(buffer) = self.holes.too_slow.take_if(|_| has_a_copy) else { return Ok(()) };
+        if self.open_holes == Unwatched::Changed {
+            self.clear_holes(host, buffer)?;
+        }
+        self.holes.forget(buffer);
+        Ok(())
+    }
+
+    fn clear_holes(&mut self, host: &mut Host, buffer: Buffer) -> Result {
+        let whole = 0..self.contents.len(buffer);
+        self.fetch_from_host(host, buffer, whole.clone())?;
+        for hole in self.unwritten_runs(buffer, whole.clone()) {
+            self.contents.fill(buffer, hole, 0);
+        }
+        self.send_to_host(host, buffer, whole)
+    }
+}
