@@ -47,6 +47,7 @@ int stand_in_announce(word start, word length, word touch);
 
 // From `watch.c`.
 void stand_in_start_watching(void);
+word stand_in_protect(word start, word length, word rights);
 
 // Only a program that was built from source has this, from `heap.c`.
 extern word (*stand_in_heap_bytes_from)(word address);

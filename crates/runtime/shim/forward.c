@@ -127,7 +127,7 @@ static word carry_out(const word order[6]) {
     case MAP: return map(0, a, PROT_READ | PROT_WRITE, 0);
     // The addresses stay taken, so that a later use of them is noticed.
     case RELEASE: return map(a, b, PROT_NONE, MAP_FIXED);
-    case PROTECT: return !mprotect((void *)a, b, order[3]);
+    case PROTECT: return stand_in_protect(a, b, order[3]);
     case CALL: return call(order + 1);
     case START_CALLBACK_THREAD: return start_callback_thread();
     case PRINT: return print(a);

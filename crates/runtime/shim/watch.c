@@ -65,20 +65,23 @@ static word width_of_read(mcontext_t *cpu) { return 1; }
 static void set_stepping(mcontext_t *cpu, int is_on) {}
 #endif
 
-// The pages that this thread is filling. Until the next CUDA call, a store to one of them need not
-// be told, which makes it ten times quicker.
-enum { MOST_FILLED = 8 };
-static __thread struct { word page, call; } filled[MOST_FILLED];
-static __thread unsigned filled_count;
+// The pages that the host is filling. Until the next CUDA call, a store to one of them need not be
+// told, which makes it several times quicker.
+enum { MOST_FILLED = 16 };
+static struct filled { word page, call, is_closed; } filled[MOST_FILLED];
+static unsigned filled_count;
 // What must be done after the step that is under way.
 static __thread word page_to_close, must_tell;
 
-static int open_if_filled(word page) {
-  stand_in_hold_calls(1);
-  for (int index = 0; index < MOST_FILLED && !page_to_close; index++)
-    if (filled[index].page == page && filled[index].call == stand_in_cuda_calls)
-      return page_to_close = page, !mprotect((void *)page, PAGE_BYTES, PROT_READ | PROT_WRITE);
-  stand_in_hold_calls(0);
+word stand_in_protect(word start, word length, word rights) {
+  for (struct filled *it = filled; it < filled + MOST_FILLED; it++)
+    if (it->page - start < length) it->is_closed = rights == PROT_NONE;
+  return !mprotect((void *)start, length, rights);
+}
+
+static int is_being_filled(word page) {
+  for (struct filled *it = filled; it < filled + MOST_FILLED; it++)
+    if (it->page == page && it->is_closed && it->call == stand_in_cuda_calls) return 1;
   return 0;
 }
 
@@ -88,14 +91,20 @@ static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
   word address = (word)fault->si_addr, page = address - address % PAGE_BYTES;
   word touch = kind_of_touch(cpu);
   set_stepping(cpu, 1);
-  if (touch == WRITES && page && open_if_filled(page)) return;
+  stand_in_hold_calls(1);
+  if (touch == WRITES && !page_to_close && is_being_filled(page)) {
+    // Other threads make no call until the page is closed again.
+    mprotect((void *)(page_to_close = page), PAGE_BYTES, PROT_READ | PROT_WRITE);
+    return;
+  }
 
   // A read that faults at the start of a page may have begun on the page before.
   word bytes = touch == READS && address != page ? width_of_read(cpu) : 1;
-  word call = stand_in_cuda_calls;
   word answer = ASK("hostFault", address, bytes, touch, instruction_of(cpu), (word)cpu);
+  if (answer == GO_ON_FILLING)
+    filled[filled_count++ % MOST_FILLED] = (struct filled){page, stand_in_cuda_calls};
+  stand_in_hold_calls(0);
   must_tell = 1;
-  if (answer == GO_ON_FILLING) filled[filled_count++ % MOST_FILLED] = (typeof(*filled)){page, call};
   if (answer == CRASH) set_stepping(cpu, 0), __sigaction(SIGSEGV, &programs_action, NULL);
 }
 

@@ -51,6 +51,14 @@ impl Process {
         !threads.is_ok_and(|threads| threads == 1)
     }
 
+    /// Whether any thread but this one is running, or is waiting only for a processor.
+    pub fn has_busy_thread(&self, own: u64) -> bool {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.id)).into_iter().flatten();
+        let others = threads.flatten().filter(|it| it.file_name() != *own.to_string());
+        let mut states = others.flat_map(|it| fs::read_to_string(it.path().join("stat")));
+        states.any(|state| state.contains(") R "))
+    }
+
     /// A copy would have only one thread, and would share what is mapped as shared.
     pub fn can_be_copied(&self) -> bool {
         !self.has_several_threads() && !self.mappings().iter().any(|it| it.is_shared_and_writable)

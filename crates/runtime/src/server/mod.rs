@@ -1,6 +1,7 @@
 //! Plays the GPU for one process, call by call.
 
 mod endings;
+mod patience;
 mod questions;
 mod trials;
 
@@ -41,6 +42,7 @@ struct Server<'a> {
     setting: &'a Setting,
     spares: Vec<Spare>,
     has_begun: bool,
+    patience: patience::Patience,
 }
 
 /// Answers the calls of one process until it ends, and writes down what happened.
@@ -49,8 +51,7 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     gpu.queue.engine.orders = setting.order.map_or(Orders::default(), Orders::Only);
     let host = Host::new(Connection::new(socket), setting.tools.clone(), setting.log.clone());
     host.log().was_called = true;
-    let mut server =
-        Server { gpu, host, table: &table, setting, spares: Vec::new(), has_begun: false };
+    let mut server = Server::new(gpu, host, &table, setting);
 
     let end = loop {
         if let Err(end) = server.host.next_call().and_then(|call| server.answer(&call)) {
@@ -70,8 +71,16 @@ pub(crate) fn serve(socket: UnixStream, setting: &Setting) {
     spares.into_iter().for_each(|spare| spare.answer(&mut host, ended, &table, setting));
 }
 
-impl Server<'_> {
+impl<'a> Server<'a> {
+    fn new(gpu: Gpu, host: Host, table: &'a Table, setting: &'a Setting) -> Self {
+        let (spares, has_begun, patience) = Default::default();
+        Self { gpu, host, table, setting, spares, has_begun, patience }
+    }
+
     fn answer(&mut self, call: &Message) -> Result {
+        if self.patience.holds(&self.host) {
+            return self.host.program.finish_call(None);
+        }
         let result = match self.table.answer(&mut self.gpu, &mut self.host, &call.arguments) {
             Ok(result) => Some(result),
             Err(Failure::MustWait) => None,

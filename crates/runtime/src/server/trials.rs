@@ -105,14 +105,8 @@ impl Spare {
         program.protected = self.protected.clone();
         let mut host = Host::new(program, setting.tools.clone(), Arc::new(Mutex::default()));
         host.runtime_version = runtime_version;
-        let mut server = Server {
-            gpu: self.gpu.clone(),
-            host,
-            table,
-            setting,
-            spares: Vec::new(),
-            has_begun: true,
-        };
+        let mut server = Server::new(self.gpu.clone(), host, table, setting);
+        server.has_begun = true;
         server.gpu.queue.engine.orders = Orders::Only(way.order);
         for doubt in Doubt::ALL {
             let is_changed = way.changed == Some(doubt);

@@ -357,3 +357,14 @@ CASE(capture_is_never_joined) {
   cudaGraphLaunch(runnable, first);
   return 0;
 }
+
+CASE(threads_share_a_buffer) {
+  auto work = [](int *cells) {
+    fill<<<1, 32, 0, cudaStreamPerThread>>>(cells);
+    cudaStreamSynchronize(cudaStreamPerThread);
+  };
+  int *cells = zeros(64);
+  std::thread first(work, cells), second(work, mended ? cells + 32 : cells);
+  first.join(), second.join();
+  return 0;
+}
