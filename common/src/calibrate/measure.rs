@@ -288,9 +288,7 @@ mod tests {
         let found = serde_json::json!(measure(&card.hardware, (90, l2_bytes), &mut time).unwrap());
         for (name, expected) in serde_json::json!(card.measured).as_object().unwrap() {
             let ratio = found[name].as_f64().unwrap() / expected.as_f64().unwrap();
-            // The model adds a delay for a busy L2, and this benchmark keeps L2 busy too.
-            let most = if name == "dram_slowdown" { 1.2 } else { 1.15 };
-            assert!((0.85..most).contains(&ratio), "{name} is {}, not {expected}", found[name]);
+            assert!((0.85..1.15).contains(&ratio), "{name} is {}, not {expected}", found[name]);
         }
     }
 }

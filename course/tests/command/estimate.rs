@@ -80,7 +80,7 @@ fn a_files_own_launch_is_the_one_that_is_estimated() {
         ("grid_stride.cu", [4096, 1, 1], 270.0..285.0),
         ("one_each.cu", [262_144, 1, 1], 280.0..305.0),
         // This file launches nothing, so it gets a thread for each cell.
-        ("product.cu", [256, 1024, 1], 150e3..180e3),
+        ("product.cu", [256, 1024, 1], 150e3..175e3),
     ] {
         let path = in_workspace("course/tests/launches").join(file);
         let json = finish(episodes("estimate --json --card h100").arg(path)).json();

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// The error on other people's kernels, each when the model first met it: `timings/public.csv`.
-pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 7, nine_in_ten_percent: 15 };
+pub const KNOWN_ERROR: KnownError = KnownError { median_percent: 7, nine_in_ten_percent: 20 };
 
 /// How far estimates have been from measured times, in percent of those, rounded up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

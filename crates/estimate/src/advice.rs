@@ -332,7 +332,7 @@ impl Adviser<'_> {
     fn on_turns(&self) -> Sentence {
         let text = "Each block waits here for the one before, so they go on one at a time: let it \
                     tell later blocks what it knows before it waits, and look back at several.";
-        (text.into(), self.code.ops.iter().position(|op| op.polls))
+        (text.into(), self.code.ops.iter().position(|op| op.polls.is_some()))
     }
 
     fn on_one_long_block(&self) -> Sentence {

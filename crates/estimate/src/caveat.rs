@@ -122,7 +122,7 @@ pub(crate) fn all(
 
     let has_run = &sample.has_run;
     for (pc, op) in code.ops.iter().enumerate().filter(|&(pc, _)| has_run[pc]) {
-        caveats.extend(op.polls.then(|| at(Cause::BlocksWait, pc)));
+        caveats.extend(op.polls.map(|_| at(Cause::BlocksWait, pc)));
         caveats.extend(op.follows_data.then(|| at(Cause::DependsOnData, pc)));
         caveats.extend((!op.has_a_price()).then(|| at(Cause::NoPrice, pc)));
     }

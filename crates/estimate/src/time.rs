@@ -14,20 +14,19 @@ use crate::{Limit, Limits};
 /// Limits that are close to each other get in each other's way, so the time is a little above the
 /// largest: it is this root of the sum of their powers. Two equal limits give 1.19 times one.
 const POWER: f64 = 4.0;
-/// Instructions and the banks are in the same SM, and get in each other's way more: 1.28 times.
-const POWER_IN_AN_SM: f64 = 2.8;
 /// Warps that meet at barriers lose this share of their work's time again, as they come unevenly.
 const LOST_AT_BARRIERS: f64 = 0.12;
 /// Two blocks on an SM wait at once for this share of their waits, and more blocks for less.
-const IN_STEP: f64 = 0.45;
-/// The share by which the wait for a load grows as L2 goes from idle to busy.
-const L2_SLOWDOWN: f64 = 0.3;
+const IN_STEP: f64 = 0.35;
+/// The share by which the wait for a load grows as L2 goes from idle to busy. The card's own
+/// figure for DRAM has this in it.
+const L2_SLOWDOWN: f64 = 0.45;
 /// A grid counts as filling the card, or as spread evenly over the SMs, from this share on.
 const NEARLY: f64 = 0.75;
 /// A block that lives this many times as long as an average one is left to finish alone.
 const STRAGGLER: f64 = 4.0;
 /// Each warp of a block adds this to its turnaround.
-const WARP_START_CYCLES: f64 = 6.5;
+const WARP_START_CYCLES: f64 = 11.0;
 /// Merging sectors is blamed on L2 once it adds this share to DRAM's time.
 const NOTICEABLE: f64 = 0.1;
 /// Latency depends on how busy DRAM is, which depends on the time. This many rounds settle both.
@@ -77,10 +76,11 @@ impl Time {
         let launch = measured.launch_us * 1e3;
         // The time of an empty launch has one turnaround in it already.
         let running = waves.max(starts + needs.lifetime) - measured.block_turnaround_ns;
+        let with_the_longest = (running + demand.last_ns).max(demand.longest_ns);
         let in_turns = blocks * demand.turn_ns;
         // The launch is not over until its last stores have reached L2.
         let last_stores = if demand.block.stores() { measured.l2_latency_ns } else { 0.0 };
-        let total = launch + running.max(demand.longest_ns).max(in_turns) + last_stores;
+        let total = launch + with_the_longest.max(in_turns) + last_stores;
 
         // The bar for waiting leaves out the block's own work, which has bars of its own.
         let own_work = needs.issue.max(needs.sm_memory).max(needs.tensor);
@@ -103,7 +103,7 @@ impl Time {
         let held_up = if merging > NOTICEABLE * dram { dram + merging } else { 0.0 };
         // If most of the data stays in L2, then L2 is to blame for the rest that it lets go.
         let is_in_l2 = demand.dram.share_missed < 0.5;
-        let l2 = if is_in_l2 { together(POWER, [needs.l2, dram]) } else { needs.l2 };
+        let l2 = if is_in_l2 { together([needs.l2, dram]) } else { needs.l2 };
         let limits = [
             (Limit::Dram, dram),
             (Limit::L2, l2.max(held_up).max(demand.atomics.nanoseconds)),
@@ -145,8 +145,11 @@ impl Needs {
         let last_wave = (fit / blocks_per_sm).min(1.0);
         let last_atomics = atomics.nanoseconds * atomics.share_at_the_end * last_wave;
         let [reads, writes] = dram.busy_ns(measured);
+        // A scheduler often has only instructions for an integer unit that is still busy.
+        let in_the_way = [Unit::Schedulers, Unit::Logic, Unit::Multiply];
+        let issuing = together(in_the_way.map(|unit| unit.cycles(block.price, measured)));
         Self {
-            issue: block.busiest_unit(measured).1 * cycle,
+            issue: issuing.max(block.busiest_unit(measured).1) * cycle,
             sm_memory: block.sm_memory_cycles(measured) * cycle,
             tensor: Unit::TensorCores.cycles(block.price, measured) * cycle,
             lifetime: lifetime + turnaround,
@@ -165,7 +168,7 @@ impl Needs {
     fn in_an_sm(&self) -> f64 {
         // A `wgmma` runs by itself, but an `mma` takes its turn among the warp's instructions.
         let mma = if self.has_wgmma { 0.0 } else { self.tensor };
-        together(POWER_IN_AN_SM, [self.issue, self.sm_memory, mma]).max(self.tensor)
+        together([self.issue, self.sm_memory, mma]).max(self.tensor)
     }
 
     /// The time of a wave with this many blocks on an SM, and how long each of them lives.
@@ -183,13 +186,13 @@ impl Needs {
         let uneven =
             if self.has_barriers { LOST_AT_BARRIERS * self.issue.max(self.sm_memory) } else { 0.0 };
         let with_the_work = |lifetime: f64| {
-            together(POWER, [in_an_sm.max(lifetime + uneven), others, l2, reads + writes + merging])
+            together([in_an_sm.max(lifetime + uneven), others, l2, reads + writes + merging])
         };
 
         let (mut wave, mut lifetime) = (with_the_work(self.lifetime), self.lifetime);
         for _ in 0..ROUNDS {
             // DRAM is slow to turn from reading to writing, so it is the mix that delays loads.
-            let delay = self.slowdown * 2.0 * reads.min(writes) + L2_SLOWDOWN * l2;
+            let delay = (self.slowdown * 2.0 * reads.min(writes)).max(L2_SLOWDOWN * l2);
             lifetime = self.lifetime + self.waiting * delay / wave;
             wave = with_the_work(lifetime);
         }
@@ -198,8 +201,8 @@ impl Needs {
 }
 
 /// `libm` gives the same digits on every machine, which the standard library does not.
-fn together<const N: usize>(power: f64, times: [f64; N]) -> f64 {
-    libm::pow(times.map(|time| libm::pow(time, power)).iter().sum(), power.recip())
+fn together<const N: usize>(times: [f64; N]) -> f64 {
+    libm::pow(times.map(|time| libm::pow(time, POWER)).iter().sum(), POWER.recip())
 }
 
 /// What is left of a time that was put together from `part` and something else.

@@ -12,7 +12,6 @@ const RARELY_ABOVE: f64 = 1e5;
 const RARELY_BELOW: f64 = 1e-30;
 
 pub(super) fn mark(code: &mut Code) {
-    mark_polls(code);
     let is_data = values_from_memory(code);
     let reaches_out = |op: &Op| op.action.uses_memory() && !is_on_the_sm(op);
     for pc in 0..code.ops.len() {
@@ -39,22 +38,6 @@ pub(super) fn mark(code: &mut Code) {
             steering.into_iter().flatten().chain(coordinates).any(|value| is_data[value]);
         (code.ops[pc].follows_data, code.ops[pc].divides_own_number) =
             (follows_data, divides && is_own);
-    }
-}
-
-/// A loop polls if it stores nothing, and ends by what a load sees of other blocks' stores.
-fn mark_polls(code: &mut Code) {
-    let is_poll = |op: &Op| op.action.is_load() && op.is_seen_by_other_blocks();
-    let was_polled = follow(code, is_poll, |op| op.computation().is_some());
-    for the_loop in &code.loops {
-        let ops = || the_loop.body.iter().map(|&pc| &code.ops[pc]);
-        let is_decided =
-            |op: &Op| op.action == Action::Jump && op.guard().is_some_and(|it| was_polled[it]);
-        if ops().any(is_decided) && ops().all(|op| !op.action.uses_memory() || is_poll(op)) {
-            for &pc in &the_loop.body {
-                code.ops[pc].polls = is_poll(&code.ops[pc]);
-            }
-        }
     }
 }
 

@@ -6,8 +6,10 @@ use simulator::action::{Action, NumberKind, Operator};
 
 use super::{Code, Op};
 
-/// The assembler unrolls a loop only if its body has at most this many instructions.
-pub(super) const LONGEST_UNROLLED_BODY: usize = 100;
+/// The assembler unrolls a loop only if its body has at most this many instructions, or about half
+/// as many if it knows the number of trips.
+const LONGEST_UNROLLED_BODY: f64 = 90.0;
+pub(super) const LONGEST_COUNTED_BODY: f64 = 55.0;
 /// The trips that it then puts together.
 const UNROLLED_TRIPS: u32 = 4;
 
@@ -125,8 +127,11 @@ fn describe(code: &Code, head: usize, body: BTreeSet<usize>) -> Loop {
     };
     let is_only_layout =
         |op: &Op| op.becomes_guards || op.action == Action::Jump && op.guard().is_none();
+    let ends_at_a_number = |&pc: &usize| code.ops[pc].constant().is_some_and(|end| end != 0);
+    let is_counted = deciders.iter().all(ends_at_a_number);
+    let longest = if is_counted { LONGEST_COUNTED_BODY } else { LONGEST_UNROLLED_BODY };
     let is_unrolled = !code.ops[head].instruction.no_unroll
-        && body.len() <= LONGEST_UNROLLED_BODY
+        && ops().map(Op::length).sum::<f64>() <= longest
         && ops().filter(|op| op.orders_the_code() && !is_only_layout(op)).count() == 1
         && deciders.iter().all(counts);
     Loop {

@@ -8,30 +8,33 @@ mod data;
 mod loops;
 mod narrow;
 mod op;
+mod polls;
 mod price;
 mod rare;
 mod registers;
+mod savings;
 mod short_loops;
 mod tensor;
 mod unit;
+mod upkeep;
 
 use std::ops::Range;
 
 use simulator::Space;
 use simulator::action::{Action, Operator};
+use simulator::trace::Input;
 
 pub(crate) use loops::{Comparison, Loop};
 pub(crate) use op::{Op, register_of};
+pub(crate) use polls::Poll;
 pub(crate) use price::Price;
 pub(crate) use rare::Doubts;
 pub(crate) use registers::Registers;
 pub(crate) use tensor::operations_in_a_step;
 pub(crate) use unit::{BARRIER_CYCLES, Unit};
 
-/// The assembler replaces a jump over this many instructions, or fewer, by a guard on each.
-const LONGEST_GUARDED_RUN: usize = 14;
-/// It never guards an instruction that becomes a routine of more than this many.
-const LONGEST_GUARDED_ROUTINE: f64 = 8.0;
+/// The assembler replaces a jump over this many machine instructions, or fewer, by a guard on each.
+const LONGEST_GUARDED_RUN: f64 = 9.0;
 /// An access that its guard keeps every lane from still takes most of a turn at the banks.
 const PASSES_FOR_NO_LANE: f64 = 0.8;
 /// It keeps arrays this small in registers, even if their index is not known.
@@ -78,7 +81,9 @@ impl Code {
             op.has_one_address = op.address().is_none_or(|address| !differs[address]);
             op.is_result_used = op.writes.iter().any(|&value| !code.readers[value].is_empty());
         }
-        price::assign(&mut code);
+        polls::mark(&mut code);
+        savings::apply(&mut code);
+        upkeep::add(&mut code, &differs, kernel.local_bytes());
         code.registers = Registers::of(&code, &differs);
         code
     }
@@ -86,6 +91,19 @@ impl Code {
     /// Whether the values in memory can change what it does.
     pub fn looks_at_data(&self) -> bool {
         self.ops.iter().any(|op| op.follows_data || data::looks_for_rare_floats(op))
+    }
+
+    /// Whether a block's place in the grid can change where one of its loops ends.
+    pub fn counts_trips_by_block(&self) -> bool {
+        let is_place = |op: &Op| op.instruction.inputs.contains(&Input::OfBlock);
+        let of_block = data::follow(self, is_place, |op| op.computation().is_some());
+        let exits = self.loops.iter().flat_map(|it| &it.comparisons).filter(|it| it.is_exit);
+        exits.flat_map(|it| &self.ops[it.pc].reads).any(|&value| of_block[value])
+    }
+
+    /// Whether its blocks may wait for each other.
+    pub fn has_polls(&self) -> bool {
+        self.ops.iter().any(|op| op.polls.is_some())
     }
 
     /// The number of PTX registers in all functions together.
@@ -146,8 +164,7 @@ impl Code {
             let is_forward = matches!(self.ops[pc].instruction.jumps[..], [to] if to > pc);
             let is_plain = |op: &Op| op.becomes_guards || !op.orders_the_code();
             self.ops[pc].becomes_guards = is_forward
-                && run.len() <= LONGEST_GUARDED_RUN
-                && self.ops[run.clone()].iter().all(|op| op.length() <= LONGEST_GUARDED_ROUTINE)
+                && self.ops[run.clone()].iter().map(Op::length).sum::<f64>() <= LONGEST_GUARDED_RUN
                 && self.ops[run].iter().all(is_plain);
         }
     }

@@ -1,10 +1,10 @@
 //! One of the simulator's instructions, with what the estimate has found out about it.
 
 use simulator::Space;
-use simulator::action::{Action, Computation, NumberKind, Operator, Transfer};
+use simulator::action::{Action, Computation, NumberKind, Operator};
 use simulator::trace::{Input, Instruction};
 
-use super::Price;
+use super::{Poll, Price};
 
 pub(crate) struct Op {
     pub instruction: Instruction,
@@ -29,8 +29,10 @@ pub(crate) struct Op {
     pub divides_own_number: bool,
     /// Whether the assembler writes out all trips of the loop around it.
     pub is_written_out: bool,
-    /// Whether it is a load that is repeated until another block has stored something.
-    pub polls: bool,
+    /// If it is a load or an atomic that is repeated until another block has stored something.
+    pub polls: Option<Poll>,
+    /// Whether it is an atomic that tells its block how many others came before.
+    pub takes_a_ticket: bool,
     /// Whether the assembler can tell that all lanes have the same address.
     pub has_one_address: bool,
 }
@@ -52,7 +54,8 @@ impl Op {
             follows_data: false,
             divides_own_number: false,
             is_written_out: false,
-            polls: false,
+            polls: None,
+            takes_a_ticket: false,
             has_one_address: false,
         }
     }
@@ -95,11 +98,13 @@ impl Op {
         self.instruction.action.transfer().is_some_and(|it| it.space == Some(space))
     }
 
-    /// Whether it is a load or a store by which blocks can talk to each other.
+    /// Whether it is an access by which blocks can talk to each other.
     pub fn is_seen_by_other_blocks(&self) -> bool {
-        let is_strong =
-            |it: Transfer| it.skips_l1 && !it.can_be_joined && it.space != Some(Space::Shared);
-        matches!(self.action, Action::Load(it) | Action::Store(it) if is_strong(it))
+        let is_strong = match self.action {
+            Action::Load(it) | Action::Store(it) => it.skips_l1 && !it.can_be_joined,
+            action => matches!(action, Action::Atomic(..)),
+        };
+        is_strong && !self.is_in(Space::Shared)
     }
 
     /// The 32-bit registers that each of its results fills.
@@ -124,6 +129,12 @@ impl Op {
         let waits = matches!(self.action, Barrier | DeviceFence | WaitForCopies | TestMbarrier);
         let waits = waits || matches!(self.action, Action::WaitForProducts { .. });
         waits || matches!(self.action, Call | CallDriver | Jump)
+    }
+
+    /// The same, unless it is a jump that the assembler removes, on all trips or on most.
+    pub fn ends_a_stretch(&self) -> bool {
+        let is_removed = self.becomes_guards || self.is_written_out || self.unrolled > 1;
+        self.orders_the_code() && !(self.action == Action::Jump && is_removed)
     }
 
     /// The register that holds its address, if it has one.

@@ -6,7 +6,7 @@ use simulator::Space;
 use simulator::action::{Action, Computation, NumberKind, Operator};
 use simulator::trace::Input;
 
-use super::{Code, Op, short_loops, tensor};
+use super::{Op, tensor};
 
 /// Cycles from an ordinary instruction to one that needs its result.
 const ARITHMETIC_LATENCY: f64 = 4.0;
@@ -14,9 +14,6 @@ const ARITHMETIC_LATENCY: f64 = 4.0;
 const PREDICATE_LATENCY: f64 = 13.0;
 /// The same for a special function, or for reading `threadIdx` or `blockIdx`.
 const SLOW_LATENCY: f64 = 18.0;
-
-/// An instruction has room for only the upper half of a double. Any other must be moved in first.
-const MOVES_FOR_A_DOUBLE: f64 = 2.0;
 
 /// Machine instructions: how many in all, and how many of them need each of the slower units.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -38,7 +35,7 @@ pub(crate) struct Price {
     pub passes: f64,
 }
 
-const FREE: Price = Price {
+pub(super) const FREE: Price = Price {
     instructions: 0.0,
     logic: 0.0,
     multiply: 0.0,
@@ -50,8 +47,8 @@ const FREE: Price = Price {
     wgmma: 0.0,
     passes: 0.0,
 };
-const PLAIN: Price = Price { instructions: 1.0, ..FREE };
-const LOGIC: Price = Price { logic: 1.0, ..PLAIN };
+pub(super) const PLAIN: Price = Price { instructions: 1.0, ..FREE };
+pub(super) const LOGIC: Price = Price { logic: 1.0, ..PLAIN };
 const MULTIPLY: Price = Price { multiply: 1.0, ..PLAIN };
 const WIDE_MULTIPLY: Price = Price { multiply: 2.5, ..PLAIN };
 const FP32: Price = Price { fp32: 1.0, ..PLAIN };
@@ -61,78 +58,24 @@ const SPECIAL: Price = Price { special: 1.0, ..PLAIN };
 const SCALED_SPECIAL: Price = Price { instructions: 4.0, ..SPECIAL };
 
 // The card has no instruction for these. The assembler writes a short routine for each.
-const FP32_DIVISION: Price = Price { instructions: 14.0, fp32: 5.0, special: 1.0, ..FREE };
+const FP32_DIVISION: Price = Price { instructions: 13.0, fp32: 5.0, special: 1.0, ..FREE };
 const FP32_ROOT: Price = Price { instructions: 10.5, fp32: 4.0, special: 1.0, ..FREE };
 const FP64_DIVISION: Price = Price { instructions: 23.0, fp64: 8.0, special: 1.0, ..FREE };
 const FP64_ROOT: Price = Price { instructions: 16.0, fp64: 5.0, special: 1.0, ..FREE };
 const FP64_EXTREME: Price = Price { instructions: 8.0, logic: 3.0, fp64: 1.0, ..FREE };
-const DIVISION: Price =
+pub(super) const DIVISION: Price =
     Price { instructions: 21.0, logic: 10.0, multiply: 6.0, special: 3.0, ..FREE };
-const SIGNED_DIVISION: Price = Price { instructions: 26.0, logic: 12.0, ..DIVISION };
+pub(super) const SIGNED_DIVISION: Price = Price { instructions: 26.0, logic: 12.0, ..DIVISION };
+/// The part of a division that needs only the divisor.
+pub(super) const RECIPROCAL: Price =
+    Price { instructions: 10.0, logic: 3.0, multiply: 3.5, ..DIVISION };
 const LONG_DIVISION: Price =
     Price { instructions: 75.0, logic: 36.0, multiply: 48.0, special: 3.0, ..FREE };
 const LONG_DIVISION_BY_A_CONSTANT: Price =
     Price { instructions: 16.0, logic: 9.0, multiply: 13.0, ..FREE };
 
-pub(super) fn assign(code: &mut Code) {
-    for op in &mut code.ops {
-        op.price = alone(op).unwrap_or(PLAIN);
-    }
-    for pc in code.loops.iter().flat_map(|found| found.body.clone()) {
-        // In a loop, parameters and constants are operands of the instructions that use them.
-        let op = &mut code.ops[pc];
-        if op.reads.is_empty() && matches!(op.action, Action::Compute(_) | Action::Parameter(_)) {
-            op.price = FREE;
-        }
-    }
-    fold_constants(code);
-    short_loops::fold(code);
-    fuse(code);
-    for op in &mut code.ops {
-        op.latency = latency(op);
-        op.price.instructions += MOVES_FOR_A_DOUBLE * long_constants(op);
-    }
-    for the_loop in code.loops.iter().filter(|it| it.unrolled > 1) {
-        for &pc in &the_loop.body {
-            if is_bookkeeping(&code.ops[pc]) || the_loop.is_ended_by(pc) {
-                let op = &mut code.ops[pc];
-                (op.price, op.latency) = (op.price * f64::from(the_loop.unrolled).recip(), 0.0);
-            }
-        }
-    }
-}
-
-/// The assembler works out what follows from numbers alone.
-fn fold_constants(code: &mut Code) {
-    let mut is_constant = vec![false; code.values()];
-    for op in code.ops.iter_mut().filter(|op| op.computation().is_some()) {
-        let is_fixed = |input: &Input| matches!(input, Input::Register(_) | Input::Constant(_));
-        if op.instruction.inputs.iter().all(is_fixed)
-            && op.reads.iter().all(|&read| is_constant[read])
-            && op.writes.iter().all(|&written| code.writers[written].len() == 1)
-        {
-            op.writes.iter().for_each(|&written| is_constant[written] = true);
-            // A plain number takes a move, unless it is small enough to be part of an instruction.
-            let is_small = op.computation().is_some_and(|it| it.result.bits <= 16);
-            op.price = if op.reads.is_empty() && !is_small { op.price } else { FREE };
-        }
-    }
-}
-
-/// How many of its operands are doubles with bits in their lower half.
-fn long_constants(op: &Op) -> f64 {
-    let is_long = |input: &&Input| matches!(input, Input::Constant(bits) if *bits as u32 != 0);
-    let count = op.instruction.inputs.iter().filter(is_long).count();
-    if op.uses_doubles() && !op.price.has_a_branch() { count as f64 } else { 0.0 }
-}
-
-/// Whether it only moves a loop on, so that trips that are put together need it once.
-fn is_bookkeeping(op: &Op) -> bool {
-    op.is_integer(Operator::Add) && op.reads == op.writes || op.action == Action::Jump
-}
-
 /// The price of an instruction that is fused with no other. `None` if the model has none.
-fn alone(op: &Op) -> Option<Price> {
+pub(super) fn alone(op: &Op) -> Option<Price> {
     use Action::*;
     Some(match op.action {
         Compute(it) if it.operator == Operator::Move && !op.reads.is_empty() => FREE,
@@ -166,9 +109,16 @@ impl Op {
         alone(self).is_some()
     }
 
-    /// About how many machine instructions it becomes.
+    /// About how many machine instructions it becomes. An address takes one, and a number none.
     pub(super) fn length(&self) -> f64 {
-        alone(self).map_or(1.0, |price| price.instructions.max(1.0))
+        let scales = [Operator::Multiply, Operator::ShiftLeft, Operator::Convert];
+        let is_scale = scales.into_iter().any(|it| self.is_integer(it)) && self.result_words() == 2;
+        let price = alone(self).map_or(1.0, |price| price.instructions);
+        match self.computation() {
+            Some(it) if it.operator == Operator::Move || is_scale => 0.0,
+            _ if self.is_integer(Operator::Add) => 1.0,
+            _ => price,
+        }
     }
 }
 
@@ -235,53 +185,8 @@ fn conversion(computation: Computation) -> Price {
     }
 }
 
-/// Makes an instruction free if everything that uses its result can do its work as well.
-fn fuse(code: &mut Code) {
-    let mut is_fused = vec![false; code.ops.len()];
-    for pc in 0..code.ops.len() {
-        let [result] = code.ops[pc].writes[..] else { continue };
-        let users = &code.readers[result];
-        let together = |&user: &usize| {
-            let both = fused(&code.ops[pc], &code.ops[user], users.len());
-            both.filter(|_| !is_fused[user] && user > pc)
-        };
-        let is_only_writer = code.writers[result].len() == 1;
-        let prices: Option<Vec<Price>> = users.iter().map(together).collect();
-        let Some(prices) = prices.filter(|_| is_only_writer && !is_fused[pc]) else {
-            continue;
-        };
-        if matches!(code.ops[pc].action, Action::Compute(_) | Action::Parameter(_)) {
-            code.ops[pc].price = FREE;
-        }
-        for (&user, price) in users.iter().zip(prices) {
-            (code.ops[user].price, is_fused[user]) = (price, true);
-        }
-    }
-}
-
-/// The one machine instruction that does the work of both, if there is one.
-fn fused(first: &Op, second: &Op, users: usize) -> Option<Price> {
-    use Operator::*;
-    let (a, b) = (first.computation()?, second.computation()?);
-    let joins_tests = b.operand.kind == NumberKind::Predicate;
-    match (a.operator, b.operator) {
-        (Multiply, Add) if first.uses_floats() => {
-            (!a.names_rounding && !b.names_rounding).then_some(second.price)
-        }
-        _ if second.uses_floats() => None,
-        (Multiply, Add) => Some(first.price),
-        (ShiftLeft | Convert, Add) if !first.uses_floats() => Some(second.price),
-        _ if users > 1 || first.uses_floats() && !joins_tests => None,
-        (MultiplyHigh, Add) => Some(first.price),
-        (Add, Add) => Some(LOGIC * second.price.instructions),
-        (Compare(_), And | Bitwise) => Some(first.price),
-        (And | Bitwise, And | Bitwise) => Some(second.price),
-        _ => None,
-    }
-}
-
 /// The cycles until its result can be used. Those of the routines were timed on one warp.
-fn latency(op: &Op) -> f64 {
+pub(super) fn latency(op: &Op) -> f64 {
     let Price { instructions, special, fp64, .. } = op.price;
     if let [Input::OfThread | Input::OfBlock | Input::Clock] = op.instruction.inputs[..] {
         return SLOW_LATENCY;

@@ -37,11 +37,9 @@ const WIDEST: i64 = 16;
 /// What a kernel's values need.
 #[derive(Default)]
 pub(crate) struct Registers {
-    /// The most words that are alive at once, if each load comes just before its first use.
+    /// The most words that are alive at once, if each comes just before its first use.
     least: u32,
-    /// The same without indices, which can be worked out again, and without copies.
-    least_of_data: u32,
-    /// The same as `least`, if neighbouring loads from shared memory are joined into wide ones.
+    /// The same, if neighbouring loads from shared memory are joined into wide ones.
     wanted: u32,
     /// The words that all the loads bring.
     loaded: u32,
@@ -63,10 +61,6 @@ impl Registers {
         let [places, joined] = [false, true].map(|joins| latest_places(code, joins));
         let [alive, with_joins] = [&places, &joined].map(|places| alive(code, differs, places));
         let [least, wanted] = [&alive, &with_joins].map(|it| it.iter().copied().max().unwrap_or(0));
-        let is_index = indices(code);
-        let is_data = |value: usize| differs[value] && !is_index[value] && !is_a_copy(code, value);
-        let is_data: Vec<_> = (0..code.values()).map(is_data).collect();
-        let least_of_data = self::alive(code, &is_data, &places).into_iter().max().unwrap_or(0);
         // A value that is not used until after the next jump or barrier is among those alive.
         let borrows = |(op, &place): (&Op, &usize)| {
             let is_used_next = |next: &Op| op.writes.iter().any(|it| next.reads.contains(it));
@@ -80,7 +74,6 @@ impl Registers {
         let moved = code.ops.iter().map(asked).max().unwrap_or(0);
         Self {
             least,
-            least_of_data,
             wanted: wanted + RESERVED + gaps,
             loaded,
             moved,
@@ -128,33 +121,20 @@ impl Registers {
     }
 
     /// Whether it needs more than it may have, so that some values must wait in local memory.
-    /// Indices and copies never cause that alone, however many of them a compiler leaves.
     pub fn are_too_few(&self, kernel: &Kernel, threads: u32, sm: &Sm) -> bool {
-        let needed = (self.least - self.least / ONE_IN).min(self.least_of_data + NEVER_SPARE);
-        needed > allowed(kernel, threads, sm).max(self.moved)
+        self.least - self.least / ONE_IN > allowed(kernel, threads, sm).max(self.moved)
     }
 }
 
-/// Which values follow from the thread's place and the parameters, by cheap steps on integers.
-fn indices(code: &Code) -> Vec<bool> {
-    let mut is_index = vec![false; code.values()];
-    for op in &code.ops {
-        let is_cheap = match op.action {
-            Action::Parameter(_) => !op.is_in(Space::Local),
-            Action::Compute(it) => it.operator != Operator::Divide && !op.uses_floats(),
-            _ => false,
-        };
-        if is_cheap && op.reads.iter().all(|&value| is_index[value]) {
-            op.writes.iter().for_each(|&value| is_index[value] = code.writers[value].len() == 1);
-        }
-    }
-    is_index
+/// Whether the assembler can put it off at no cost: a move, or a step towards an address.
+fn is_put_off(op: &Op) -> bool {
+    let is_a_move = op.computation().is_some_and(|it| it.operator == Operator::Move);
+    is_a_move || op.is_integer(Operator::Add) && op.result_words() == 2
 }
 
-/// Whether a value is only ever moved in from others. The assembler lets it share their register.
-fn is_a_copy(code: &Code, value: usize) -> bool {
-    let is_move = |op: &Op| op.computation().is_some_and(|it| it.operator == Operator::Move);
-    code.writers[value].iter().all(|&pc| is_move(&code.ops[pc]))
+/// Where an instruction reads its operands.
+fn place_of_use(code: &Code, places: &[usize], pc: usize) -> usize {
+    if is_put_off(&code.ops[pc]) { places[pc] } else { pc }
 }
 
 fn always_spare(code: &Code) -> Vec<u32> {
@@ -195,7 +175,8 @@ fn allowed(kernel: &Kernel, threads: u32, sm: &Sm) -> u32 {
 }
 
 /// For each instruction, the latest place at which it can write its results. A load can wait
-/// until just before its first use, within its stretch of code that has no jump and no barrier.
+/// until just before its first use, within its stretch of code that has no jump and no barrier. So
+/// can a move or an address, and then a value and its copy are not both counted.
 fn latest_places(code: &Code, joins: bool) -> Vec<usize> {
     let predecessors = code.predecessors();
     let mut places: Vec<_> = (0..code.ops.len()).collect();
@@ -206,10 +187,12 @@ fn latest_places(code: &Code, joins: bool) -> Vec<usize> {
     for stretch in all.chunk_by(goes_on) {
         let end = stretch[stretch.len() - 1];
         let mut wide_loads = BTreeMap::<_, Vec<usize>>::new();
-        for &pc in stretch.iter().filter(|&&pc| matches!(code.ops[pc].action, Action::Load(_))) {
+        let can_wait = |op: &Op| matches!(op.action, Action::Load(_)) || is_put_off(op);
+        for &pc in stretch.iter().rev().filter(|&&pc| can_wait(&code.ops[pc])) {
             let op = &code.ops[pc];
             let uses = op.writes.iter().flat_map(|&value| &code.readers[value]);
-            places[pc] = uses.filter(|&&it| it > pc).fold(end, |first, &it| first.min(it - 1));
+            let uses = uses.filter(|&&it| it > pc).map(|&it| place_of_use(code, &places, it));
+            places[pc] = uses.fold(end, |first, it| first.min(it - 1));
             let can_be_joined = op.action.transfer().is_some_and(|it| it.can_be_joined);
             if joins && can_be_joined && op.is_in(Space::Shared) {
                 let piece = op.instruction.offset.div_euclid(WIDEST);
@@ -234,7 +217,8 @@ fn alive(code: &Code, differs: &[bool], places: &[usize]) -> Vec<u32> {
         let writers = code.writers[value].iter();
         let words = writers.clone().map(|&pc| code.ops[pc].result_words()).max().unwrap_or(0);
         writers.for_each(|&pc| written[places[pc]] = Some(value));
-        let mut pending = if words > 0 { code.readers[value].clone() } else { Vec::new() };
+        let uses = code.readers[value].iter().filter(|_| words > 0);
+        let mut pending: Vec<_> = uses.map(|&pc| place_of_use(code, places, pc)).collect();
         while let Some(pc) = pending.pop() {
             if visited[pc].replace(value) != Some(value) {
                 alive[pc] += words;

@@ -6,7 +6,7 @@ use simulator::action::{Action, Operator};
 use simulator::trace::Input;
 
 use super::data::follow;
-use super::loops::LONGEST_UNROLLED_BODY;
+use super::loops::LONGEST_COUNTED_BODY;
 use super::{Code, Op, Price};
 
 /// It writes out a loop that counts up to this number, or to a smaller one.
@@ -29,7 +29,8 @@ pub(super) fn fold(code: &mut Code) {
             continue;
         }
         // A long body stays a loop, but what it knows is still worked out only once for a warp.
-        let is_written_out = the_loop.body.len() <= LONGEST_UNROLLED_BODY;
+        let left = the_loop.body.iter().map(|&pc| &code.ops[pc]).filter(|op| !is_known(op));
+        let is_written_out = left.map(Op::length).sum::<f64>() <= LONGEST_COUNTED_BODY;
         for &pc in &the_loop.body {
             let op = &mut code.ops[pc];
             op.is_written_out = is_written_out;

@@ -6,7 +6,7 @@ use super::Price;
 
 // The cycles for which one warp's instruction occupies an SM, on every card since Turing.
 /// Four schedulers issue one each in a cycle, and real code leaves a few of those slots empty.
-const ISSUE_CYCLES: f64 = 0.27;
+const ISSUE_CYCLES: f64 = 0.29;
 const INTEGER_CYCLES: f64 = 0.5;
 pub(crate) const BARRIER_CYCLES: f64 = 2.1;
 

@@ -11,8 +11,9 @@ use simulator::cost::SECTOR_BYTES;
 use super::dram::buffer_at;
 use crate::sample::{Sample, Subject, Turns};
 
-/// This many neighbouring bytes belong to the same slice.
-const SLICE_BYTES: u64 = 512;
+/// Two slices share each stretch of this many bytes, and take its pieces in turn.
+const STRETCH_BYTES: u64 = 1024;
+const PIECE_BYTES: u64 = 256;
 
 /// A sector takes this share of the time if the one beside it comes in the same request.
 const BESIDE_ANOTHER: f64 = 0.87;
@@ -48,7 +49,7 @@ impl Atomics {
                         let (address, turns) = (sector * SECTOR_BYTES, turns as f64 * event.weight);
                         let has_company = sectors.iter().any(|it| it.0 == sector ^ 1);
                         let in_slice = if has_company { turns * BESIDE_ANOTHER } else { turns };
-                        slices.add(address / SLICE_BYTES, block, in_slice);
+                        slices.add(slice_of(address), block, in_slice);
                         float_sectors.add(sector, block, if is_float { turns } else { 0.0 });
                         *in_buffers.entry(buffer_at(subject, address)).or_default() += in_slice;
                         at_the_end += if loads_follow { 0.0 } else { in_slice };
@@ -62,7 +63,8 @@ impl Atomics {
         let (blocks, sampled) = (subject.blocks() as f64, sample.spread.len() as f64);
         // However the turns are spread, a small buffer has only so many slices for them.
         let evenly = in_buffers.iter().map(|(&(_, bytes), turns)| {
-            turns * blocks / sampled / bytes.div_ceil(SLICE_BYTES).max(1) as f64
+            let slices = if bytes > PIECE_BYTES { 2 * bytes.div_ceil(STRETCH_BYTES) } else { 1 };
+            turns * blocks / sampled / slices as f64
         });
         let in_a_slice = evenly.fold(slices.busiest(blocks, sampled), f64::max);
         let turns: f64 = in_buffers.values().sum();
@@ -72,6 +74,10 @@ impl Atomics {
         let adding = float_sectors.busiest(blocks, sampled) * measured.atomic_ns;
         Self { nanoseconds: queueing.max(adding), share_at_the_end: at_the_end / turns }
     }
+}
+
+fn slice_of(address: u64) -> u64 {
+    address / STRETCH_BYTES * 2 + address / PIECE_BYTES % 2
 }
 
 impl Places {

@@ -98,11 +98,14 @@ pub(crate) struct Traffic {
     pub crowded_out: Tally,
 }
 
-/// An access, with its place among the events and the barriers that its warp had passed.
+/// An access, with its place among the events.
 struct Placed<'a> {
     warp: usize,
     index: usize,
+    /// The barriers that its warp had passed.
     phase: u32,
+    /// The same with the real jumps. What was fetched before one of these has arrived after it.
+    stretch: u32,
     event: &'a Event,
     access: &'a Access,
 }
@@ -110,8 +113,8 @@ struct Placed<'a> {
 /// A sector in L1.
 struct Cached {
     latest: f64,
-    /// The phase in which it was fetched, and the warps that have seen it arrive.
-    phase: u32,
+    /// The stretch in which it was fetched, and the warps that have seen it arrive.
+    stretch: u32,
     warps: u32,
 }
 
@@ -194,11 +197,12 @@ impl Piece {
 fn in_order<'a>(code: &Code, trace: &'a Trace) -> Vec<Placed<'a>> {
     let mut accesses = Vec::new();
     for (warp, events) in trace.warps.iter().enumerate() {
-        let mut phase = 0;
+        let (mut phase, mut stretch) = (0, 0);
         for (index, event) in events.iter().enumerate() {
             phase += u32::from(code.ops[event.pc].action == Action::Barrier);
+            stretch += u32::from(code.ops[event.pc].ends_a_stretch());
             if let Some(access) = event.access.as_deref().filter(|it| !it.lines.is_empty()) {
-                accesses.push(Placed { warp, index, phase, event, access });
+                accesses.push(Placed { warp, index, phase, stretch, event, access });
             }
         }
     }
@@ -213,11 +217,11 @@ fn look_up(l1: &mut FxHashMap<u64, Cached>, line: Line, at: &Placed, lasts: f64)
     for sector in line.sectors() {
         match l1.get_mut(&sector).filter(|cached| now - cached.latest <= lasts) {
             Some(cached) => {
-                is_awaited |= cached.phase == at.phase && cached.warps & warp == 0;
+                is_awaited |= cached.stretch >= at.stretch && cached.warps & warp == 0;
                 (cached.latest, cached.warps) = (now, cached.warps | warp);
             }
             None => {
-                l1.insert(sector, Cached { latest: now, phase: at.phase, warps: warp });
+                l1.insert(sector, Cached { latest: now, stretch: at.stretch, warps: warp });
                 (missed, is_awaited) = (missed + 1, true);
             }
         }

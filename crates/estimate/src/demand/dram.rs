@@ -1,6 +1,6 @@
 //! From one block's footprint and its neighbours', to the bytes that a launch moves through DRAM.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use card::{Card, Measured};
 
@@ -82,11 +82,13 @@ impl Dram {
         self.moved.iter().sum()
     }
 
-    /// `blocks` like this one make up the launch, and `at_once` of them run together.
+    /// `blocks` like this one make up the launch, and `at_once` of them run together. `others`
+    /// are the footprints of the rest of the sample.
     pub(super) fn of(
         subject: Subject,
         card: &Card,
         (footprint, neighbours): (&Footprint, &[Beside]),
+        others: &[&Footprint],
         (blocks, at_once): (f64, f64),
     ) -> Self {
         let grid = subject.launch.grid().map(f64::from);
@@ -104,7 +106,9 @@ impl Dram {
         }
 
         let (mut dram, mut in_use) = (Self::default(), BTreeMap::<u64, f64>::new());
+        let elsewhere = [READ, WRITTEN].map(|it| bytes_elsewhere(subject, footprint, others, it));
         for (((start, size), direction), flow) in flows(sharers) {
+            let size = size + elsewhere[direction];
             // Blocks that are not neighbours can share data too. It shows as more than there is.
             let times = blocks.min(size as f64 / flow.touched);
             let (needed, touched) = ((flow.needed * blocks).min(size as f64), flow.touched * times);
@@ -132,6 +136,21 @@ impl Dram {
             ..dram
         }
     }
+}
+
+/// The bytes of the buffers that other blocks use and this one does not. It stands for those blocks
+/// too, as when each block writes one of three arrays.
+fn bytes_elsewhere(
+    subject: Subject,
+    own: &Footprint,
+    others: &[&Footprint],
+    direction: usize,
+) -> u64 {
+    let buffers = |footprint: &Footprint| -> BTreeSet<_> {
+        footprint[direction].keys().map(|burst| buffer_at(subject, burst * BURST_BYTES)).collect()
+    };
+    let of_others: BTreeSet<_> = others.iter().flat_map(|it| buffers(it)).collect();
+    of_others.difference(&buffers(own)).map(|(_, bytes)| bytes).sum()
 }
 
 /// One block's share of the traffic, for each buffer (its address and size) and direction.

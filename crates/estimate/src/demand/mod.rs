@@ -18,7 +18,7 @@ use dram::{Beside, Dram};
 use lifetime::Lifetime;
 pub(crate) use tally::Tally;
 
-use crate::sample::{Sample, Subject};
+use crate::sample::{Sample, Subject, Waiting};
 
 /// L1 and shared memory are one array. This much of it can only be L1.
 const LEAST_L1_BYTES: f64 = 28.0 * 1024.0;
@@ -35,8 +35,10 @@ pub(crate) struct Demand {
     /// The part of the average for which a warp waits on each load.
     pub waits_ns: Tally,
     pub atomics: Atomics,
-    /// If blocks wait for each other: what each adds to the wait of all later ones.
+    /// If blocks wait for each other in a chain: what each adds to the wait of all later ones.
     pub turn_ns: f64,
+    /// How much longer than an average block the last one lives.
+    pub last_ns: f64,
 }
 
 impl Demand {
@@ -70,11 +72,15 @@ impl Demand {
             subject,
             card,
             (busiest, &beside.collect::<Vec<_>>()),
+            &Vec::from_iter(traffic.iter().map(|it| &it.footprint)),
             (like_busiest, at_once),
         );
 
-        let fetched_share =
-            |pc| dram.fetched.get(pc) / (block.bytes_from_l2.get(pc) * blocks).max(1.0);
+        let fetched_share = |pc| match block.requests.get(pc) {
+            // Only a block at an end of the grid runs this load.
+            0.0 => dram.share_missed,
+            _ => dram.fetched.get(pc) / (block.bytes_from_l2.get(pc) * blocks).max(1.0),
+        };
         let from_dram = &(0..code.ops.len()).map(|pc| fetched_share(pc).min(1.0)).collect();
         let cycle_ns = 1.0 / card.measured.clock_ghz;
         let (mut lifetime_ns, mut longest_ns, mut waits_ns) = (0.0, 0.0f64, Tally::default());
@@ -89,12 +95,40 @@ impl Demand {
             longest_ns = longest_ns.max(cycles * cycle_ns);
             waits_ns.add_all(&waits, cycle_ns * share);
         }
+        let mut last_ns = 0.0;
         for end in &sample.ends {
             let sampled = (end, &Traffic::of(code, end, room));
             let cycles = Lifetime::of(code, registers, card, sampled, from_dram).cycles;
             longest_ns = longest_ns.max(cycles * cycle_ns);
+            last_ns = (cycles * cycle_ns - lifetime_ns).max(0.0);
         }
+        if let Some(Waiting::LookingBack { in_a_step, all_the_way }) = sample.waiting {
+            let steps = match all_the_way {
+                true => (blocks + at_once) / 2.0 / in_a_step,
+                false => steps_back(at_once / in_a_step, lifetime_ns / turn_ns),
+            };
+            lifetime_ns += steps * turn_ns;
+            warp_lifetime_ns += steps * turn_ns;
+        }
+        let turn_ns = if let Some(Waiting::InAChain) = sample.waiting { turn_ns } else { 0.0 };
         let atomics = Atomics::of(subject, sample, &card.measured);
-        Self { block, dram, lifetime_ns, warp_lifetime_ns, longest_ns, waits_ns, atomics, turn_ns }
+        Self {
+            block,
+            dram,
+            lifetime_ns,
+            warp_lifetime_ns,
+            longest_ns,
+            waits_ns,
+            atomics,
+            turn_ns,
+            last_ns,
+        }
     }
+}
+
+/// How many steps a block looks back until it meets one that has finished. It must pass those that
+/// start during two steps, and the longer it looks, the fewer blocks start. Both arguments count
+/// steps: to pass all blocks that run at once, and for the rest of a block's life.
+fn steps_back(past_all: f64, life: f64) -> f64 {
+    (libm::sqrt(life * life + 8.0 * past_all) - life) / 2.0
 }

@@ -47,6 +47,10 @@ impl Line {
         (0..per_line).filter(is_touched).map(move |index| self.number * per_line + index)
     }
 
+    pub fn overlaps(self, other: Self) -> bool {
+        self.number == other.number && self.bytes & other.bytes != 0
+    }
+
     /// Whether a sector that was not touched lies between two that were.
     pub fn has_a_gap(self) -> bool {
         self.sectors().zip(self.sectors().skip(1)).any(|(sector, next)| next > sector + 1)
@@ -102,10 +106,15 @@ impl Access {
         for address in sorted_addresses(request) {
             let number = address / LINE_BYTES;
             let bytes = ((1u128 << request.bytes()) - 1) << (address % LINE_BYTES);
-            match self.lines.last_mut().filter(|line| line.number == number) {
-                Some(line) => line.bytes |= bytes,
-                None => self.lines.push(Line { number, bytes }),
-            }
+            self.add_line(Line { number, bytes });
+        }
+    }
+
+    /// Keeps the lines in their order.
+    pub(super) fn add_line(&mut self, line: Line) {
+        match self.lines.binary_search_by_key(&line.number, |it| it.number) {
+            Ok(index) => self.lines[index].bytes |= line.bytes,
+            Err(index) => self.lines.insert(index, line),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod in_order;
+mod merge;
 mod record;
 mod skip;
 mod turns;
@@ -10,6 +11,7 @@ mod widen;
 use simulator::{Kernel, Launch, Memory};
 
 pub(crate) use access::{Access, LINE_BYTES, Line};
+pub(crate) use in_order::Waiting;
 pub(crate) use record::{Event, Trace};
 use record::{Recorded, record};
 pub(crate) use turns::{CONSTANT_LINE_BYTES, Turns};
@@ -45,6 +47,8 @@ pub(crate) struct Sample {
     pub has_run: Vec<bool>,
     /// The first instruction of a long loop that some other block may run.
     pub missed_loop: Option<usize>,
+    /// How a block waits for those before it, if it does.
+    pub waiting: Option<Waiting>,
 }
 
 pub(crate) struct Neighbour {
@@ -75,8 +79,7 @@ impl Subject<'_> {
 
 impl Sample {
     pub fn of(subject: Subject) -> Result<Self, Error> {
-        if subject.code.ops.iter().any(|op| op.polls) && subject.blocks() >= in_order::BLOCKS.into()
-        {
+        if subject.code.has_polls() && subject.blocks() >= in_order::BLOCKS.into() {
             return in_order::sample(subject);
         }
         let grid = subject.launch.grid();
@@ -85,9 +88,10 @@ impl Sample {
         let mut trips =
             &TRIPS[..if subject.code.loops.iter().any(is_pipeline) { 1 } else { TRIPS.len() }];
         let (mut places, mut spread, mut work) = (Vec::new(), Vec::<Trace>::new(), 0);
+        let fewest = if subject.code.counts_trips_by_block() { 2 } else { 1 };
         for place in spread_over(grid) {
             // Stopping at a power of two keeps the sample even.
-            if work > LAUNCH_WORK && spread.len().is_power_of_two() {
+            if work > LAUNCH_WORK && spread.len().is_power_of_two() && spread.len() >= fewest {
                 break;
             }
             let trace = shortened(subject, place, &mut trips)?;
@@ -122,8 +126,8 @@ impl Sample {
         neighbours: Vec<Neighbour>,
     ) -> Self {
         let has_run = vec![false; subject.code.ops.len()];
-        let (ends, missed_loop) = Default::default();
-        let mut sample = Self { spread, busiest, neighbours, ends, has_run, missed_loop };
+        let (ends, missed_loop, waiting) = Default::default();
+        let mut sample = Self { spread, busiest, neighbours, ends, has_run, missed_loop, waiting };
         sample.note_what_ran();
         sample
     }
@@ -133,7 +137,9 @@ impl Sample {
         let Code { ops, loops, .. } = subject.code;
         let may_divide_zero =
             loops.iter().flat_map(|it| &it.body).any(|&pc| ops[pc].divides_own_number);
-        if !may_divide_zero && Doubts::of(subject.code, &self.has_run).at_an_edge.is_empty() {
+        // The block with the last ticket often has a job of its own.
+        let is_plain = !may_divide_zero && !ops.iter().any(|op| op.takes_a_ticket);
+        if is_plain && Doubts::of(subject.code, &self.has_run).at_an_edge.is_empty() {
             return Ok(());
         }
         for place in [[0; 3], subject.launch.grid().map(|blocks| blocks - 1)] {

@@ -1,5 +1,6 @@
 //! Records what each warp of one block does.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use simulator::action::Action;
@@ -7,7 +8,7 @@ use simulator::trace::{Executed, Phase};
 use simulator::{Location, Problem};
 
 use super::skip::{Skip, Visit};
-use super::{Access, LANES, Subject, turns, widen};
+use super::{Access, LANES, Line, Subject, merge, turns, widen};
 use crate::code::{Code, Op, Price, register_of};
 use crate::{Cause, Caveat, Error};
 
@@ -17,6 +18,8 @@ const ACCESS_WORK: u64 = 12;
 const STEP_WORK: f64 = 12.0;
 /// The further instructions of a division whose dividend is 0.
 const SLOW_DIVISION: f64 = 33.0;
+/// Lanes are matched one value at a time.
+const PASSES_FOR_A_MATCH: f64 = 2.0;
 
 /// What one block did.
 pub(crate) struct Trace {
@@ -42,13 +45,21 @@ pub(crate) struct Event {
     pub phase: Option<Phase>,
     /// Whether it divides a float that is 0 in some lane, which takes the routine's slow way.
     pub divides_zero: bool,
+    /// If it is a `__match_any_sync`, how many different values its lanes have.
+    pub values_to_match: u8,
 }
 
 impl Event {
+    /// The lines of global or local memory that it touched.
+    pub fn lines(&self) -> &[Line] {
+        self.access.as_ref().map_or(&[], |access| &access.lines)
+    }
+
     /// The machine instructions that it stands for, given the event after it.
     pub fn price(&self, code: &Code, next: Option<&Self>) -> Price {
         let mut price = code.issued(self.pc, next.map(|next| next.pc));
         price.instructions += if self.divides_zero { SLOW_DIVISION } else { 0.0 };
+        price.passes += PASSES_FOR_A_MATCH * f64::from(self.values_to_match);
         price
     }
 }
@@ -98,6 +109,9 @@ pub(super) fn record(
             let cause = warp.start_trip(code, opened, trips, &mut executed);
             caveats.extend(cause.map(|cause| Caveat::at(cause, op.instruction.location)));
         }
+        if op.takes_a_ticket {
+            count_earlier_blocks(op, index, &mut executed);
+        }
         let uses_memory = op.action.uses_memory();
         let access = uses_memory.then(|| Access::of(op, &executed, warp.time)).flatten();
         let requests = if op.action.is_bulk_copy() { executed.requests.len() as u64 } else { 1 };
@@ -107,6 +121,7 @@ pub(super) fn record(
             warp.forget_failed_wait(&executed);
         }
         let (lanes, divides_zero) = (executed.lanes.count_ones(), divides_zero(op, &executed));
+        let values_to_match = values_to_match(op, &executed);
         let (Executed { pc, phase, .. }, access) = (executed, access.map(Box::new));
         warp.events.push(Event {
             pc,
@@ -116,6 +131,7 @@ pub(super) fn record(
             is_joined: false,
             phase,
             divides_zero,
+            values_to_match,
         });
         warp.time += 1.0;
         if work > most_work { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -144,16 +160,34 @@ pub(super) fn record(
     let length = warps.iter().map(|warp| warp.time).fold(0.0, f64::max);
     let mut warps: Vec<_> = warps.into_iter().map(|warp| warp.events).collect();
     widen::join_shared_accesses(code, &mut warps);
+    warps.iter_mut().for_each(|events| merge::merge_stores(code, events));
     turns::count_rivals(&mut warps);
     Ok(Recorded::Whole(Trace { warps, length, work, caveats }))
 }
 
+/// The block runs alone, but on a card those before it would have taken their tickets.
+fn count_earlier_blocks(op: &Op, blocks: u32, executed: &mut Executed) {
+    for &register in &op.instruction.outputs {
+        let tickets = executed.register(register).unwrap_or_default();
+        executed.set_register(register, &tickets.map(|it| it.wrapping_add(blocks.into())));
+    }
+}
+
 fn divides_zero(op: &Op, executed: &Executed) -> bool {
-    let dividend = op.instruction.inputs.first().filter(|_| op.divides_own_number);
-    let Some(values) = dividend.and_then(register_of).and_then(|it| executed.register(it)) else {
-        return false;
-    };
-    (0..LANES).any(|lane| executed.lanes >> lane & 1 == 1 && values[lane] == 0)
+    op.divides_own_number && first_operands(op, executed).contains(&0)
+}
+
+fn values_to_match(op: &Op, executed: &Executed) -> u8 {
+    let matches = op.action == Action::Shuffle && op.instruction.opcode.starts_with("match.any");
+    if matches { first_operands(op, executed).len() as u8 } else { 0 }
+}
+
+/// The different values that the lanes have as an instruction's first operand.
+fn first_operands(op: &Op, executed: &Executed) -> BTreeSet<u64> {
+    let register = op.instruction.inputs.first().and_then(register_of);
+    let values = register.and_then(|it| executed.register(it));
+    let lanes = (0..LANES).filter(|lane| executed.lanes >> lane & 1 == 1);
+    lanes.filter_map(|lane| Some(values?[lane])).collect()
 }
 
 impl Warp {

@@ -31,6 +31,8 @@ pub(crate) struct Retries {
     /// The passes that it makes again each time that another warp gets in first.
     pub passes_at_stake: u64,
     addresses: Vec<u64>,
+    /// How many of its lanes use an average one of them.
+    pub lanes_at_an_address: f64,
     /// The other warps that use an average one of its addresses in the same step.
     pub rivals: f64,
 }
@@ -69,8 +71,11 @@ impl Turns {
         let conflicts = as_a_load.waste() * (as_a_load.actual / as_a_load.ideal.max(1)) / 2;
         let actual = plain_tries(tries) + conflicts + as_a_load.ideal.saturating_sub(1);
         let passes_at_stake = plain_tries(longest_run(&addresses));
+        let lanes = addresses.len() as f64;
         addresses.dedup();
-        let retries = Retries { tries, passes_at_stake, addresses, rivals: 0.0 };
+        let lanes_at_an_address = lanes / addresses.len().max(1) as f64;
+        let retries =
+            Retries { tries, passes_at_stake, addresses, lanes_at_an_address, rivals: 0.0 };
         (Cost { actual, ideal: plain_tries(1) }, Some(Self::Retries(retries)))
     }
 

@@ -161,3 +161,57 @@ KERNEL(guarded_by_nobody) {
     }
     out[thread()] = cells[0];
 }
+
+// Each block tells at once that it has started. It looks back, and may stop at one that is done.
+template <bool CAN_STOP>
+__device__ void look_back(float* out) {
+    if (threadIdx.x > 0) return;
+    volatile int* states = (int*)out;
+    states[blockIdx.x] = 1;
+    int state = 0;
+#pragma unroll 1
+    for (int earlier = blockIdx.x - 1; earlier >= 0 && !(CAN_STOP && state == 2); earlier--) {
+        do {
+            __nanosleep(20);
+            state = states[earlier];
+        } while (state == 0);
+    }
+    states[blockIdx.x] = 2;
+}
+
+KERNEL(looks_back) { look_back<true>(out); }
+KERNEL(looks_all_the_way) { look_back<false>(out); }
+
+KERNEL(under_a_lock) {
+    if (threadIdx.x > 0) return;
+    while (atomicCAS((int*)out, 0, 1) != 0) {}
+    ((volatile float*)out)[1] += in[blockIdx.x];
+    atomicExch((int*)out, 0);
+}
+
+// The block that finishes last adds up what all have stored.
+KERNEL(last_adds_up) {
+    if (threadIdx.x > 0) return;
+    volatile float* sums = out + 1;
+    sums[blockIdx.x] = in[blockIdx.x];
+    if (atomicAdd((int*)out, 1) != gridDim.x - 1) return;
+    for (int block = 1; block < gridDim.x; block++) sums[0] += sums[block];
+}
+
+// With a STEP of 1 the index changes on each trip, and the array cannot simply be 16 registers.
+template <int STEP>
+__device__ void add_to_cells(float* out, int n) {
+    float cells[16] = {};
+#pragma unroll 1
+    for (int trip = 0; trip < n; trip++) cells[STEP * trip % 16] += trip;
+    for (int i = 0; i < 16; i++) out[i * n + thread()] = cells[i];
+}
+
+KERNEL(one_cell) { add_to_cells<0>(out, n); }
+KERNEL(cells_in_turn) { add_to_cells<1>(out, n); }
+
+// The first half of the grid writes one array, and the second half the other.
+KERNEL(two_outputs) {
+    int half = gridDim.x * blockDim.x / 2;
+    (thread() < half ? out : (float*)in)[thread() % half] = 1;
+}

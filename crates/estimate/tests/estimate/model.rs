@@ -47,6 +47,12 @@ fn skipped_trips_are_counted_in_full() {
 }
 
 #[test]
+fn bytes_count_even_if_blocks_use_different_arrays() {
+    let bytes = on_h100("two_outputs", 2 * SIDE * SIDE / 256).bytes;
+    assert!((bytes / MATRIX_BYTES as f64 - 2.0).abs() < 0.01, "{bytes}");
+}
+
+#[test]
 fn it_says_what_it_cannot_tell() {
     let mut surprises = Vec::new();
     for (name, cause, line) in [
@@ -103,6 +109,32 @@ fn blocks_that_wait_for_each_other_go_one_at_a_time() {
     assert_eq!(few.caveats[0].cause, Cause::BlocksWait);
     // Each turn takes a few trips to L2, of 0.14 µs each.
     assert!((300.0..700.0).contains(&(many.microseconds - few.microseconds)), "{few} {many}");
+}
+
+/// On an H200, four times as many blocks take twice as long if they can stop early, and four times
+/// as long if they cannot, or if they go in a chain.
+#[test]
+fn looking_back_is_told_from_a_chain() {
+    let growth = |name| {
+        let [few, many] = [250, 1000].map(|blocks| on_h100(name, blocks));
+        assert_eq!(few.caveats[0].cause, Cause::BlocksWait, "{name}");
+        (many.microseconds / few.microseconds).round()
+    };
+    let names = ["looks_back", "looks_all_the_way", "in_turns", "under_a_lock"];
+    assert_eq!(names.map(growth), [2.0, 4.0, 4.0, 4.0]);
+}
+
+#[test]
+fn the_block_with_the_last_ticket_is_waited_for() {
+    let found = on_h100("last_adds_up", 4096);
+    // Each of its trips waits for L2, for 0.14 µs.
+    assert!(found.limit == Limit::TooFewBlocks && found.microseconds > 500.0, "{found}");
+}
+
+#[test]
+fn an_index_into_an_array_in_registers_costs_a_move_for_each_word() {
+    let [fixed, chosen] = ["one_cell", "cells_in_turn"].map(|name| on_h100(name, 4096));
+    assert!(chosen.microseconds > 8.0 * fixed.microseconds, "{fixed} {chosen}");
 }
 
 /// An H200 takes 235 cycles for each such trip of the 64 warps on an SM, and 137 for the barrier.

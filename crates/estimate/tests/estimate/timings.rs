@@ -132,8 +132,9 @@ fn stencils_and_kernels_that_were_written_to_be_hard_meet_the_target() {
 fn the_printed_error_is_that_of_the_public_kernels() {
     let mut file = csv::Reader::from_path(folder("public").with_extension("csv")).unwrap();
     let rows = file.deserialize::<Timed>().map(Result::unwrap);
-    let sure = rows.filter(|row| !row.has_caveat).flat_map(|row| [row.on_h100(), row.on_h200()]);
-    let found = Accuracy::of(sure.flatten()).unwrap();
+    let sure: Vec<_> = rows.filter(|row| !row.has_caveat).filter_map(|row| row.on_h200()).collect();
+    assert_within(sure.iter().copied(), TARGET);
+    let found = Accuracy::of(sure).unwrap();
     let known = [KNOWN_ERROR.median_percent, KNOWN_ERROR.nine_in_ten_percent];
     assert_eq!([found.median, found.nine_in_ten].map(f64::ceil), known.map(f64::from));
 }

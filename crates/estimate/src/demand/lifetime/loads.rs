@@ -77,8 +77,8 @@ impl Loads {
             }
             // The warp cannot go on until its last lane has got through.
             Some(Turns::Retries(retries)) => {
-                let turns = retries.tries as f64
-                    * (1.0 + WAIT_FOR_A_RIVAL * retries.rivals.min(MOST_RIVALS));
+                let of_rivals = retries.rivals.min(MOST_RIVALS) * retries.lanes_at_an_address;
+                let turns = retries.tries as f64 + WAIT_FOR_A_RIVAL * of_rivals;
                 *clock += turns * sm.latency.retry;
                 start = Ready::at(*clock);
                 start

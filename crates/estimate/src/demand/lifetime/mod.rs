@@ -31,7 +31,7 @@ pub(crate) struct Lifetime {
     pub of_a_warp: f64,
     /// The cycles that an average warp spends waiting for each load.
     pub waits: Tally,
-    /// If blocks wait for each other: the cycles that each adds to the wait of all later ones.
+    /// If blocks wait for each other: the cycles from its first poll until others see its answer.
     pub turn: f64,
 }
 

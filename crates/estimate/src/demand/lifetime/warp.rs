@@ -4,7 +4,6 @@
 //! far as it can. So loads that do not depend on each other overlap, and what counts is the
 //! longest chain of instructions that do.
 
-use card::limits::WARP;
 use simulator::action::{Action, Product};
 use simulator::trace::Input;
 
@@ -21,7 +20,10 @@ const JUMP_LATENCY: f64 = 12.0;
 /// The branch at the end of a routine waits for the instructions before it.
 const ROUTINE_LATENCY: f64 = 30.0;
 const SLOW_DIVISION_LATENCY: f64 = 270.0;
-const BARRIER_LATENCY: f64 = 14.0;
+const BARRIER_LATENCY: f64 = 8.0;
+/// A fence takes as long as this many trips to L2, and far longer if it is for the host too.
+const FENCE: f64 = 1.5;
+const SYSTEM_FENCE: f64 = 8.0;
 /// The measured wait for a `wgmma` has the rest of its loop in it, which is scheduled here anyway.
 const LOOP_AROUND_A_WGMMA: f64 = 36.0;
 /// The assembler spreads other work out between `mma`s, so it goes on while they wait in line.
@@ -51,14 +53,15 @@ pub(super) struct Warp<'a> {
     pub life: f64,
     /// No instruction can be moved up to before this time.
     floor: f64,
+    /// The same for arithmetic, which can pass a barrier.
+    floor_of_arithmetic: f64,
     values: Vec<Ready>,
     loads: Loads,
     copies: Groups,
     products: Groups,
     trips: u32,
-    /// When it began to wait for earlier blocks, and for how many of them at once.
-    poll: Option<(f64, f64)>,
-    /// The cycles from then until later blocks can see its answer, for each of those blocks.
+    /// When it began to wait for earlier blocks, and the cycles until later ones see its answer.
+    first_poll: Option<f64>,
     pub turn: f64,
 }
 
@@ -80,7 +83,9 @@ pub(super) fn pass_barrier(warps: &mut [Warp], waiting: &[usize], sm: &Sm) {
     for &number in waiting {
         let warp = &mut warps[number];
         (warp.clock, warp.life) = (clock, life + cycles * warp.events[warp.next].weight);
+        let floor_of_arithmetic = warp.floor_of_arithmetic;
         warp.wait_for(cycles);
+        warp.floor_of_arithmetic = floor_of_arithmetic;
         warp.next += 1;
     }
 }
@@ -96,12 +101,13 @@ impl<'a> Warp<'a> {
             clock: 0.0,
             life: 0.0,
             floor: 0.0,
+            floor_of_arithmetic: 0.0,
             values: vec![Ready::default(); code.values()],
             loads: Loads::default(),
             copies: Groups::default(),
             products: Groups::default(),
             trips: 0,
-            poll: None,
+            first_poll: None,
             turn: 0.0,
         }
     }
@@ -112,7 +118,8 @@ impl<'a> Warp<'a> {
         let op = &sm.code.ops[event.pc];
         let operands = op.reads.iter().map(|&read| self.values[read]);
         let ahead = if op.uses_floats() { self.clock - FURTHEST_AHEAD } else { 0.0 };
-        let start = operands.fold(Ready::at(self.floor.max(ahead)), Ready::or_later);
+        let floor = if op.computation().is_some() { self.floor_of_arithmetic } else { self.floor };
+        let start = operands.fold(Ready::at(floor.max(ahead)), Ready::or_later);
         self.start = start.or_later(match op.action {
             Action::Load(_) | Action::Atomic(..) | Action::AsyncCopy(_) => {
                 self.loads.earliest(sm, op, event)
@@ -143,7 +150,7 @@ impl<'a> Warp<'a> {
             }
             self.clock = self.clock.max(self.start.at);
         }
-        self.note_turn(sm, op, event);
+        self.note_turn(sm, op);
         let done = self.run(sm, op, event);
         op.writes.iter().for_each(|&written| self.values[written] = done);
         self.end_stretch(sm, op, event);
@@ -154,17 +161,15 @@ impl<'a> Warp<'a> {
         self.life += (self.clock - before) * event.weight;
     }
 
-    fn note_turn(&mut self, sm: &Sm, op: &Op, event: &Event) {
-        if op.polls {
-            // A sampled block has only a few before it. A later one would use all its lanes.
-            let blocks = if event.lanes > 1 { f64::from(WARP) } else { 1.0 };
-            self.poll.get_or_insert((self.clock, blocks));
-        } else if let Some((since, blocks)) = self.poll
+    fn note_turn(&mut self, sm: &Sm, op: &Op) {
+        if op.polls.is_some() {
+            self.first_poll.get_or_insert(self.clock);
+        }
+        if let Some(since) = self.first_poll
             && op.is_seen_by_other_blocks()
-            && !op.action.is_load()
         {
-            // The store goes to L2, and the poll that is then under way just misses it.
-            self.turn = (self.clock + 2.0 * sm.latency.l2 - since) / blocks;
+            // A store goes to L2, and the poll that is then under way just misses it.
+            self.turn = self.clock + 2.0 * sm.latency.l2 - since;
         }
     }
 
@@ -243,7 +248,10 @@ impl<'a> Warp<'a> {
     /// Nothing moves up past a jump or a wait.
     fn end_stretch(&mut self, sm: &Sm, op: &Op, event: &Event) {
         match op.action {
-            Action::DeviceFence => self.wait_for(sm.latency.l2),
+            Action::DeviceFence => {
+                let is_for_the_host = op.instruction.opcode.contains(".sys");
+                self.wait_for(sm.latency.l2 * if is_for_the_host { SYSTEM_FENCE } else { FENCE });
+            }
             Action::Jump if op.becomes_guards && !op.follows_data => {}
             Action::Jump if !is_issued(op, event) || self.is_unrolled_away(op) => {}
             _ if op.orders_the_code() => {
@@ -279,7 +287,7 @@ impl<'a> Warp<'a> {
     /// Lets time pass, and keeps later instructions from moving up.
     fn wait_for(&mut self, cycles: f64) {
         self.clock += cycles;
-        self.floor = self.clock;
+        (self.floor, self.floor_of_arithmetic) = (self.clock, self.clock);
         self.loads.forget_stores();
     }
 }
