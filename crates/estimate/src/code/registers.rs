@@ -24,7 +24,7 @@ const ONE_IN: u32 = 8;
 /// It adds that share again for loads that start early, but no more than this many.
 const MOST_ELBOW_ROOM: u32 = 10;
 /// The registers that addresses and results in passing take, and the fewest that loads can have.
-const NEVER_SPARE: u32 = 10;
+const NEVER_SPARE: u32 = 9;
 const ALWAYS_SPARE: u32 = 4;
 /// If a run of code has this many loads and no room for them, they go two words at a time.
 const HOPELESS: usize = 16;
