@@ -26,7 +26,7 @@ const NEARLY: f64 = 0.75;
 /// A block that lives this many times as long as an average one is left to finish alone.
 const STRAGGLER: f64 = 4.0;
 /// Each warp of a block adds this to its turnaround.
-const WARP_START_CYCLES: f64 = 11.0;
+const WARP_START_CYCLES: f64 = 9.0;
 /// Merging sectors is blamed on L2 once it adds this share to DRAM's time.
 const NOTICEABLE: f64 = 0.1;
 /// Latency depends on how busy DRAM is, which depends on the time. This many rounds settle both.
