@@ -20,9 +20,17 @@ static inline __attribute__((always_inline)) void check(const volatile void *poi
 }
 
 // A structure is copied with its padding, and a field of 8 bytes is what makes most of that. So
-// only the first word of every 8 bytes is looked at.
+// only the first word of every 8 bytes is looked at. All of an array's structures may have unset
+// fields, so one on each page is enough to tell of.
 void __tsan_read_range(void *start, word bytes) {
-  for (word at = (word)start; at < (word)start + bytes; at = (at | 7) + 1) check((void *)at, READS);
+  static __thread word latest_page;
+  word first = (word)start, page = first / PAGE_BYTES;
+  for (word at = first; at < first + bytes && page != latest_page; at = (at | 7) + 1) {
+    if (!is_unwritten(at)) continue;
+    latest_page = page;
+    ASK("hostTouches", first, bytes, READS);
+    ASK("hostStepped", 0);
+  }
 }
 void __tsan_read16(void *start) { __tsan_read_range(start, 16); }
 void __tsan_write_range(void *start, word bytes) { check(start, WRITES); }

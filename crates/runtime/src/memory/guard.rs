@@ -82,7 +82,7 @@ impl Memory {
 
     /// Protects the pages that need it now.
     pub fn protect(&mut self, host: &mut Host) -> Result {
-        self.open_slow_pages(host)?;
+        self.open_pages_with_holes(host)?;
         let (read, _) = self.closed(|access| access == Access::Read);
         let (written, _) = self.closed(|access| access != Access::Read);
         let awaited = self.awaited.iter().filter(|flag| self.is_guarded(flag)).cloned();

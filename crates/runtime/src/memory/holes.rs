@@ -33,7 +33,7 @@ pub(super) struct Holes {
     stored_to: BTreeMap<Buffer, RangeSet<u64>>,
     steps: u32,
     /// The buffer whose pages are to be opened, once the program has been copied.
-    too_slow: Option<Buffer>,
+    to_open: Option<Buffer>,
 }
 
 impl Holes {
@@ -107,8 +107,16 @@ impl Memory {
             self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
         }
         if matches!(touch, Touch::Reads | Touch::Updates)
-            && let Some(byte) = self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
+            && let Some(byte) =
+                self.hole_that_is_read(host, buffer, bytes.clone(), may_read_ahead)?
         {
+            // A structure may be copied with fields that are never used. A copy of the program tells.
+            let may_be_a_structure = (WORD + 1..=LONGEST_STRUCTURE).contains(&bytes.len())
+                && self.unwritten_runs(buffer, bytes.clone()) != [bytes];
+            if may_be_a_structure && self.open_holes != Unwatched::HasNoCopy {
+                self.leave_to_a_copy(buffer);
+                return Ok(());
+            }
             let name = self.name(buffer);
             let message =
                 format!("the host reads byte {byte} of `{name}`, which nothing has written");
@@ -140,8 +148,8 @@ impl Memory {
         // Padding of one word comes before a field of two. It is only ever read with its structure.
         let is_like_padding =
             |hole: &&Range<usize>| hole.len() == WORD && hole.end.is_multiple_of(8);
-        let may_have_padding = bytes.len() > WORD
-            && (len <= LONGEST_STRUCTURE || holes.iter().filter(is_like_padding).count() > 1);
+        let may_have_padding =
+            bytes.len() > WORD && holes.iter().filter(is_like_padding).count() > 1;
         let first_byte_read = |hole: &Range<usize>| {
             let words = hole.start.next_multiple_of(WORD)..hole.end / WORD * WORD;
             Some(words.start.max(bytes.start)).filter(|&byte| byte < words.end.min(bytes.end))
@@ -157,15 +165,19 @@ impl Memory {
         let steps = if touch == Touch::Unknown { MOST_STEPS } else { 1 };
         self.holes.steps = self.holes.steps.saturating_add(steps);
         if self.holes.steps >= MOST_STEPS {
-            self.holes.too_slow = Some(buffer);
-            self.open_holes.meet();
+            self.leave_to_a_copy(buffer);
         }
     }
 
+    fn leave_to_a_copy(&mut self, buffer: Buffer) {
+        self.holes.to_open = Some(buffer);
+        self.open_holes.meet();
+    }
+
     /// A program that could not be copied is followed to its end, however slow that is.
-    pub(super) fn open_slow_pages(&mut self, host: &mut Host) -> Result {
+    pub(super) fn open_pages_with_holes(&mut self, host: &mut Host) -> Result {
         let has_a_copy = matches!(self.open_holes, Unwatched::AsItIs | Unwatched::Changed);
-        let Some(buffer) = self.holes.too_slow.take_if(|_| has_a_copy) else { return Ok(()) };
+        let Some(buffer) = self.holes.to_open.take_if(|_| has_a_copy) else { return Ok(()) };
         if self.open_holes == Unwatched::Changed {
             self.clear_holes(host, buffer)?;
         }

@@ -42,6 +42,10 @@ impl Toolkit {
         let has_space = driver.to_string_lossy().contains(' ');
         let driver = if has_space { "libcuda.so.1".into() } else { driver };
         command.env("LD_PRELOAD", env::join_paths(searched("LD_PRELOAD", driver))?);
+        // The address sanitizer would refuse to come second.
+        let mut options = OsString::from("verify_asan_link_order=0:");
+        options.extend(env::var_os("ASAN_OPTIONS"));
+        command.env("ASAN_OPTIONS", options);
         Ok(())
     }
 

@@ -34,7 +34,7 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 37] = [
+const HOST_FAULTS: [(&str, &str); 38] = [
     ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
@@ -70,6 +70,7 @@ const HOST_FAULTS: [(&str, &str); 37] = [
     ("callback_has_its_data_changed", "race"),
     ("answer_is_ignored_twice", "race"),
     ("threads_share_a_buffer", "race"),
+    ("structure_has_an_unset_field", "uninitialized"),
     ("vector_has_moved", "out-of-bounds"),
     ("capture_is_never_joined", "invalid-launch"),
 ];
@@ -195,7 +196,8 @@ fn a_hole_is_found_in_code_that_another_compiler_built() {
     // The first use of nvcc gives the toolkit its headers.
     let script = format!("nvcc -V && g++ -O3 other_compiler.cpp -lcuda -o {}", program.program());
     exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
-    program.run(&["600", "301"]).assert_verdict("uninitialized", &["reads byte 1204 of"]);
+    program.run(&["600", "301"]).assert_verdict("uninitialized", &[]);
+    program.run(&["1", "0"]).assert_verdict("uninitialized", &["reads byte 0 of"]);
     program.run(&["200000", "150001"]).assert_verdict("uninitialized", &["if that holds zeros"]);
     program.run(&["200000", "-1"]).assert_verdict("ok", &[]);
 }

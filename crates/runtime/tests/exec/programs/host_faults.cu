@@ -368,3 +368,13 @@ CASE(threads_share_a_buffer) {
   first.join(), second.join();
   return 0;
 }
+
+// To copy the field is harmless, and to print it is not.
+CASE(structure_has_an_unset_field) {
+  struct Record { long id, score; char name[24]; } *shared;
+  cudaMallocManaged(&shared, sizeof *shared);
+  shared->id = 1;
+  Record copy = *shared;
+  printf("%ld\n", mended ? copy.id : copy.score);
+  return 0;
+}
