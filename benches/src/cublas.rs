@@ -88,7 +88,8 @@ impl Cublas {
         input: &CudaView<T>,
         shape: Shape,
     ) -> Result<()> {
-        ensure!(input.len().min(out.len()) >= shape.cells(), "a buffer is shorter than {shape}");
+        let shortest = input.len().min(out.len()) as u64;
+        ensure!(shortest >= shape.cells(), "a buffer is shorter than {shape}");
         match size_of::<T>() {
             4 => self.geam(self.single, out, input, shape),
             8 => self.geam(self.double, out, input, shape),

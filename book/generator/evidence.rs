@@ -176,7 +176,7 @@ impl Evidence {
     }
 
     /// The shape that a kernel or a peer runs at when the series runs at `side`.
-    pub fn shape_of(&self, name: &str, side: usize) -> Shape {
+    pub fn shape_of(&self, name: &str, side: u64) -> Shape {
         self.episode_of(name).map_or(Shape::square(side), |episode| episode.shape_at(side))
     }
 

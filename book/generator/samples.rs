@@ -15,7 +15,7 @@ use crate::html::{flat_name, regex};
 use crate::listing::{self, File};
 
 /// The side at which a ragged transpose is checked. Its odd size is the point of its chapter.
-const RAGGED_SIDE: usize = 256;
+const RAGGED_SIDE: u64 = 256;
 
 /// The samples of the pages so far, by their IDs. A reader's work is saved under an ID, so a
 /// sample keeps its ID from one release to the next.

@@ -228,14 +228,14 @@ impl Pages {
             }
             Ok("")
         });
-        function!(self, "speed", |evidence, name: &str, side: Option<usize>, options: Kwargs| {
+        function!(self, "speed", |evidence, name: &str, side: Option<u64>, options: Kwargs| {
             let beside = options.get::<Option<&str>>("beside")?.unwrap_or(name);
             options.assert_all_used()?;
             let shape = evidence.shape_of(beside, side.unwrap_or(HEADLINE_SIDE));
             let speed = evidence.speed(evidence.reference_for(name), name, shape)?;
             speed.with_context(|| format!("`{name}` has no recorded speed at {shape}"))
         });
-        function!(self, "ceiling", |evidence, side: Option<usize>| {
+        function!(self, "ceiling", |evidence, side: Option<u64>| {
             let shape = Shape::square(side.unwrap_or(HEADLINE_SIDE));
             let ceiling = evidence.reference().ceiling(shape);
             let ceiling = ceiling.with_context(|| format!("no ceiling is recorded at {shape}"))?;

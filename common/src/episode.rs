@@ -79,7 +79,7 @@ impl Episode {
 
     /// The shape that it runs at when the series runs at `side`. For a ragged episode that has
     /// odd sides, since whole tiles would hide what it is about.
-    pub fn shape_at(&self, side: usize) -> Shape {
+    pub fn shape_at(&self, side: u64) -> Shape {
         let workload = self.variants.first().map(|variant| variant.workload());
         let usual = workload.map_or(Shape::square(side), |workload| workload.size_at(side));
         if self.variants.iter().all(|variant| variant.is_ragged()) {

@@ -8,7 +8,7 @@ use crate::report::LeftOut;
 use crate::{Device, Episode, Shape, Sizes, Variant};
 
 /// The whole series takes any multiple of this. An episode with a larger tile rounds the side up.
-const SERIES_STEP: usize = 64;
+const SERIES_STEP: u64 = 64;
 /// The simulator takes minutes over a product of 1024 x 1024, which has this many.
 const MOST_SIMULATED_OPERATIONS: u64 = 1 << 31;
 

@@ -8,25 +8,25 @@ use crate::record::SIMULATED_SIDE;
 use crate::{Device, Shape, Variant};
 
 /// The series' kernels index with `int`.
-const INDEX_RANGE: usize = i32::MAX as usize;
-const GRID_ROWS: usize = 65_535;
+const INDEX_RANGE: u64 = i32::MAX as u64;
+const GRID_ROWS: u64 = 65_535;
 /// The largest matrix that the simulator takes.
-const SIMULATED_CELLS: usize = 8192 * 8193;
+const SIMULATED_CELLS: u64 = 8192 * 8193;
 /// Both matrices, their copies, and who touched each cell.
-const SIMULATED_BYTES_PER_CELL: usize = 36;
+const SIMULATED_BYTES_PER_CELL: u64 = 36;
 /// An input and an output of floats.
-const GPU_BYTES_PER_CELL: usize = 8;
+const GPU_BYTES_PER_CELL: u64 = 8;
 /// Both of those on the host, and what is made of them to judge the output.
-const VALIDATED_BYTES_PER_CELL: usize = 16;
+const VALIDATED_BYTES_PER_CELL: u64 = 16;
 
-const GPU_SIDE: usize = 8192;
+const GPU_SIDE: u64 = 8192;
 
 /// What some kernels ask of a matrix on one device.
 pub struct Sizes {
     /// Sides must be equal and a multiple of this; `None` if any shape will do.
-    step: Option<usize>,
-    most_rows: usize,
-    most_cells: usize,
+    step: Option<u64>,
+    most_rows: u64,
+    most_cells: u64,
     /// What sets `most_cells`.
     bound: &'static str,
 }
@@ -48,7 +48,7 @@ impl Sizes {
     fn on(device: Device) -> Result<Self> {
         let (on_device, host_bytes_per_cell) = match device.gpu() {
             Some(gpu) => {
-                let cells = gpu.free_bytes()? / GPU_BYTES_PER_CELL;
+                let cells = gpu.free_bytes()? as u64 / GPU_BYTES_PER_CELL;
                 ((cells, "does not fit in the card's free memory"), VALIDATED_BYTES_PER_CELL)
             }
             None => {
@@ -60,7 +60,7 @@ impl Sizes {
         let (most_cells, bound) = on_device
             .min((on_host, "does not fit in this machine's free memory"))
             .min((INDEX_RANGE, "is beyond the kernels' 32-bit index range"));
-        Ok(Self { step: None, most_rows: usize::MAX, most_cells, bound })
+        Ok(Self { step: None, most_rows: u64::MAX, most_cells, bound })
     }
 
     fn within_grid(self, launch: &Launch) -> Self {
@@ -71,7 +71,7 @@ impl Sizes {
     }
 
     /// The side to use when none is asked for: smaller than usual if memory is short.
-    pub fn default_side(&self, device: Device) -> usize {
+    pub fn default_side(&self, device: Device) -> u64 {
         let usual = if device.gpu().is_some() { GPU_SIDE } else { SIMULATED_SIDE };
         let halves = std::iter::successors(Some(usual), |side| (*side > 1).then_some(side / 2));
         let side = halves.into_iter().find(|side| side * side <= self.most_cells).unwrap_or(1);
@@ -108,7 +108,7 @@ impl Sizes {
 
     /// The shape itself, or else the next square of whole tiles. It refuses one that cannot run.
     pub(crate) fn round_up(&self, shape: Shape) -> Result<Shape> {
-        let up = |side: usize| side.next_multiple_of(self.step.unwrap_or(1));
+        let up = |side: u64| side.next_multiple_of(self.step.unwrap_or(1));
         let shape = Shape::new(up(shape.rows), up(shape.cols));
         self.check(shape).map(|()| shape)
     }
@@ -122,7 +122,7 @@ impl Sizes {
             );
         }
         // Keep the short side if possible, and shorten the long one.
-        let fit = |side: usize, most: usize| side.min(most).max(1);
+        let fit = |side: u64, most: u64| side.min(most).max(1);
         if shape.rows < shape.cols {
             let rows = fit(shape.rows, largest_side);
             Shape::new(rows, fit(shape.cols, self.most_cells / rows))
@@ -138,18 +138,18 @@ pub fn ensure_it_can_be_simulated(launch: &Launch, shape: Shape) -> Result<()> {
     Sizes::on(Device::Simulator)?.within_grid(launch).check(shape)
 }
 
-pub(crate) fn common_multiple(a: usize, b: usize) -> usize {
+pub(crate) fn common_multiple(a: u64, b: u64) -> u64 {
     (1..=b).map(|times| times * a).find(|multiple| multiple.is_multiple_of(b)).unwrap_or(a)
 }
 
-fn free_host_bytes() -> usize {
+fn free_host_bytes() -> u64 {
     let mut system = System::new();
     system.refresh_memory();
     let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     match system.available_memory().min(in_container) {
         // The system would not say.
-        0 => usize::MAX,
-        bytes => bytes as usize,
+        0 => u64::MAX,
+        bytes => bytes,
     }
 }
 
@@ -160,7 +160,7 @@ mod tests {
 
     use super::*;
 
-    fn sizes(step: Option<usize>, most_cells: usize) -> Sizes {
+    fn sizes(step: Option<u64>, most_cells: u64) -> Sizes {
         Sizes { step, most_rows: 8 * GRID_ROWS, most_cells, bound: "is too large" }
     }
 
@@ -172,7 +172,7 @@ mod tests {
         assert!(refusal(1000).ends_with("tile, 32; the nearest size that works is --size 992"));
         assert!(refusal(1020).ends_with("--size 1024"));
         assert!(
-            refusal(usize::MAX)
+            refusal(u64::MAX)
                 .ends_with("is too large; the nearest size that works is --size 46336")
         );
     }
@@ -192,10 +192,10 @@ mod tests {
 
         #[test]
         fn the_suggested_size_always_works(
-            rows: usize,
-            cols: usize,
+            rows: u64,
+            cols: u64,
             shifts in (0..64, 0..64),
-            step in prop::option::of(1..100usize),
+            step in prop::option::of(1..100u64),
             most in 10_000..INDEX_RANGE,
         ) {
             let asked = Shape::new(rows >> shifts.0, cols >> shifts.1);

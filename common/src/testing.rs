@@ -30,7 +30,7 @@ pub fn sound_on_the_simulator(episode: &Episode) -> Result<()> {
     for variant in episode.variants() {
         let (side, usual) = (variant.side_of_whole_tiles(), episode.shape_at(HEADLINE_SIDE));
         // A ragged edge stays as it is.
-        let tiles = |count: usize, whole: usize| whole.min(count * side + whole % side);
+        let tiles = |count: u64, whole: u64| whole.min(count * side + whole % side);
         let one = Shape::new(usual.rows.min(side), usual.cols.min(side));
         sound_at(&[variant], &[one, Shape::new(tiles(3, usual.rows), tiles(3, usual.cols))])?;
     }

@@ -12,7 +12,7 @@ use crate::record::{HEADLINE_SIDE, SIMULATED_SIDE, Yardstick};
 use crate::size::common_multiple;
 
 /// Counts and faults show on a matrix of about this side, which is soon simulated.
-const SMALL_SIDE: usize = 256;
+const SMALL_SIDE: u64 = 256;
 
 /// One kernel, the way it is launched, and what it is for.
 #[derive(Clone)]
@@ -76,7 +76,7 @@ impl Variant {
 
     /// Sets the rows and columns that one block covers.
     pub const fn tile(mut self, rows: usize, cols: usize) -> Self {
-        self.launch.tile = Some(Shape::new(rows, cols));
+        self.launch.tile = Some(Shape::new(rows as u64, cols as u64));
         self
     }
 
@@ -95,7 +95,7 @@ impl Variant {
 
     /// Sets the box, and the bytes of its swizzle, for each matrix that is passed as a tensor map.
     pub const fn tma_box(mut self, rows: usize, cols: usize, swizzle: usize) -> Self {
-        self.launch.tma_box = Some(Boxes::all(Shape::new(rows, cols)));
+        self.launch.tma_box = Some(Boxes::all(Shape::new(rows as u64, cols as u64)));
         self.launch.swizzle = Some(swizzle);
         self
     }
@@ -201,13 +201,13 @@ impl Variant {
 
     /// The number that a side must be a multiple of, if it takes only squares of whole tiles.
     /// A workload whose matrix is no square refuses by itself the shapes that it cannot take.
-    pub(crate) fn step(&self) -> Option<usize> {
+    pub(crate) fn step(&self) -> Option<u64> {
         let usual = self.workload.size_at(HEADLINE_SIDE);
         (!self.is_ragged && usual.rows == usual.cols).then(|| self.side_of_whole_tiles())
     }
 
     /// The side of the smallest square that its tiles fill.
-    pub(crate) fn side_of_whole_tiles(&self) -> usize {
+    pub(crate) fn side_of_whole_tiles(&self) -> u64 {
         let tile = self.launch.tile();
         common_multiple(tile.rows.max(1), tile.cols.max(1))
     }
@@ -219,7 +219,7 @@ impl Variant {
             return self.workload.size_at(SIMULATED_SIDE);
         }
         let period = SMALL_SIDE.next_multiple_of(self.side_of_whole_tiles());
-        let shrink = |side: usize| side.min(period + side % period);
+        let shrink = |side: u64| side.min(period + side % period);
         Shape::new(shrink(shape.rows), shrink(shape.cols))
     }
 

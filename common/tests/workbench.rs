@@ -24,7 +24,7 @@ fn copy_with(extra: &str) -> String {
 }
 
 /// What is wrong with that kernel, on a row of `cols` elements.
-fn mismatch(extra: &str, options: &str, cols: usize) -> Option<Mismatch> {
+fn mismatch(extra: &str, options: &str, cols: u64) -> Option<Mismatch> {
     let launch = Launch::of_options(&format!("--block 256 {options}")).unwrap();
     let program = Program::new(&copy_with(extra), None).unwrap();
     let plan = program.plan(&launch, &Operation::Copy, Shape::new(1, cols)).unwrap();

@@ -8,7 +8,7 @@ use criterion::{Criterion, SamplingMode, Throughput};
 
 const EPISODES: &str = env!("CARGO_BIN_EXE_episodes");
 /// 3232 has ten times the cells of 1024.
-const SIDES: [usize; 2] = [1024, 3232];
+const SIDES: [u64; 2] = [1024, 3232];
 
 fn main() {
     let mut criterion = Criterion::default()
@@ -26,7 +26,7 @@ fn simulator(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("simulate the padded tile");
     group.sampling_mode(SamplingMode::Flat);
     for shape in SIDES.map(Shape::square) {
-        group.throughput(Throughput::Elements(shape.cells() as u64)).bench_function(
+        group.throughput(Throughput::Elements(shape.cells())).bench_function(
             shape.as_option(),
             |bencher| {
                 bencher.iter(|| assert!(padded.simulate(shape).unwrap().is_sound()));
@@ -43,9 +43,9 @@ fn simulator(criterion: &mut Criterion) {
 }
 
 /// Only Linux tells it this way.
-fn peak_memory() -> Option<usize> {
+fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<usize>().ok()? * 1024)
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }
 
 fn commands(criterion: &mut Criterion) {

@@ -93,7 +93,7 @@ enum Command {
     #[command(name = grade::sandbox::WORKER, hide = true)]
     JudgeWorker,
     #[command(name = PROFILE_WORKER, hide = true)]
-    ProfileWorker { side: usize, episode: Option<String> },
+    ProfileWorker { side: u64, episode: Option<String> },
 }
 
 fn main() -> ExitCode {
@@ -131,7 +131,7 @@ fn execute(command: Command) -> Result<bool> {
             terminal::print(series::new::add(&workspace::root()?, &name, from)?).map(|()| true)
         }
         Command::Profile { episode, json, record } => {
-            let worker = |side: usize| {
+            let worker = |side: u64| {
                 let mut worker = check::worker(PROFILE_WORKER)?;
                 worker.arg(side.to_string()).args(&episode);
                 Ok(worker)

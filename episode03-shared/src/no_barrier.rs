@@ -30,7 +30,7 @@ fn run(device: Device, shape: Shape) -> Result<Sheet> {
         "The padded tile without its barrier (an expected failure)",
         &["device", "matrix", "result", "wrong cells", "% wrong"],
     );
-    let mut add = |device: &str, shape: Shape, result: &str, wrong: usize| {
+    let mut add = |device: &str, shape: Shape, result: &str, wrong: u64| {
         let percent = 100.0 * wrong as f64 / shape.cells() as f64;
         let matrix = shape.to_string();
         sheet.row([device.into(), matrix.into(), result.into(), wrong.into(), percent.into()]);

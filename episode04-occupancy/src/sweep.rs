@@ -25,7 +25,7 @@ struct Setting {
 /// The speed of one kernel at one setting.
 struct Reading {
     kernel: &'static str,
-    kib_in_flight: usize,
+    kib_in_flight: u64,
     gbs: u64,
 }
 
@@ -50,7 +50,7 @@ fn run(gpu: &Gpu, shape: Shape) -> Result<Sheet> {
         for Setting { shared_bytes, blocks, limit } in settings(gpu, variant, shape)? {
             let timing = variant.clone().shared_bytes(shared_bytes).time_on(gpu, shape)?;
             // Each of these kernels issues the loads of its whole tile before it waits for any.
-            let kib_in_flight = blocks * variant.launch().tile().bytes() / 1024;
+            let kib_in_flight = blocks as u64 * variant.launch().tile().bytes() / 1024;
             let occupancy = 100 * blocks * threads(variant) / most_threads;
             let (kernel, gbs) = (variant.name(), timing.gbs.round() as u64);
             sheet.row([

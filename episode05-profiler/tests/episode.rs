@@ -15,7 +15,6 @@ fn every_counter_is_still_at_its_ideal() {
 fn blocks_that_follow_each_other_write_side_by_side() {
     let tile = WALK_DOWN.launch().tile();
     let blocks = WALK_DOWN.simulate(Shape::square(4 * tile.cols)).unwrap().outcome.footprints;
-    let first_cell =
-        |block: usize| blocks[block].lowest_store.as_ref().unwrap().offset as usize / 4;
+    let first_cell = |block: usize| blocks[block].lowest_store.as_ref().unwrap().offset as u64 / 4;
     assert_eq!([0, 1, 2].map(first_cell), [0, tile.cols, 2 * tile.cols]);
 }

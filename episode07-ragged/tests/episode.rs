@@ -18,9 +18,8 @@ fn sides_around_every_boundary_are_sound() {
 #[test]
 fn only_the_sector_where_two_rows_meet_is_written_twice() {
     let shape = Shape::new(255, 64);
-    let [guarded, shifted] = [&GUARDED, &SHIFTED].map(|variant| {
-        variant.simulate(shape).unwrap().outcome.counters().global_store_sectors as usize
-    });
+    let [guarded, shifted] = [&GUARDED, &SHIFTED]
+        .map(|variant| variant.simulate(shape).unwrap().outcome.counters().global_store_sectors);
     let rows_that_start_mid_sector = shape.cols / 8 * 7;
     assert_eq!(shifted, shape.bytes() / 32 + rows_that_start_mid_sector);
     assert!(guarded > shifted + shifted / 6);

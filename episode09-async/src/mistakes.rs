@@ -9,7 +9,7 @@ pub const EXPERIMENT: Experiment =
     Experiment::on_request("mistakes", "makes the four usual mistakes", run);
 
 /// Each mistake, the function that makes it, and the side of the matrix.
-const MISTAKES: [(&str, &str, usize); 5] = [
+const MISTAKES: [(&str, &str, u64); 5] = [
     ("none", "right", 64),
     ("a missing wait", "no_wait", 64),
     ("a missing proxy fence", "no_fence", 64),
@@ -31,7 +31,7 @@ fn run(_: Device, _: Shape) -> Result<Sheet> {
 }
 
 /// The verdict, and the reason for it.
-fn judge(entry: &'static str, side: usize) -> Result<(String, String)> {
+fn judge(entry: &'static str, side: u64) -> Result<(String, String)> {
     let variant = Variant::new(entry, &KERNEL, entry).tma_box(32, 32, 128);
     // If the file was edited and does not compile, that is none of the four.
     variant.program()?;

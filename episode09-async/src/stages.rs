@@ -17,7 +17,7 @@ pub const EXPERIMENT: Experiment =
 
 const TILE: Shape = Shape::square(64);
 /// Each variant, and the tiles that it keeps in flight.
-const STAGES: [(&Variant, usize); 3] = [(&ONE, 1), (&TWO, 2), (&FOUR, 4)];
+const STAGES: [(&Variant, u64); 3] = [(&ONE, 1), (&TWO, 2), (&FOUR, 4)];
 /// More tiles in a row than the ring has places.
 const SIMULATED: Shape = Shape::square(384);
 
@@ -47,12 +47,12 @@ fn run(gpu: &Gpu, shape: Shape) -> Result<Sheet> {
 
 /// One block for each row of tiles.
 fn over_whole_rows(variant: &Variant, shape: Shape) -> Variant {
-    variant.clone().tile(TILE.rows, shape.cols)
+    variant.clone().tile(TILE.rows as usize, shape.cols as usize)
 }
 
-fn ensure_sound(variant: &Variant, stages: usize) -> Result<()> {
-    let variant = over_whole_rows(variant, SIMULATED).shared_bytes(stages * TILE.bytes());
-    variant.ensure_safe_to_launch(SIMULATED)
+fn ensure_sound(variant: &Variant, stages: u64) -> Result<()> {
+    let shared_bytes = (stages * TILE.bytes()) as usize;
+    over_whole_rows(variant, SIMULATED).shared_bytes(shared_bytes).ensure_safe_to_launch(SIMULATED)
 }
 
 #[cfg(test)]

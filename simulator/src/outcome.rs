@@ -77,7 +77,7 @@ pub struct Span {
     pub access: Access,
     /// From the lowest byte to the highest. Not every byte between them need have been touched,
     /// unless the launch asked for [exact spans](crate::Launch::exact_spans).
-    pub bytes: std::ops::Range<usize>,
+    pub bytes: std::ops::Range<u64>,
 }
 
 /// Why a launch timed out.

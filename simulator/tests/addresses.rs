@@ -18,7 +18,7 @@ fn causes(outcome: Outcome) -> Vec<Option<Cause>> {
 #[test]
 fn the_ends_of_a_huge_launch_run_on_buffers_that_take_no_room() {
     const BLOCKS: u32 = 1 << 27;
-    const BYTES: usize = BLOCKS as usize * 128;
+    const BYTES: u64 = BLOCKS as u64 * 128;
     let copy = |ptx: &str| {
         let mut memory = Memory::new();
         let out = memory.sparse("out", BYTES);

@@ -60,19 +60,17 @@ test("an index at the end of 32 bits is out of bounds", () => {
   assert.equal(verdictOf(text, options), "out-of-bounds");
 });
 
-test("a launch that 32 bits cannot count is refused, unless it is given a size", () => {
-  const copy = `__global__ void k(float* out, const float* in, size_t n) {
-    unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
-    if (at < n) out[at] = in[at];
-  }`;
-  for (const size of ["1ull << 30", "5ull << 30"]) {
-    const host = `void run(float* a, float* b) {
+test("an index that overflows only in a launch too large for 32 bits is found", () => {
+  const copy = (size: string) => `__global__ void k(float* out, const float* in, size_t n) {
+      unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+      if (at < n) out[at] = in[at];
+    }
+    void run(float* a, float* b) {
       size_t n = ${size};
       k<<<n / 256, 256>>>(a, b, n);
     }`;
-    assert.throws(() => verdictOf(copy + host, "--copy"), { reason: "refused", message: /1 GiB/ });
-    assert.equal(verdictOf(copy + host, "--copy --size 1x4096"), "ok");
-  }
+  assert.equal(verdictOf(copy("1ull << 31"), "--copy"), "ok");
+  assert.equal(verdictOf(copy("5ull << 30"), "--copy"), "wrong");
 });
 
 test("a lack of memory says so, and the next request works", () => {

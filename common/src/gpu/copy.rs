@@ -58,20 +58,21 @@ fn faster(a: Timing, b: Timing) -> Timing {
 impl Gpu {
     /// Validates and times both copies of a matrix of floats.
     pub fn ceiling(&self, shape: Shape) -> Result<Ceiling> {
-        let allocate = || self.stream.alloc_zeros::<u32>(shape.cells()).map_err(explain);
+        let floats = shape.cells() as usize;
+        let allocate = || self.stream.alloc_zeros::<u32>(floats).map_err(explain);
         let (mut input, mut out, cells) = (allocate()?, allocate()?, Cells::load(self)?);
         let mut time = |copier: Copier| {
             let (mut input, mut out) = (input.as_view_mut(), out.as_view_mut());
             let copy =
                 |input: &CudaView<_>, out: &mut CudaViewMut<_>| copier.enqueue(self, out, input);
             cells
-                .validate_permutation(&[shape.cells()], &[0], &mut input, &mut out, copy)
+                .validate_permutation(&[floats], &[0], &mut input, &mut out, copy)
                 .context("a plain copy came out wrong, so the card or its driver is faulty")?;
-            self.time(2 * shape.bytes(), || copy(&input.as_view(), &mut out))
+            self.time(2 * shape.bytes() as usize, || copy(&input.as_view(), &mut out))
         };
         Ok(Ceiling {
             shape,
-            fits_in_l2: shape.bytes() <= self.card.l2_bytes,
+            fits_in_l2: shape.bytes() <= self.card.l2_bytes as u64,
             memcpy: time(Copier::Memcpy)?,
             copy16: time(Copier::Kernel)?,
         })

@@ -80,11 +80,11 @@ impl Gpu {
             return Ok(Ok(Validated {
                 workbench,
                 work: workload.work(plan),
-                buffer_bytes: plan.bytes(),
+                buffer_bytes: plan.bytes() as usize,
             }));
         }
         let mut mismatch = mismatch.unwrap_or_else(|| Mismatch::none("out", "any", plan.shape));
-        mismatch.outside = outside;
+        mismatch.outside = outside as u64;
         Ok(Err(mismatch))
     }
 
@@ -102,7 +102,7 @@ impl<'a> Workbench<'a> {
     fn new(gpu: &'a Gpu, plan: &Plan, enqueue: Enqueue<'a>) -> Result<Self> {
         let (guard, mut buffers) = (guard(), Vec::new());
         for planned in &plan.buffers {
-            let bytes = planned.bytes().saturating_add(2 * GUARD_BYTES);
+            let bytes = (planned.bytes() as usize).saturating_add(2 * GUARD_BYTES);
             let mut buffer = gpu.stream.alloc_zeros(bytes).map_err(explain).with_context(|| {
                 format!("cannot allocate the {} MiB of `{}`", bytes >> 20, planned.name)
             })?;

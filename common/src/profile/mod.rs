@@ -31,7 +31,7 @@ pub fn run(
     episodes: &[&'static Episode],
     json: bool,
     record: Option<&Path>,
-    worker: impl Fn(usize) -> Result<Command>,
+    worker: impl Fn(u64) -> Result<Command>,
 ) -> Result<()> {
     let all = variants(episodes);
     let progress = terminal::spinner("simulating".into());
@@ -82,7 +82,7 @@ pub fn run(
 }
 
 /// Launches each variant once and nothing else, so that launch numbers identify them.
-pub fn launch(episodes: &[&'static Episode], side: usize) -> Result<()> {
+pub fn launch(episodes: &[&'static Episode], side: u64) -> Result<()> {
     let gpu = Gpu::get()?;
     for one in runnable(&variants(episodes), gpu)? {
         gpu.launch_once(&one.variant.plan(one.shape_at(side))?)?;
@@ -118,7 +118,7 @@ fn runnable(all: &[Profiled], gpu: &Gpu) -> Result<Vec<Profiled>> {
 fn measure(
     all: &[Profiled],
     record: Option<&Path>,
-    worker: impl Fn(usize) -> Result<Command>,
+    worker: impl Fn(u64) -> Result<Command>,
 ) -> Result<Profile> {
     let (ncu, gpu) = (Ncu::find()?, Gpu::get()?);
     let (all, device) = (runnable(all, gpu)?, Device::Gpu(gpu));
@@ -141,7 +141,7 @@ fn measure(
 }
 
 impl Profiled {
-    fn shape_at(self, side: usize) -> Shape {
+    fn shape_at(self, side: u64) -> Shape {
         self.episode.shape_at(side)
     }
 

@@ -19,11 +19,11 @@ use crate::Variant;
 use crate::fingerprint::Fingerprint;
 
 /// The sides that the series is recorded at.
-pub const SIDES: [usize; 5] = [1024, 2048, 4096, 8192, 16384];
+pub const SIDES: [u64; 5] = [1024, 2048, 4096, 8192, 16384];
 /// The side of the speeds that stand beside the simulator's counts.
-pub const HEADLINE_SIDE: usize = 8192;
+pub const HEADLINE_SIDE: u64 = 8192;
 /// The side at which the simulator runs the series, unless it is asked for another.
-pub const SIMULATED_SIDE: usize = 1024;
+pub const SIMULATED_SIDE: u64 = 1024;
 /// The mark on a figure that was recorded before its kernel was edited.
 pub const OLDER_CODE: &str = "older code";
 
@@ -59,7 +59,7 @@ impl Yardstick {
             Work::Bytes(bytes) => {
                 // A copy reads each float and writes it.
                 let (floats, rows) = (bytes.div_ceil(2 * ELEMENT_BYTES as u64), plan.shape.rows);
-                Some(Self::Copy(Shape::new(rows, (floats as usize).div_ceil(rows))))
+                Some(Self::Copy(Shape::new(rows, floats.div_ceil(rows))))
             }
             Work::Operations(_) => workload.peers().first().map(|&name| Self::Peer(name.into())),
         }

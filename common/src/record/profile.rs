@@ -17,7 +17,7 @@ const METHOD: &str =
     "one launch of each variant under Nsight Compute, with caches flushed and clocks left alone";
 
 /// The side at which counters are compared, small enough to simulate quickly.
-pub const COUNTED_SIDE: usize = 1024;
+pub const COUNTED_SIDE: u64 = 1024;
 
 /// The hardware's name for each of the six [`Counters`](simulator::Counters), in their order.
 /// The wavefronts are counted by instruction: the pipeline's own counter reads high when busy.

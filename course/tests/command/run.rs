@@ -3,7 +3,7 @@
 use crate::{episodes, finish};
 
 /// The smallest side that fits every episode's tile, however a reader has changed those.
-fn side() -> usize {
+fn side() -> u64 {
     let variants = series::SERIES.iter().flat_map(|episode| episode.variants()).copied();
     let sizes = common::Sizes::of(variants, common::Device::Simulator).unwrap();
     (1..).find(|&side| sizes.check(common::Shape::square(side)).is_ok()).unwrap()

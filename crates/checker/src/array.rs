@@ -52,8 +52,8 @@ impl Array {
     /// Its rows and columns, if it is a matrix or a vector.
     pub fn shape(&self) -> Option<Shape> {
         match self.sides[..] {
-            [cols] => Some(Shape::new(1, cols as usize)),
-            [rows, cols] => Some(Shape::new(rows as usize, cols as usize)),
+            [cols] => Some(Shape::new(1, cols)),
+            [rows, cols] => Some(Shape::new(rows, cols)),
             _ => None,
         }
     }

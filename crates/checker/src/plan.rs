@@ -12,7 +12,7 @@ use crate::{Data, MapLayout, Program};
 /// Steps for each cell on top of the fixed budget, so that a launch's grows with the matrix.
 const STEPS_PER_CELL: u64 = 100;
 /// The simulator needs several times this much memory.
-const MOST_BYTES: usize = 1100 << 20;
+const MOST_BYTES: u64 = 1100 << 20;
 
 /// Everything that it takes to launch a kernel.
 #[derive(Clone)]
@@ -71,7 +71,7 @@ pub struct Buffer {
     /// The type of one element.
     pub element: Element,
     /// How many there are.
-    pub elements: usize,
+    pub elements: u64,
     /// Its contents, if they come from a file.
     pub given: Option<Arc<[u8]>>,
     /// Where it lies, if it is one of the file's `__constant__` or `__device__` arrays.
@@ -118,16 +118,21 @@ impl Budget {
 
 impl Buffer {
     /// Its size.
-    pub fn bytes(&self) -> usize {
-        self.elements.saturating_mul(self.element.bytes)
+    pub fn bytes(&self) -> u64 {
+        self.elements.saturating_mul(self.element.bytes as u64)
+    }
+
+    /// A zero for each of its bytes. The plan must [fit](Plan::ensure_it_fits) in this machine.
+    pub fn zeros(&self) -> Vec<u8> {
+        vec![0; self.bytes() as usize]
     }
 
     /// What it holds before the kernel runs, unless it is an input.
     pub fn blank(&self) -> Vec<u8> {
         if self.role.starts_as_zeros() {
-            vec![0; self.bytes()]
+            self.zeros()
         } else {
-            poison(self.element.bytes).repeat(self.elements)
+            poison(self.element.bytes).repeat(self.elements as usize)
         }
     }
 }
@@ -185,11 +190,11 @@ impl Plan {
     /// from any offset on. An input that comes from a file holds its values.
     pub fn load_generated<F>(&self, contents: impl Fn(&Buffer) -> F) -> Loaded
     where
-        F: Fn(usize, &mut [u8]) + Send + Sync + 'static,
+        F: Fn(u64, &mut [u8]) + Send + Sync + 'static,
     {
         self.load_with(|memory, _, buffer| match (buffer.variable, &buffer.given) {
             (Some(variable), given) => {
-                let mut bytes = vec![0; buffer.bytes()];
+                let mut bytes = buffer.zeros();
                 contents(buffer)(0, &mut bytes);
                 memory.write(variable, 0, given.as_deref().unwrap_or(&bytes));
                 variable
@@ -216,7 +221,7 @@ impl Plan {
 
     pub(crate) fn launch_on(&self, buffers: &[simulator::Buffer]) -> simulator::Launch {
         let Budget { block_steps, spare_steps, workers, order, .. } = self.budget;
-        let for_cells = STEPS_PER_CELL.saturating_mul(self.shape.cells() as u64);
+        let for_cells = STEPS_PER_CELL.saturating_mul(self.shape.cells());
         let mut launch = simulator::Launch::new(self.grid, self.block)
             .shared_bytes(self.shared_bytes)
             .budget(block_steps, for_cells.saturating_add(block_steps).saturating_add(spare_steps));
@@ -241,8 +246,8 @@ impl Plan {
     }
 
     /// The size of all its buffers.
-    pub fn bytes(&self) -> usize {
-        self.buffers.iter().map(Buffer::bytes).fold(0, usize::saturating_add)
+    pub fn bytes(&self) -> u64 {
+        self.buffers.iter().map(Buffer::bytes).fold(0, u64::saturating_add)
     }
 
     /// The number of blocks.

@@ -14,8 +14,6 @@ use crate::request::Kernel;
 
 /// Simulating a matrix takes many times its own size, and a browser gives a page little memory.
 const LARGEST_MATRIX: Shape = Shape::square(2048);
-/// Any other size may be only sampled, but its bytes must still be counted in 32 bits.
-const LARGEST_SAMPLED: Shape = Shape::square(16_384);
 
 /// The options that are for the estimate alone.
 #[derive(clap::Args)]
@@ -42,8 +40,13 @@ pub fn check<'a>(
     let workload = file.workload()?;
     let mut check = file.check(&*workload, options.size)?;
     check.budget.order = options.order;
-    let largest = if workload.moves().is_some() { LARGEST_MATRIX } else { LARGEST_SAMPLED };
-    ensure_within(largest, options.size)?;
+    if let Some(shape) = options.size.filter(|_| workload.moves().is_some()) {
+        ensure!(
+            (1..=LARGEST_MATRIX.cells()).contains(&shape.cells()),
+            "a page takes from 1 to {LARGEST_MATRIX} cells here, and not {shape}; \
+             give another --size"
+        );
+    }
     let subject = file.compile()?;
     announce(Stage::Checking);
     Ok(Finished { checked: subject.check(&check)?, file, subject })
@@ -58,9 +61,7 @@ pub fn report(kernel: &Kernel, builds: &Builds, announce: fn(Stage)) -> Result<(
     announce(Stage::Estimating);
     let mut refusal = None;
     if size.is_some() && checked.for_speed.take().is_some() {
-        let plan = ensure_within(LARGEST_SAMPLED, size)
-            .and_then(|()| subject.plan_for_speed(&file.check(&Unjudged, size)?));
-        (checked.for_speed, refusal) = match plan {
+        (checked.for_speed, refusal) = match subject.plan_for_speed(&file.check(&Unjudged, size)?) {
             Ok(plan) => (Some(plan), None),
             Err(why) => (None, Some(why)),
         };
@@ -73,15 +74,6 @@ pub fn report(kernel: &Kernel, builds: &Builds, announce: fn(Stage)) -> Result<(
             refusal.or_else(failure).map(|why| format!("There is no estimate: {why:#}."));
     }
     Ok((checked, report))
-}
-
-fn ensure_within(largest: Shape, size: Option<Shape>) -> Result<()> {
-    let Some(shape) = size else { return Ok(()) };
-    ensure!(
-        (1..=largest.cells()).contains(&shape.cells()),
-        "a page takes from 1 to {largest} cells here, and not {shape}; give another --size"
-    );
-    Ok(())
 }
 
 /// Compiles all that [`check`] would, and runs nothing.

@@ -13,7 +13,7 @@ pub enum Request {
     Check { kernel: Kernel },
     Judge { attempt: Attempt },
     Warp { work: Work, block: [u32; 3], warp: u32 },
-    Cell { work: Work, row: usize, col: usize },
+    Cell { work: Work, row: u64, col: u64 },
     Sets {},
     Exercises { set: String },
     Folder { set: String, files: Files },

@@ -48,7 +48,7 @@ fn a_report_has_a_picture_for_each_line_and_an_estimate_at_the_size_asked_for() 
 
 #[test]
 fn an_estimate_that_cannot_be_made_says_why_and_costs_no_verdict() {
-    for (size, cause) in [("65536", "1 to 16384 x 16384 cells"), ("64x32", "must be square")] {
+    for (size, cause) in [("1048576", "no room"), ("64x32", "must be square")] {
         let tile = with(kernel(TILE, "--size 32"), "estimate", format!("--size {size}"));
         let report = engine(AS_THE_TILE)("check", json!({ "kernel": tile })).unwrap();
         assert_eq!(report["check"]["verdict"], "ok");

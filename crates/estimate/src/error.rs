@@ -15,7 +15,7 @@ pub enum Error {
         /// Its name.
         buffer: String,
         /// Its size.
-        mib: usize,
+        mib: u64,
     },
     /// Not even one block fits on an SM of the card.
     #[error("{0}")]

@@ -6,16 +6,16 @@ use launch::{Element, Kind, Role};
 
 use crate::Error;
 
-/// More than a card holds, or than half of this machine's addresses.
-const MOST_BYTES: u64 = if usize::BITS < 64 { isize::MAX as u64 } else { 256 << 30 };
+/// More than a card holds.
+const MOST_BYTES: u64 = 256 << 30;
 /// Random data repeats after this many values. It is a prime, so that rows do not look alike.
-const PERIOD: usize = 65_521;
+const PERIOD: u64 = 65_521;
 /// Whole numbers stay under this, so that each can pick a histogram's bin.
 const WHOLE_NUMBERS: f64 = 128.0;
 
 /// Inputs that come from a file hold its values. Others hold zeros, unless they `need_values`.
 pub(crate) fn load(plan: &Plan, need_values: bool) -> Result<Loaded, Error> {
-    if let Some(buffer) = plan.buffers.iter().find(|it| it.bytes() as u64 > MOST_BYTES) {
+    if let Some(buffer) = plan.buffers.iter().find(|it| it.bytes() > MOST_BYTES) {
         return Err(Error::NoRoom { buffer: buffer.name.clone(), mib: buffer.bytes() >> 20 });
     }
     // An earlier launch may have written an output, so reading one must not stop the estimate.
@@ -29,12 +29,12 @@ pub(crate) fn load(plan: &Plan, need_values: bool) -> Result<Loaded, Error> {
 }
 
 /// A part of an input, from the byte `offset` on.
-fn fill(buffer: &Buffer, offset: usize, bytes: &mut [u8]) {
-    let lane_bytes = buffer.element.lane_bytes.max(1);
-    for (at, to) in (offset / lane_bytes..).zip(bytes.chunks_mut(lane_bytes)) {
+fn fill(buffer: &Buffer, offset: u64, bytes: &mut [u8]) {
+    let lane_bytes = buffer.element.lane_bytes.max(1) as u64;
+    for (at, to) in (offset / lane_bytes..).zip(bytes.chunks_mut(lane_bytes as usize)) {
         let fraction = match buffer.role {
             Role::Sorted => at as f64 / (buffer.bytes() / lane_bytes) as f64,
-            _ => f64::from(Fill::Scrambled.value(at % PERIOD) as u16) / 65_536.0,
+            _ => f64::from(Fill::Scrambled.value((at % PERIOD) as usize) as u16) / 65_536.0,
         };
         to.iter_mut().zip(lane(fraction, buffer.element)).for_each(|(to, byte)| *to = byte);
     }

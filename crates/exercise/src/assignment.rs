@@ -104,8 +104,8 @@ impl Assignment {
             line.grid.is_none() || exercise.has_reference() && !exercise.is_variant(),
             "this exercise has one block for each tile; give --tile in place of --grid"
         );
-        let tiles = |side: Formula, tile: usize| {
-            let tile = tile.clamp(1, i32::MAX as usize) as i64;
+        let tiles = |side: Formula, tile: u64| {
+            let tile = tile.clamp(1, i32::MAX as u64) as i64;
             let rounded_up = side.join(Operator::Add, Formula::Number(tile - 1));
             rounded_up.join(Operator::Divide, Formula::Number(tile))
         };

@@ -64,12 +64,11 @@ pub(super) fn longest_warp(plan: &Plan) -> usize {
 pub(super) fn through_shared(plan: &Plan) -> f64 {
     let mut labels = FIRST_LABEL..;
     let loaded = place(plan, |buffer| match buffer.role.is_input() {
-        true => labels.by_ref().flat_map(u32::to_le_bytes).take(buffer.bytes()).collect(),
-        false => vec![0; buffer.bytes()],
+        true => labels.by_ref().flat_map(u32::to_le_bytes).take(buffer.bytes() as usize).collect(),
+        false => buffer.zeros(),
     });
     let outputs = loaded.buffers.iter().zip(&plan.buffers).filter(|(_, it)| !it.role.is_input());
-    let outputs: Vec<_> =
-        outputs.map(|(placed, it)| (placed.address(), it.bytes() as u64)).collect();
+    let outputs: Vec<_> = outputs.map(|(placed, it)| (placed.address(), it.bytes())).collect();
 
     let mut flow = Flow::default();
     watch(plan, &loaded, |_, instruction, mut step| {
@@ -177,7 +176,7 @@ fn watch(
 }
 
 fn with_zeros(plan: &Plan) -> Loaded {
-    place(plan, |buffer| vec![0; buffer.bytes()])
+    place(plan, Buffer::zeros)
 }
 
 /// Gives each buffer its contents, unless the exercise does.

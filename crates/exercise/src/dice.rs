@@ -13,12 +13,12 @@ impl Dice {
     }
 
     /// A number from `low` to `high`. The same question always gets the same answer.
-    pub fn between(&self, question: &str, low: usize, high: usize) -> usize {
+    pub fn between(&self, question: &str, low: u64, high: u64) -> u64 {
         let hash = Sha256::digest(format!("{}\n{question}", self.0));
-        low + u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]) as usize % (high - low + 1)
+        low + u64::from(u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]])) % (high - low + 1)
     }
 
     pub fn one_of<T: Copy>(&self, question: &str, choices: &[T]) -> T {
-        choices[self.between(question, 0, choices.len() - 1)]
+        choices[self.between(question, 0, choices.len() as u64 - 1) as usize]
     }
 }

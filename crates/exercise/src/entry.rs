@@ -15,13 +15,13 @@ use super::speed::Yardstick;
 use super::variant::{Aspect, Variant};
 use super::{Goal, Quantity, Recipe, files, limits};
 
-const MOST_CELLS: usize = 1024 * 1024;
+const MOST_CELLS: u64 = 1024 * 1024;
 const MOST_SIZES: usize = 12;
 const MOST_POINTS: f64 = 1e6;
 /// Two matrices of this side do not fit in an H100's L2, and do fit in the grader's memory.
-const ESTIMATED_SIDE: usize = 4096;
+const ESTIMATED_SIDE: u64 = 4096;
 /// So many fit there if they are bytes.
-const MOST_ESTIMATED_CELLS: usize = 8192 * 8192;
+const MOST_ESTIMATED_CELLS: u64 = 8192 * 8192;
 
 /// One `[[exercise]]` of a rubric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -213,7 +213,7 @@ impl Exercise {
         self.validate_size(self.estimated_shape()?, MOST_ESTIMATED_CELLS)
     }
 
-    fn validate_size(&self, size: Shape, most_cells: usize) -> Result<()> {
+    fn validate_size(&self, size: Shape, most_cells: u64) -> Result<()> {
         ensure!(
             (1..=most_cells).contains(&size.cells()),
             "the size {size} must have from 1 to {} cells",

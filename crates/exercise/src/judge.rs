@@ -14,7 +14,7 @@ use super::speed::Stopwatch;
 use super::{Assignment, Attempt, Judgement, Quantity};
 
 /// Up to this size, trying every input and order costs next to nothing.
-const FEW_CELLS: usize = 10_000;
+const FEW_CELLS: u64 = 10_000;
 
 impl Assignment {
     /// Judges `text`, which the compiler turned into `build`. An error is the rubric's fault.

@@ -35,7 +35,7 @@ impl<'a> Run<'a> {
         let data = checked.plan().map(data_of).unwrap_or_default();
         let bytes = |are_inputs: bool| {
             let wanted = data.iter().filter(|buffer| buffer.role.is_input() == are_inputs);
-            wanted.map(|buffer| buffer.bytes() as u64).sum()
+            wanted.map(|buffer| buffer.bytes()).sum()
         };
         let launched = checked.launches().map(|(plan, outcome)| Launched {
             plan,
@@ -134,7 +134,7 @@ impl Launched<'_> {
 
     fn blocks_along_output(&self) -> f64 {
         let Plan { shape, grid, .. } = self.plan;
-        let output_rows = self.operation.result(*shape).rows as u64 * u64::from(grid[2]);
+        let output_rows = self.operation.result(*shape).rows * u64::from(grid[2]);
         let row_bytes = (self.output_bytes / output_rows).max(1) as i64;
         let rows: Vec<_> = (self.outcome.footprints.iter())
             .filter_map(|footprint| Some(footprint.lowest_store.as_ref()?.offset / row_bytes))

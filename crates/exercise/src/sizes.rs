@@ -8,13 +8,13 @@ use super::Exercise;
 use super::dice::Dice;
 
 /// Matrices are rounded up to whole tiles, so this bounds the work.
-const LARGEST_TILE: usize = 256;
+const LARGEST_TILE: u64 = 256;
 
 /// A size as a rubric writes it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "a size is a number, or rows and columns as in \"100x75\"")]
 pub(super) enum Size {
-    Side(usize),
+    Side(u64),
     Written(String),
 }
 
@@ -85,7 +85,7 @@ fn unpublished(published: &[Shape], count: usize, dice: &Dice) -> Vec<Shape> {
     let is_square = published.iter().all(|shape| shape.rows == shape.cols);
     let mut drawn = Vec::new();
     for index in 0..count {
-        let side = |name: &str, of: fn(&Shape) -> usize| {
+        let side = |name: &str, of: fn(&Shape) -> u64| {
             let sides: Vec<_> = published.iter().map(of).collect();
             draw_side(&sides, index % 2 == 0, |low, high| {
                 dice.between(&format!("{name} {index}"), low, high)
@@ -101,7 +101,7 @@ fn unpublished(published: &[Shape], count: usize, dice: &Dice) -> Vec<Shape> {
     drawn
 }
 
-fn draw_side(sides: &[usize], is_larger: bool, between: impl Fn(usize, usize) -> usize) -> usize {
+fn draw_side(sides: &[u64], is_larger: bool, between: impl Fn(u64, u64) -> u64) -> u64 {
     let step = sides.iter().copied().fold(0, greatest_divisor);
     let [least, most] = [sides.iter().min(), sides.iter().max()].map(|it| it.unwrap_or(&0) / step);
     if least == most {
@@ -111,10 +111,10 @@ fn draw_side(sides: &[usize], is_larger: bool, between: impl Fn(usize, usize) ->
         return step * between(most + 1, most + (most / 2).max(1));
     }
     let gaps: Vec<_> = (least..=most).map(|n| n * step).filter(|it| !sides.contains(it)).collect();
-    if gaps.is_empty() { sides[0] } else { gaps[between(0, gaps.len() - 1)] }
+    if gaps.is_empty() { sides[0] } else { gaps[between(0, gaps.len() as u64 - 1) as usize] }
 }
 
-fn greatest_divisor(a: usize, b: usize) -> usize {
+fn greatest_divisor(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { greatest_divisor(b, a % b) }
 }
 

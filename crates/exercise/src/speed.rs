@@ -21,7 +21,7 @@ use simulator::Space;
 use super::{Assignment, Attempt};
 
 /// What the buffers of an estimate may take of the grader's memory.
-const MOST_BYTES: usize = 200 << 20;
+const MOST_BYTES: u64 = 200 << 20;
 /// The bytes are estimated too, so an honest kernel may seem to move somewhat fewer.
 const LEAST_SHARE_OF_BYTES: f64 = 0.8;
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::dice::Dice;
 
-const MOST_MATRICES: usize = 8;
-const MOST_PADDING: usize = 256;
-const LARGEST_TILE: usize = 128;
+const MOST_MATRICES: u64 = 8;
+const MOST_PADDING: u64 = 256;
+const LARGEST_TILE: u64 = 128;
 const USUAL_TILE: Shape = Shape::square(32);
 const HANDED_OUT_TO: &str = "// Handed out to: ";
 
@@ -31,11 +31,11 @@ pub(super) struct Variant {
     element: Option<Element>,
     turn: Option<Turn>,
     /// Unused elements after each row of the input.
-    padding: Option<usize>,
+    padding: Option<u64>,
     /// How many matrices there are, one after another.
-    pub batch: Option<usize>,
+    pub batch: Option<u64>,
     /// The rows and columns that a block must cover.
-    tile: Option<[usize; 2]>,
+    tile: Option<[u64; 2]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -73,7 +73,7 @@ impl Item {
     pub const COLS: Self = Self::Size(Formula::COLS);
 
     /// A buffer with this many elements.
-    pub fn buffer(role: Role, elements: usize) -> Self {
+    pub fn buffer(role: Role, elements: u64) -> Self {
         Self::Buffer(role, Some(Formula::Number(elements.try_into().unwrap_or(i64::MAX))))
     }
 

@@ -154,7 +154,7 @@ impl Launch {
     /// cannot be worked out is 0, which no GPU takes.
     pub fn grid_over(&self, matrix: Shape) -> [u32; 3] {
         let Some(grid) = &self.grid else {
-            let tiles = |side: usize, tile: usize| {
+            let tiles = |side: u64, tile: u64| {
                 u32::try_from(side.div_ceil(tile.max(1))).unwrap_or(u32::MAX)
             };
             return [tiles(matrix.cols, self.tile().cols), tiles(matrix.rows, self.tile().rows), 1];
@@ -209,8 +209,7 @@ impl FromStr for Expect {
 fn parse_block(text: &str) -> Result<[u32; 3], String> {
     let sides = parse_sides(text).filter(|sides| sides.len() <= 3);
     let sides = sides.ok_or("give the threads along x and y, as in 32x8")?;
-    let side =
-        |axis| sides.get(axis).map_or(1, |&side: &usize| side.try_into().unwrap_or(u32::MAX));
+    let side = |axis| sides.get(axis).map_or(1, |&side: &u64| side.try_into().unwrap_or(u32::MAX));
     Ok([0, 1, 2].map(side))
 }
 

@@ -12,38 +12,42 @@ pub const ELEMENT_BYTES: usize = 4;
 pub(crate) const SEPARATORS: [char; 3] = ['x', 'X', '×'];
 
 /// Rows by columns.
+///
+/// The sides count a GPU's memory, not the host's. So they have 64 bits even in a browser, where a
+/// `usize` has 32.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Shape {
     /// The number of rows.
-    pub rows: usize,
+    pub rows: u64,
     /// The number of columns.
-    pub cols: usize,
+    pub cols: u64,
 }
 
 impl Shape {
     /// `rows` by `cols`.
-    pub const fn new(rows: usize, cols: usize) -> Self {
+    pub const fn new(rows: u64, cols: u64) -> Self {
         Self { rows, cols }
     }
 
     /// `side` by `side`.
-    pub const fn square(side: usize) -> Self {
+    pub const fn square(side: u64) -> Self {
         Self::new(side, side)
     }
 
     /// The number of cells.
-    pub fn cells(self) -> usize {
+    pub fn cells(self) -> u64 {
         self.rows.saturating_mul(self.cols)
     }
 
     /// The size of one matrix of floats of this shape.
-    pub fn bytes(self) -> usize {
-        self.cells().saturating_mul(ELEMENT_BYTES)
+    pub fn bytes(self) -> u64 {
+        self.cells().saturating_mul(ELEMENT_BYTES as u64)
     }
 
     /// The matrix of floats that has as many bytes as this one, with elements of `element_bytes`.
     pub fn in_floats(self, element_bytes: usize) -> Self {
-        Self::new(self.rows, self.cols.saturating_mul(element_bytes).div_ceil(ELEMENT_BYTES))
+        let row_bytes = self.cols.saturating_mul(element_bytes as u64);
+        Self::new(self.rows, row_bytes.div_ceil(ELEMENT_BYTES as u64))
     }
 
     /// The shape as `--size` takes it.
@@ -75,10 +79,10 @@ impl FromStr for Shape {
 }
 
 /// The numbers of `32x8`. One too large to hold saturates, so that it is refused for its size.
-pub fn parse_sides(text: &str) -> Option<Vec<usize>> {
+pub fn parse_sides(text: &str) -> Option<Vec<u64>> {
     let side = |text: &str| {
         let is_number = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-        is_number.then(|| text.parse().unwrap_or(usize::MAX))
+        is_number.then(|| text.parse().unwrap_or(u64::MAX))
     };
     text.split(SEPARATORS).map(str::trim).map(side).collect()
 }

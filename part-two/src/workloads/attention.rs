@@ -58,12 +58,12 @@ impl Workload for Attention {
          --expect part-two/attention/reference.cu"
     }
 
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         SIZES.at(side)
     }
 
     fn ensure_it_takes(&self, launch: &Launch, shape: Shape) -> Result<()> {
-        let step = launch.tile().cols.max(BAND);
+        let step = launch.tile().cols.max(BAND as u64);
         ensure!(
             shape.cols.is_multiple_of(step),
             "attention takes HEADSxLENGTH, with a length that is a multiple of {step}; \
@@ -75,7 +75,7 @@ impl Workload for Attention {
     }
 
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
-        let length = plan.shape.cols;
+        let length = plan.shape.cols as usize;
         let expected = &|inputs: Inputs, out: &mut [f32]| {
             let heads = out.par_chunks_mut(length * WIDTH).enumerate();
             heads.for_each(|(head, out)| attend(inputs, head * length * WIDTH, out));
@@ -85,7 +85,7 @@ impl Workload for Attention {
 
     /// Two products, as is usual. The softmax is not counted.
     fn work(&self, plan: &Plan) -> Work {
-        let scores = (plan.shape.cells() as u64).saturating_mul(plan.shape.cols as u64);
+        let scores = plan.shape.cells().saturating_mul(plan.shape.cols);
         Work::Operations(scores.saturating_mul(4 * WIDTH as u64))
     }
 

@@ -27,7 +27,7 @@ impl Judge<'_> {
     pub fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
         let output = plan.arguments.first().and_then(|argument| argument.value.buffer());
         let output = output.context("the kernel's first parameter must be its output")?;
-        let mut contents: Vec<_> = plan.buffers.iter().map(|it| vec![0; it.bytes()]).collect();
+        let mut contents: Vec<_> = plan.buffers.iter().map(Buffer::zeros).collect();
         let mut expected = vec![0.0; contents[output].len() / self.number.bytes()];
 
         for fill in self.fills {
@@ -39,7 +39,7 @@ impl Judge<'_> {
             let mut mismatch = self.compare(plan, output, fill, &contents[output], &expected);
             if let changed @ 1.. = self.changed_inputs(plan, inputs, &contents) {
                 let none = || Mismatch::none(&plan.buffers[output].name, fill.name, plan.shape);
-                mismatch.get_or_insert_with(none).input_changed = changed;
+                mismatch.get_or_insert_with(none).input_changed = changed as u64;
             }
             if mismatch.is_some() || ran == Ran::WithFaults {
                 return Ok(mismatch);
@@ -58,7 +58,7 @@ impl Judge<'_> {
                 input += 1;
             } else {
                 let mut piece = Buffer::clone(buffer);
-                piece.elements = PIECE;
+                piece.elements = PIECE as u64;
                 let blank = piece.blank();
                 let pieces = bytes.par_chunks_mut(blank.len());
                 pieces.for_each(|piece| piece.copy_from_slice(&blank[..piece.len()]));

@@ -16,7 +16,7 @@ pub static SUM: Sum = Sum;
 pub static SCAN: Scan = Scan;
 
 /// An index that is a whole tile past the end must still fit in an `int`.
-const LONGEST: usize = 1 << 30;
+const LONGEST: u64 = 1 << 30;
 const SIZES: Sizes = Sizes {
     simulated: Shape::new(1, 1 << 16),
     modest: Shape::new(1, 1 << 25),
@@ -40,7 +40,7 @@ impl Workload for Sum {
         "--args zeros[1],in,cols --expect part-two/sum/reference.cu"
     }
 
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         SIZES.at(side)
     }
 
@@ -50,7 +50,7 @@ impl Workload for Sum {
 
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
         let expected = &|inputs: Inputs, total: &mut [f32]| {
-            let terms = (0..plan.shape.cols).map(|index| f64::from(inputs.at(0, index)));
+            let terms = (0..plan.shape.cols as usize).map(|index| f64::from(inputs.at(0, index)));
             total[0] = terms.sum::<f64>() as f32;
         };
         Judge { number: Number::Float, fills: &[COUNTED, WHOLE], row: 1, expected }
@@ -58,7 +58,7 @@ impl Workload for Sum {
     }
 
     fn work(&self, plan: &Plan) -> Work {
-        Work::Bytes(plan.shape.bytes() as u64)
+        Work::Bytes(plan.shape.bytes())
     }
 
     fn peers(&self) -> &[&str] {
@@ -71,7 +71,7 @@ impl Workload for Scan {
         "--expect part-two/scan/reference.cu"
     }
 
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         SIZES.at(side)
     }
 
@@ -92,7 +92,7 @@ impl Workload for Scan {
     }
 
     fn work(&self, plan: &Plan) -> Work {
-        Work::Bytes(2 * plan.shape.bytes() as u64)
+        Work::Bytes(2 * plan.shape.bytes())
     }
 
     fn peers(&self) -> &[&str] {
@@ -100,7 +100,7 @@ impl Workload for Scan {
     }
 }
 
-fn ensure_it_is_a_list(shape: Shape, step: usize) -> Result<()> {
+fn ensure_it_is_a_list(shape: Shape, step: u64) -> Result<()> {
     let length = if shape.rows == shape.cols { shape.cols } else { shape.cells() };
     let nearest = Shape::new(1, length.min(LONGEST).next_multiple_of(step));
     let in_steps = if step > 1 { format!(", in steps of {step}") } else { String::new() };

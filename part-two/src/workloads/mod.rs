@@ -32,7 +32,7 @@ struct Sizes {
 
 impl Sizes {
     /// The size that goes with this side of a transpose.
-    fn at(&self, side: usize) -> Shape {
+    fn at(&self, side: u64) -> Shape {
         match side {
             ..=SIMULATED_SIDE => self.simulated,
             HEADLINE_SIDE.. => self.full,

@@ -37,7 +37,7 @@ pub struct Product {
     number: Number,
     /// How far off a result may be, on inputs that are not whole.
     rounding: f32,
-    simulated_side: usize,
+    simulated_side: u64,
     options: &'static str,
     peer: [&'static str; 1],
 }
@@ -47,7 +47,7 @@ impl Workload for Product {
         self.options
     }
 
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         let [simulated, modest, full] = [self.simulated_side, 2048, 4096].map(Shape::square);
         Sizes { simulated, modest, full }.at(side)
     }
@@ -66,7 +66,7 @@ impl Workload for Product {
     }
 
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
-        let n = plan.shape.rows;
+        let n = plan.shape.rows as usize;
         let expected = &|inputs: Inputs, c: &mut [f32]| {
             let b: Vec<f64> =
                 (0..n * n).into_par_iter().map(|it| inputs.at(1, it).into()).collect();
@@ -85,7 +85,7 @@ impl Workload for Product {
     }
 
     fn work(&self, plan: &Plan) -> Work {
-        Work::Operations(2 * (plan.shape.rows as u64).pow(3))
+        Work::Operations(2 * plan.shape.rows.pow(3))
     }
 
     fn peers(&self) -> &[&str] {

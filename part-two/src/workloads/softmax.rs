@@ -37,12 +37,12 @@ impl Workload for Softmax {
         "--args out,in,cols --expect part-two/softmax/reference.cu"
     }
 
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         SIZES.at(side)
     }
 
     fn ensure_it_takes(&self, launch: &Launch, shape: Shape) -> Result<()> {
-        let longest = launch.tile.map_or(usize::MAX, |tile| tile.cols);
+        let longest = launch.tile.map_or(u64::MAX, |tile| tile.cols);
         ensure!(
             shape.cols <= longest,
             "a kernel that keeps its row takes at most {longest} columns, and not {}; \
@@ -54,7 +54,7 @@ impl Workload for Softmax {
     }
 
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
-        let cols = plan.shape.cols;
+        let cols = plan.shape.cols as usize;
         let expected = &|inputs: Inputs, out: &mut [f32]| {
             out.par_chunks_mut(cols).enumerate().for_each(|(row, out)| {
                 let mut values = inputs.doubles(0, row * cols, cols);

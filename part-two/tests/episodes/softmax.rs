@@ -14,7 +14,7 @@ fn each_is_close_on_short_rows_and_on_long_ones() {
 #[test]
 fn the_row_is_loaded_three_times_then_twice_then_once() {
     let shape = Shape::new(1, 4096);
-    let loads = |variant| counters(variant, shape).global_load_sectors * 32 / shape.bytes() as u64;
+    let loads = |variant| counters(variant, shape).global_load_sectors * 32 / shape.bytes();
     assert_eq!([&PASSES, &RUNNING, &KEPT].map(loads), [3, 2, 1]);
 }
 

@@ -18,5 +18,5 @@ fn shuffles_leave_one_barrier_of_ten() {
 #[test]
 fn a_matrix_is_refused() {
     assert!(refusal(&MORE, Shape::square(1000)).ends_with("--size 1x1000"));
-    assert!(refusal(&MORE, Shape::new(1, usize::MAX)).ends_with("--size 1x1073741824"));
+    assert!(refusal(&MORE, Shape::new(1, u64::MAX)).ends_with("--size 1x1073741824"));
 }

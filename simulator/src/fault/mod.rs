@@ -193,7 +193,7 @@ pub struct Place {
     /// The kind of memory.
     pub space: Space,
     /// The array's name and size in bytes; `None` for an address near no array.
-    pub array: Option<(String, usize)>,
+    pub array: Option<(String, u64)>,
     /// Bytes from the start of the array, or else the address itself.
     pub offset: i64,
 }

@@ -45,9 +45,7 @@ pub(crate) fn run(
     ledger.into_stores(|array, offset, bytes| {
         // The kernel's own variables end with the launch.
         if let Some(buffer) = memory.buffer_of_array(array).filter(|_| !holds_back) {
-            let version = memory.version(buffer);
-            memory.write(buffer, offset, bytes);
-            changed.extend((memory.version(buffer) != version).then_some(buffer));
+            changed.extend(memory.store(buffer, offset, bytes).then_some(buffer));
         }
     });
     for (array, access, bytes) in spans {

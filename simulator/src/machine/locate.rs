@@ -18,7 +18,7 @@ const NEW_SECTOR_STEPS: u64 = 8;
 pub(super) struct Located<'a> {
     /// The address's distance from the start of the array.
     pub offset: i64,
-    pub len: usize,
+    pub len: u64,
     /// Where the array starts in shared or local memory.
     pub position: usize,
     /// The array and its number, if it is in global or constant memory.
@@ -169,7 +169,7 @@ impl Block<'_> {
         self.record.note_use(
             number,
             transfer.access,
-            lowest..array.len.min(highest + transfer.at.bytes),
+            lowest..array.len.min(highest + transfer.at.bytes as u64),
         );
         if self.launch.has_exact_spans {
             // Only a copy's lanes can each move fewer bytes than the instruction says.
@@ -177,7 +177,7 @@ impl Block<'_> {
             while pending != 0 {
                 let bytes = transfer.bytes(first(pending));
                 let alike = pending & lanes_where(|lane| transfer.bytes(lane) == bytes);
-                let offsets = members(alike).map(|lane| offsets[lane] as usize);
+                let offsets = members(alike).map(|lane| offsets[lane]);
                 self.record.touched.note(number, transfer.access, offsets, bytes);
                 pending &= !alike;
             }
@@ -186,7 +186,7 @@ impl Block<'_> {
             return Storage::Unwatched(array);
         }
         for lane in members(lanes) {
-            offsets[lane] = self.overlay.position(number, array, offsets[lane] as usize) as u64;
+            offsets[lane] = self.overlay.position(number, array, offsets[lane]) as u64;
         }
         Storage::Overlay
     }
@@ -217,7 +217,7 @@ impl Block<'_> {
         if space == Space::Shared {
             let (index, offset) = self.program.shared_slot(address)?;
             let slot = &self.program.shared[index];
-            let len = if index == 0 { self.launch.shared_bytes } else { slot.bytes };
+            let len = if index == 0 { self.launch.shared_bytes } else { slot.bytes } as u64;
             return Some((slot, Located { offset, len, position: slot.offset, global: None }));
         }
         let (index, offset) = LOCAL.split(address);
@@ -225,7 +225,7 @@ impl Block<'_> {
         let slot = self.program.functions[frame.function].slots.get(index - frame.first_slot)?;
         let (offset, position) =
             (offset - slot.misalignment as i64, frame.first_byte + slot.offset);
-        Some((slot, Located { offset, len: slot.bytes, position, global: None }))
+        Some((slot, Located { offset, len: slot.bytes as u64, position, global: None }))
     }
 
     pub fn place(&self, space: Space, address: u64, path: &Path, global: &Global) -> Place {
@@ -255,16 +255,17 @@ impl Block<'_> {
             return None;
         }
         self.record.steps += 1;
-        let position = located.position + located.offset as usize;
+        let position = located.position.wrapping_add(located.offset as usize);
         let datum = match located.global {
             Some((_, array)) if array.is_freed => return None,
             Some((number, array)) => {
-                self.record.note_use(number, Access::Read, position..position + bytes);
+                let offset = located.offset as u64;
+                self.record.note_use(number, Access::Read, offset..offset + bytes as u64);
                 if self.launch.has_exact_spans {
-                    self.record.touched.note(number, Access::Read, [position].into_iter(), bytes);
+                    self.record.touched.note(number, Access::Read, [offset].into_iter(), bytes);
                 }
                 if global.is_watched(number) {
-                    let position = self.overlay.position(number, array, position);
+                    let position = self.overlay.position(number, array, offset);
                     self.overlay.memory.peek(position, bytes)
                 } else {
                     array.read(position, bytes)
@@ -279,15 +280,14 @@ impl Block<'_> {
 
 impl Located<'_> {
     pub fn holds(&self, bytes: usize) -> bool {
-        let end = usize::try_from(self.offset).ok().and_then(|offset| offset.checked_add(bytes));
-        end.is_some_and(|end| end <= self.len)
+        u64::try_from(self.offset).is_ok_and(|offset| offset + bytes as u64 <= self.len)
     }
 }
 
 /// The lanes whose `bytes` are aligned and lie inside an array of `len`.
 #[inline(always)]
-fn fitting(offsets: &Lanes, addresses: &Lanes, len: usize, bytes: usize) -> Mask {
-    let Some(last) = (len as u64).checked_sub(bytes as u64) else { return 0 };
+fn fitting(offsets: &Lanes, addresses: &Lanes, len: u64, bytes: usize) -> Mask {
+    let Some(last) = len.checked_sub(bytes as u64) else { return 0 };
     // An offset outside the array makes one of these negative. Testing all lanes at once is faster.
     let outside = |lane: usize| (offsets[lane] | last.wrapping_sub(offsets[lane])) >> 63;
     let wrong = |lane: usize| outside(lane) | addresses[lane] & (bytes as u64 - 1);
@@ -296,7 +296,7 @@ fn fitting(offsets: &Lanes, addresses: &Lanes, len: usize, bytes: usize) -> Mask
 }
 
 #[inline(always)]
-fn extremes(offsets: &Lanes, lanes: Mask) -> (usize, usize) {
-    let offsets = members(lanes).map(|lane| offsets[lane] as usize);
-    offsets.fold((usize::MAX, 0), |(lowest, highest), at| (lowest.min(at), highest.max(at)))
+fn extremes(offsets: &Lanes, lanes: Mask) -> (u64, u64) {
+    let offsets = members(lanes).map(|lane| offsets[lane]);
+    offsets.fold((u64::MAX, 0), |(lowest, highest), at| (lowest.min(at), highest.max(at)))
 }

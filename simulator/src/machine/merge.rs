@@ -18,7 +18,7 @@ use crate::race::{Conflict, Ledger, Stamp};
 use crate::{Access, Fault, Footprint, Launch, Outcome, Problem, Site, Space, Timeout};
 
 /// For each global array, by number, and each kind of access, the bytes that it reached.
-pub(super) type Spans = BTreeMap<(usize, Access), Range<usize>>;
+pub(super) type Spans = BTreeMap<(usize, Access), Range<u64>>;
 
 /// What a launch did in one order.
 pub(super) struct Run {
@@ -156,7 +156,7 @@ impl<'a> Merger<'a> {
         }
         let actor =
             |block, stamp: Stamp| actor(program, self.launch, block, stamp.thread(), stamp.pc());
-        let address = self.global.array(access.array as usize).address + access.offset as u64;
+        let address = self.global.array(access.array as usize).address + access.offset;
         let problem = Problem::Race(access_of(program, own), access_of(program, other));
         let fault = Fault::new(problem, actor(block, own), Some(actor(other.time(), other)));
         let faults = if is_same_value { &mut self.same_values } else { &mut self.outcome.faults };

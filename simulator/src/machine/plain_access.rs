@@ -20,7 +20,7 @@ impl Block<'_> {
         let address = base.wrapping_add(at.offset);
         let array = global.own_variable(address).filter(|array| array.is_constant)?;
         let offset = usize::try_from(address.checked_sub(array.address)?).ok()?;
-        if offset + at.bytes > array.len || !offset.is_multiple_of(at.bytes) {
+        if offset.saturating_add(at.bytes) > array.bytes.len() || !offset.is_multiple_of(at.bytes) {
             return None;
         }
         self.record.steps += 2 + u64::from(lanes.count_ones());

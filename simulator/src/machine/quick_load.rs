@@ -65,7 +65,7 @@ impl Block<'_> {
         let located = self.locate(space, lowest, path, global)?;
         let start = usize::try_from(located.offset).ok()?;
         let last = start.checked_add(u32::try_from(pattern.greatest_distance).ok()? as usize)?;
-        let end = last.checked_add(at.bytes).filter(|&end| end <= located.len)?;
+        let end = last.checked_add(at.bytes).filter(|&end| end as u64 <= located.len)?;
         let span = located.position + start..located.position + end;
         let source = match located.global {
             Some((number, array)) if array.is_plain_data() && !global.is_watched(number) => {
@@ -107,9 +107,9 @@ impl Block<'_> {
             }
         }
         if let Some((number, _)) = located.global {
-            self.record.note_use(number, Access::Read, span);
+            self.record.note_use(number, Access::Read, start as u64..end as u64);
             if self.launch.has_exact_spans {
-                let offsets = members(lanes).map(|lane| start + pattern.distances[lane] as usize);
+                let offsets = members(lanes).map(|lane| start as u64 + pattern.distances[lane]);
                 self.record.touched.note(number, Access::Read, offsets, at.bytes);
             }
         } else {

@@ -24,7 +24,7 @@ pub(super) struct Record {
     /// All that it did to watched global memory. Empty if the blocks run in turn.
     pub accesses: Vec<GranuleAccess>,
     /// Each global array that it used, by number, with how and where.
-    pub spans: Vec<(usize, Access, Range<usize>)>,
+    pub spans: Vec<(usize, Access, Range<u64>)>,
     /// Empty unless the launch asks for exact spans.
     pub touched: Touched,
     /// Its steps when it last touched a new part of global memory.
@@ -49,7 +49,7 @@ pub(super) struct Record {
 
 impl Record {
     #[inline]
-    pub fn note_use(&mut self, array: usize, access: Access, bytes: Range<usize>) {
+    pub fn note_use(&mut self, array: usize, access: Access, bytes: Range<u64>) {
         match self.spans.iter_mut().find(|span| (span.0, span.1) == (array, access)) {
             Some((.., span)) if span.start <= bytes.start && bytes.end <= span.end => return,
             Some((.., span)) => *span = hull(span, &bytes),
@@ -60,7 +60,7 @@ impl Record {
 }
 
 /// The shortest range that holds both.
-pub(super) fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {
+pub(super) fn hull(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
     a.start.min(b.start)..a.end.max(b.end)
 }
 

@@ -17,8 +17,8 @@ impl Program {
 
 impl Merger<'_> {
     /// `None` for memory that only the device has.
-    fn host_address(&self, array: usize, offset: usize) -> Option<u64> {
-        Some(self.global.array(array).address + offset as u64).filter(|&it| it < HOST_ADDRESSES)
+    fn host_address(&self, array: usize, offset: u64) -> Option<u64> {
+        Some(self.global.array(array).address + offset).filter(|&it| it < HOST_ADDRESSES)
     }
 
     /// The bytes that are meant for the host to see, or to change.

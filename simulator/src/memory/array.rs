@@ -10,8 +10,9 @@ use super::{Datum, SECTOR};
 pub(crate) struct Array {
     pub name: String,
     pub address: u64,
-    /// The size in bytes. It is kept when the array is freed and `bytes` is dropped.
-    pub len: usize,
+    /// The size in bytes. It is kept when the array is freed and `bytes` is dropped. A sparse array
+    /// can be longer than a `usize` counts, since that has 32 bits in a browser.
+    pub len: u64,
     pub bytes: Vec<u8>,
     pub is_constant: bool,
     pub is_freed: bool,
@@ -28,7 +29,7 @@ impl Array {
         Self {
             name: name.into(),
             address,
-            len: bytes.len(),
+            len: bytes.len() as u64,
             bytes,
             is_constant: false,
             is_freed: false,
@@ -44,7 +45,7 @@ impl Array {
     }
 
     pub fn was_never_written(&self) -> bool {
-        self.unwritten_bytes == self.len
+        self.unwritten_bytes as u64 == self.len
     }
 
     pub fn is_all_written(&self) -> bool {
@@ -53,7 +54,7 @@ impl Array {
 
     /// Whether it is a buffer of global memory that is all there and all written.
     pub fn is_plain_data(&self) -> bool {
-        self.is_all_written() && self.bytes.len() == self.len && !self.is_constant
+        self.is_all_written() && self.bytes.len() as u64 == self.len && !self.is_constant
     }
 
     pub fn is_written(&self, offset: usize) -> bool {
@@ -73,13 +74,14 @@ impl Array {
 
     /// The sector at `start`, and which of its bits are undefined.
     #[inline]
-    pub fn sector(&self, start: usize) -> [[u8; SECTOR]; 2] {
-        let len = SECTOR.min(self.len - start);
+    pub fn sector(&self, start: u64) -> [[u8; SECTOR]; 2] {
+        let len = (self.len - start).min(SECTOR as u64) as usize;
         let (mut bytes, mut undefined) = ([0; SECTOR], [u8::MAX; SECTOR]);
         if let Some(sparse) = &self.sparse {
             sparse.read_sector(start, &mut bytes[..len], &mut undefined);
         } else if !self.was_never_written() {
             // Bytes that were never written are left alone, so that the host needs no pages there.
+            let start = start as usize;
             bytes[..len].copy_from_slice(&self.bytes[start..start + len]);
             undefined = [0; SECTOR];
             if !self.is_all_written() {
@@ -97,12 +99,12 @@ impl Array {
 
     /// Stores `bytes`, and tells whether that changed anything.
     #[inline]
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> bool {
+    pub fn write(&mut self, offset: u64, bytes: &[u8]) -> bool {
         if let Some(sparse) = &mut self.sparse {
             sparse.write(offset, bytes);
             return true;
         }
-        let range = offset..offset + bytes.len();
+        let range = offset as usize..offset as usize + bytes.len();
         let differs = self.bytes[range.clone()] != *bytes;
         if differs {
             self.bytes[range.clone()].copy_from_slice(bytes);
@@ -116,7 +118,7 @@ impl Array {
             return false;
         }
         if self.is_all_written() {
-            self.written = vec![u8::MAX; self.len.div_ceil(8)];
+            self.written = vec![u8::MAX; self.bytes.len().div_ceil(8)];
         }
         let mut flipped = 0;
         for index in range.start / 8..range.end.div_ceil(8) {

@@ -67,19 +67,19 @@ impl Memory {
     pub fn generated(
         &mut self,
         name: &str,
-        len: usize,
-        contents: impl Fn(usize, &mut [u8]) + Send + Sync + 'static,
+        len: u64,
+        contents: impl Fn(u64, &mut [u8]) + Send + Sync + 'static,
     ) -> Buffer {
         self.add_sparse(name, len, Sparse::new(Some(Arc::new(contents))))
     }
 
     /// The same as [`generated`](Self::generated), but it starts unwritten.
-    pub fn sparse(&mut self, name: &str, len: usize) -> Buffer {
+    pub fn sparse(&mut self, name: &str, len: u64) -> Buffer {
         self.add_sparse(name, len, Sparse::new(None))
     }
 
     /// Each run of bytes that was stored to a generated or sparse buffer, by its offset.
-    pub fn stored(&self, buffer: Buffer) -> Vec<(usize, Vec<u8>)> {
+    pub fn stored(&self, buffer: Buffer) -> Vec<(u64, Vec<u8>)> {
         self.arrays[buffer.index].sparse.as_ref().map(Sparse::stored).unwrap_or_default()
     }
 
@@ -142,9 +142,15 @@ impl Memory {
         self.arrays[buffer.index].name = name.into();
     }
 
-    /// The bytes that were allocated.
+    /// The bytes that were allocated. For a generated or sparse buffer, ask for its
+    /// [`addresses`](Self::addresses).
     pub fn len(&self, buffer: Buffer) -> usize {
-        self.arrays[buffer.index].len
+        self.arrays[buffer.index].len as usize
+    }
+
+    /// From the buffer's first byte to its end.
+    pub fn addresses(&self, buffer: Buffer) -> Range<u64> {
+        buffer.address..buffer.address + self.arrays[buffer.index].len
     }
 
     /// Whether [`free`](Self::free) was called on the buffer.
@@ -174,8 +180,14 @@ impl Memory {
 
     /// Copies `bytes` from the host into the buffer.
     pub fn write(&mut self, buffer: Buffer, offset: usize, bytes: &[u8]) {
+        self.store(buffer, offset as u64, bytes);
+    }
+
+    /// Stores what a kernel wrote, and tells whether that changed the buffer.
+    pub(crate) fn store(&mut self, buffer: Buffer, offset: u64, bytes: &[u8]) -> bool {
         let changed = self.arrays[buffer.index].write(offset, bytes);
         self.versions[buffer.index] += u64::from(changed);
+        changed
     }
 
     /// Sets every byte in `range`.
@@ -225,7 +237,7 @@ impl Memory {
         GLOBAL.start_of(FIRST_BUFFER + self.arrays.len())
     }
 
-    fn add_sparse(&mut self, name: &str, len: usize, sparse: Sparse) -> Buffer {
+    fn add_sparse(&mut self, name: &str, len: u64, sparse: Sparse) -> Buffer {
         let mut array = Array::new(name, self.next_address(), Vec::new(), true);
         (array.len, array.sparse) = (len, Some(sparse));
         self.add(array)

@@ -15,3 +15,10 @@ pub(crate) use global::Global;
 pub(crate) use overlay::{GranuleAccess, Overlay, Scramble};
 
 const SECTOR: usize = crate::cost::SECTOR_BYTES as usize;
+
+/// An offset into global memory, as the start of its sector and a byte of that sector.
+#[inline(always)]
+fn in_sector(offset: u64) -> (u64, usize) {
+    let byte = offset % SECTOR as u64;
+    (offset - byte, byte as usize)
+}

@@ -6,12 +6,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Array, SECTOR};
+use super::{Array, SECTOR, in_sector};
 use crate::order::mix;
 use crate::race::{Stamp, Watched};
 
 /// An array's number, and an offset into it.
-type Sector = (usize, usize);
+type Sector = (usize, u64);
 
 pub(crate) struct Overlay {
     pub memory: Watched,
@@ -28,7 +28,7 @@ pub(crate) struct Overlay {
 /// A read or a write of one granule of global memory, and the value that the granule ended with.
 pub(crate) struct GranuleAccess {
     pub array: u32,
-    pub offset: usize,
+    pub offset: u64,
     pub stamp: Stamp,
     pub value: u32,
 }
@@ -46,7 +46,7 @@ impl Scramble {
         /// With these bits clear, a float of any width is finite.
         const EXPONENT_TOPS: u32 = 0x4040_4040;
         for (offset, word) in (start..).step_by(4).zip(sector.as_chunks_mut().0) {
-            let random = mix(mix(array as u64) ^ offset as u64);
+            let random = mix(mix(array as u64) ^ offset);
             if !self.keeps_half || random >> 63 == 0 {
                 *word = (random as u32 & !EXPONENT_TOPS).to_le_bytes();
             }
@@ -66,13 +66,14 @@ impl Overlay {
 
     /// Where a byte of the array with this number lies in `self.memory`.
     #[inline(always)]
-    pub fn position(&mut self, number: usize, array: &Array, offset: usize) -> usize {
-        let sector = (number, offset - offset % SECTOR);
+    pub fn position(&mut self, number: usize, array: &Array, offset: u64) -> usize {
+        let (start, byte) = in_sector(offset);
+        let sector = (number, start);
         let position = match self.latest {
             Some((latest, position)) if latest == sector => position,
             _ => self.find_or_copy(sector, array),
         };
-        position + offset % SECTOR
+        position + byte
     }
 
     fn find_or_copy(&mut self, sector: Sector, array: &Array) -> usize {
@@ -92,9 +93,9 @@ impl Overlay {
     }
 
     /// The other way round: the array's number, and the offset into it.
-    pub fn place_of(&self, position: usize) -> (usize, usize) {
+    pub fn place_of(&self, position: usize) -> (usize, u64) {
         let (array, start) = self.sectors[position / SECTOR];
-        (array, start + position % SECTOR)
+        (array, start + (position % SECTOR) as u64)
     }
 
     /// Empties the overlay into a list of what was done to it.

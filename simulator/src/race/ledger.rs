@@ -13,7 +13,7 @@ use crate::memory::GranuleAccess;
 const PAGE: usize = 1024;
 
 /// An array's number, and the number of a page in it.
-type PageName = (u32, usize);
+type PageName = (u32, u64);
 
 /// The first block to read, and the first to write, each granule of global memory.
 pub(crate) struct Ledger {
@@ -45,7 +45,8 @@ impl Ledger {
     #[inline]
     pub fn record(&mut self, block: u32, access: &GranuleAccess) -> Option<Conflict> {
         let granule = access.offset >> self.granule_bits;
-        let (page, index) = (self.page((access.array, granule / PAGE)), granule % PAGE);
+        let page = self.page((access.array, granule / PAGE as u64));
+        let index = (granule % PAGE as u64) as usize;
         let by_other_block = |list: &[u64]| {
             let old = Stamp::from_bits(*list.get(index)?)?;
             (old.time() != block).then_some(old)
@@ -84,7 +85,7 @@ impl Ledger {
     }
 
     /// Hands over all that was written, as an array's number, an offset into it, and bytes.
-    pub fn into_stores(self, mut store: impl FnMut(usize, usize, &[u8])) {
+    pub fn into_stores(self, mut store: impl FnMut(usize, u64, &[u8])) {
         let (granule, mut bytes) = (1 << self.granule_bits, Vec::new());
         for Page { name: (array, page), writes, values, .. } in self.pages {
             let mut index = 0;
@@ -96,7 +97,8 @@ impl Ledger {
                         bytes.extend(value.to_le_bytes());
                         bytes.truncate(bytes.len() - (4 - granule));
                     }
-                    store(array as usize, (page * PAGE + index) * granule, &bytes);
+                    let first = page * PAGE as u64 + index as u64;
+                    store(array as usize, first * granule as u64, &bytes);
                 }
                 index += run.len();
             }

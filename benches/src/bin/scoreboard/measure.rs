@@ -165,7 +165,8 @@ fn shape_for_geam(workload: &Workload) -> Option<Shape> {
     let &Workload::Transpose { bytes: 4 | 8, batch: 1, rows, cols, in_place } = workload else {
         return None;
     };
-    (in_place != Some(true) && rows.max(cols) <= i32::MAX as usize).then(|| Shape::new(rows, cols))
+    (in_place != Some(true) && rows.max(cols) <= i32::MAX as usize)
+        .then(|| Shape::new(rows as u64, cols as u64))
 }
 
 fn faster(a: Timing, b: Timing) -> Timing {

@@ -127,12 +127,11 @@ fn add_geam(
             && variant.launch().element_bytes.is_none()
     };
     let Some(variant) = variants.iter().find(transposes_floats) else { return Ok(()) };
+    let floats = shape.cells() as usize;
     let geam = |buffers: &mut [CudaViewMut<u8>]| {
         let [out, input] = buffers else { bail!("a transpose has two buffers") };
         // SAFETY: any four bytes are a `u32`, and both buffers start on a multiple of four.
-        let matrices = unsafe {
-            out.transmute_mut::<u32>(shape.cells()).zip(input.transmute_mut(shape.cells()))
-        };
+        let matrices = unsafe { out.transmute_mut::<u32>(floats).zip(input.transmute_mut(floats)) };
         let (mut out, input) = matrices.context("a buffer is shorter than the matrix")?;
         cublas.transpose(&mut out, &input.as_view(), shape)
     };
@@ -144,7 +143,7 @@ fn add_geam(
 
 fn add_experiments(record: &mut Record, gpu: &'static Gpu, episodes: &[&Episode]) -> Result<()> {
     let was_timed = |shape: Shape| record.results.iter().any(|speed| speed.shape == shape);
-    let was_measured = |side: usize| episodes.iter().any(|it| was_timed(it.shape_at(side)));
+    let was_measured = |side: u64| episodes.iter().any(|it| was_timed(it.shape_at(side)));
     let side = SIDES.into_iter().rfind(|&side| side <= HEADLINE_SIDE && was_measured(side));
     let side = side.context("no size fits in the card's free memory")?;
     for episode in episodes {

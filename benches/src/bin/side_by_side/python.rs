@@ -55,7 +55,7 @@ impl Python {
         Ok(match workload.work(plan) {
             Work::Bytes(bytes) => Timing::of(answer.seconds, bytes as usize),
             Work::Operations(count) => {
-                Timing::of(answer.seconds, plan.bytes()).with_operations(count)
+                Timing::of(answer.seconds, plan.bytes() as usize).with_operations(count)
             }
         })
     }

@@ -21,11 +21,6 @@ use serde_json::{Value, json};
 use browser::Browser;
 use works::Work;
 
-/// What a browser may refuse, and why. It may never give another verdict.
-const REFUSED: [(&str, &str); 2] =
-    [("hidden/int_overflow", TOO_LARGE), ("hidden/unsigned_overflow", TOO_LARGE)];
-const TOO_LARGE: &str = "its buffers have more bytes than WebAssembly's 32-bit addresses reach";
-
 /// Each takes a core, and has its own Node, which needs some seconds to warm up.
 const WORKERS: usize = 2;
 
@@ -80,13 +75,12 @@ fn compare<'a>(works: impl Iterator<Item = &'a Work>, engine: &Path) -> Result<u
         let found = browser.ask(&request)?;
         terminal::print(format_args!("{:5.1} s  {}", start.elapsed().as_secs_f64(), work.name))?;
         let [native, in_browser] = [&expected, &found].map(|answer| essence(work, answer));
-        let problem = match REFUSED.iter().find(|(name, _)| work.name.contains(name)) {
-            Some((_, reason)) if found.is_ok() => format!("it is listed as refused ({reason})"),
-            None if expected.is_err() && work.verdicts.is_none() => {
-                "NVRTC's side refuses it".into()
-            }
-            None if native != in_browser => "the two differ".into(),
-            _ => continue,
+        let problem = if expected.is_err() && work.verdicts.is_none() {
+            "NVRTC's side refuses it"
+        } else if native != in_browser {
+            "the two differ"
+        } else {
+            continue;
         };
         differences += 1;
         terminal::print(format_args!(

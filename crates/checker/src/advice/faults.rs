@@ -124,7 +124,7 @@ impl Setting<'_> {
         let (launch, place) = (self.launch, fault.place.as_ref());
         let is_vector = self.plan.is_some_and(|plan| plan.shape.rows == 1);
         match place.map(|place| (place.space, place.array.as_ref().map(|array| array.1))) {
-            Some((Space::Shared, Some(size))) if size == self.shared_bytes => {
+            Some((Space::Shared, Some(size))) if size == self.shared_bytes as u64 => {
                 let option = match self.plan {
                     Some(_) => "--shared-bytes",
                     None => "the third value in `<<<...>>>`",

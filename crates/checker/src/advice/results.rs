@@ -65,7 +65,7 @@ impl Setting<'_> {
         }
         let help = match mismatch.fill {
             _ if self.waits_for_nothing() => FORGOT_SHARED,
-            _ if mismatch.unwritten > 0 && mismatch.shape.cells() as u64 > 1 << 32 => {
+            _ if mismatch.unwritten > 0 && mismatch.shape.cells() > 1 << 32 => {
                 "the index is too large for 32 bits, and its overflow leads back to the start; \
                  work it out in `size_t`, as in `(size_t)blockIdx.x * blockDim.x`"
             }

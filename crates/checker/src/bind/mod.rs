@@ -169,7 +169,7 @@ impl Binder<'_> {
             Item::File(path) => {
                 let array = self.arrays.get(path).context("the file was not read")?;
                 let bytes = array.as_elements(element)?;
-                (Role::In, bytes.len() / element.bytes, Some(bytes.into()))
+                (Role::In, (bytes.len() / element.bytes) as u64, Some(bytes.into()))
             }
             _ => bail!("it is no buffer"),
         };
@@ -219,7 +219,7 @@ impl Binder<'_> {
             _ => Element::scalar(Kind::Float, variable.align.clamp(2, 8)),
         };
         let mut buffer = self.describe(name, item, element)?;
-        let room = variable.bytes / element.bytes;
+        let room = (variable.bytes / element.bytes) as u64;
         if matches!(**contents, Item::Buffer(_, None)) {
             buffer.elements = room;
         }

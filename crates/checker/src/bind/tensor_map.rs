@@ -31,8 +31,8 @@ impl MapLayout {
     ) -> Result<Self> {
         let layout = Self {
             element_bytes,
-            sizes: [matrix.cols as u64, matrix.rows as u64],
-            stride: matrix.cols.saturating_mul(element_bytes) as u64,
+            sizes: [matrix.cols, matrix.rows],
+            stride: matrix.cols.saturating_mul(element_bytes as u64),
             box_sizes: [tma_box.cols, tma_box.rows].map(|it| it.try_into().unwrap_or(u32::MAX)),
             swizzle,
         };

@@ -9,10 +9,10 @@ use crate::settle::{Origin, Reading};
 use crate::{Budget, Plan};
 
 /// Advice is not worth more simulation than this.
-const MOST_CELLS: usize = 512 * 512;
+const MOST_CELLS: u64 = 512 * 512;
 const MOST_STEPS: u64 = 30_000_000;
 /// Blocks, each with the side of its tile, that transposes are often written for.
-const USUAL_LAUNCHES: [([u32; 2], usize); 8] = [
+const USUAL_LAUNCHES: [([u32; 2], u64); 8] = [
     ([32, 8], 32),
     ([32, 32], 32),
     ([16, 16], 16),
@@ -87,7 +87,7 @@ impl Examiner<'_> {
                 return Some(other.options());
             }
             // Filling and comparing the matrices is work too.
-            steps += simulation.outcome.steps + plan.shape.cells() as u64;
+            steps += simulation.outcome.steps + plan.shape.cells();
             if steps > MOST_STEPS {
                 break;
             }
@@ -108,7 +108,7 @@ fn other_launches(plan: &Plan) -> Vec<Launch> {
         grid: Some(grid.map(|blocks| Formula::Number(blocks.into()))),
         ..plan.launch.clone()
     };
-    let [x, y, _] = plan.block.map(|side| side as usize);
+    let [x, y, _] = plan.block.map(u64::from);
     let mut launches = Vec::new();
     if y == 1 {
         // A thread for each row, or for each cell.

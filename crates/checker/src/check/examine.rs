@@ -13,7 +13,7 @@ use crate::{BadReference, Plan, Simulation, Unjudged, warnings};
 
 /// No side is a multiple of a warp. One matrix is wide, one tall, and one smaller than any tile.
 const RAGGED_MATRICES: [Shape; 3] = [Shape::new(100, 75), Shape::new(75, 100), Shape::new(5, 3)];
-const RAGGED_LENGTHS: [usize; 2] = [1000, 7];
+const RAGGED_LENGTHS: [u64; 2] = [1000, 7];
 
 pub(super) struct Examiner<'a> {
     pub listing: &'a Listing,
@@ -41,9 +41,9 @@ struct Misfit {
     is_a_guess: bool,
     fails_at_once: bool,
     changes_the_input: bool,
-    tenths_misplaced: usize,
+    tenths_misplaced: u64,
     leaves_the_buffers: bool,
-    tenths_unwritten: usize,
+    tenths_unwritten: u64,
 }
 
 impl Examiner<'_> {
@@ -226,7 +226,7 @@ fn other_sizes(
     first: Shape,
 ) -> (Vec<Shape>, Vec<Shape>) {
     let step = reading.step();
-    let other = |side: usize| if (side / 2).is_multiple_of(step) { side / 2 } else { 2 * side };
+    let other = |side: u64| if (side / 2).is_multiple_of(step) { side / 2 } else { 2 * side };
     let (mut whole, mut ragged) = match reading.is_vector() {
         true => {
             let lengths = RAGGED_LENGTHS.into_iter().chain([usual.cols - 1]);

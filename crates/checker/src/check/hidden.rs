@@ -14,7 +14,7 @@ use crate::{Data, Loaded, Plan, findings};
 pub const ERASED_NOTE: &str =
     "\nthe optimiser happens to hide this fault, but another compiler need not";
 /// Larger buffers are not filled for the few blocks that run here.
-const MOST_FILLED_BYTES: usize = 4 << 20;
+const MOST_FILLED_BYTES: u64 = 4 << 20;
 
 impl Subject {
     /// Checks the file again for each of its other architectures, if it is sound so far.

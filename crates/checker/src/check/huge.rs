@@ -13,20 +13,20 @@ use crate::workload::show;
 use crate::{Buffer, Data, Loaded, Plan, Simulation};
 
 /// A launch within both of these takes well under a second.
-const QUICK_BYTES: usize = 9 << 20;
+const QUICK_BYTES: u64 = 9 << 20;
 const QUICK_STEPS: u64 = 8_000_000;
 /// A size that we choose ourselves is run many times, so it should take no more than this.
 const LIGHT_STEPS: u64 = 4_000_000;
-const SMALLEST_SIDE: usize = 64;
+const SMALLEST_SIDE: u64 = 64;
 /// With no smaller size to try, a launch within these is still run whole.
-const BEARABLE_BYTES: usize = 40 << 20;
+const BEARABLE_BYTES: u64 = 40 << 20;
 const BEARABLE_STEPS: u64 = limits::LAUNCH_STEPS / 20;
 
 /// What some blocks of a launch did.
 struct Sample {
     simulation: Simulation,
     /// The cells of the output that they wrote, if it is a matrix that is only moved.
-    cells: usize,
+    cells: u64,
 }
 
 /// Whether a block was stopped by the simulator's limits, which says nothing about the kernel.
@@ -36,7 +36,6 @@ fn is_cut_short(fault: &Fault) -> bool {
 
 impl Examiner<'_> {
     pub(super) fn at_the_files_size(&self, reading: &Reading, plan: Plan) -> Result<Examined> {
-        super::narrow::ensure_plan_fits(&plan)?;
         let workload = self.check.workload;
         let first = sample(&plan, workload.moves(), vec![0])?;
         let steps = first.simulation.outcome.steps.saturating_mul(plan.blocks());
@@ -78,7 +77,7 @@ impl Examiner<'_> {
         }
 
         let is_bearable = plan.bytes() <= BEARABLE_BYTES && steps <= BEARABLE_STEPS;
-        let covers = first.cells.saturating_mul(plan.blocks() as usize) >= plan.shape.cells();
+        let covers = first.cells.saturating_mul(plan.blocks()) >= plan.shape.cells();
         let is_enough = match workload.moves() {
             Some(_) => covers,
             None => workload.reference().is_none(),
@@ -96,7 +95,7 @@ impl Examiner<'_> {
 
     /// The same launch on a small matrix that has the same ragged edges as `own`.
     fn smaller(&self, reading: &Reading, own: Shape, usual: Shape) -> Result<Option<Plan>> {
-        let shrink = |own: usize, usual: usize| own.min(usual + own % usual);
+        let shrink = |own: u64, usual: u64| own.min(usual + own % usual);
         let shape = Shape::new(shrink(own.rows, usual.rows), shrink(own.cols, usual.cols));
         // An oblong matrix stays one.
         let shape = match shape.rows == shape.cols && own.rows != own.cols {
@@ -116,8 +115,7 @@ impl Examiner<'_> {
     pub(super) fn light_plan(&self, reading: &Reading) -> Result<Plan> {
         let mut plan =
             reading.plan(self.check, reading.usual_size(self.check, Purpose::Faults)?)?;
-        let is_whole =
-            |side: usize| side >= SMALLEST_SIDE && side.is_multiple_of(2 * reading.step());
+        let is_whole = |side: u64| side >= SMALLEST_SIDE && side.is_multiple_of(2 * reading.step());
         while is_whole(plan.shape.cols / 2) && reading.grid_grows() {
             let steps = sample(&plan, None, vec![0])?.simulation.outcome.steps;
             let half = Shape::new(plan.shape.rows.div_ceil(2), plan.shape.cols / 2);
@@ -137,7 +135,7 @@ impl Examiner<'_> {
 /// An unsigned index that overflows stays inside its buffer, but never gets to the end. That shows
 /// in an output whose last element is written at a smaller size, and not at the real one.
 fn stops_short(own: &Plan, smaller: &Plan) -> Result<Option<Mismatch>> {
-    let is_long = |buffer: &Buffer| buffer.elements as u64 > 1 << 32;
+    let is_long = |buffer: &Buffer| buffer.elements > 1 << 32;
     if !own.buffers.iter().any(is_long) {
         return Ok(None);
     }
@@ -147,10 +145,7 @@ fn stops_short(own: &Plan, smaller: &Plan) -> Result<Option<Mismatch>> {
         let buffer = &own.buffers[index];
         let is_written =
             small[index].is_written && small[index].reach() == smaller.buffers[index].elements;
-        is_long(buffer)
-            && is_written
-            && !large[index].is_partial
-            && large[index].reach() as u64 <= 1 << 32
+        is_long(buffer) && is_written && !large[index].is_partial && large[index].reach() <= 1 << 32
     };
     Ok((0..own.buffers.len()).find(is_short).map(|index| {
         let Buffer { name, elements, .. } = &own.buffers[index];
@@ -172,13 +167,13 @@ fn sample(plan: &Plan, operation: Option<Operation>, blocks: Vec<u32>) -> Result
     let (input, output) = operation.matrices(plan)?;
     let (element, data) = (plan.buffers[input].element, Data::plain(input, &plan.buffers[input]));
     let mut mismatch = Mismatch::none("out", Data::PLAIN.name(), operation.result(plan.shape));
-    let mut expected = vec![0; element.bytes];
+    let (mut expected, width) = (vec![0; element.bytes], element.bytes as u64);
     for (offset, bytes) in memory.stored(buffers[output]) {
-        let skipped = offset.next_multiple_of(element.bytes) - offset;
+        let skipped = (offset.next_multiple_of(width) - offset) as usize;
         let elements = bytes.get(skipped..).unwrap_or_default().chunks_exact(element.bytes);
-        for (cell, found) in (offset.div_ceil(element.bytes)..plan.shape.cells()).zip(elements) {
+        for (cell, found) in (offset.div_ceil(width)..plan.shape.cells()).zip(elements) {
             let source = operation.source_of(cell, plan.shape);
-            data(source * element.bytes, &mut expected);
+            data(source * width, &mut expected);
             sample.cells += 1;
             if found != expected {
                 let from = Expected::Input((source / plan.shape.cols, source % plan.shape.cols));
@@ -187,7 +182,7 @@ fn sample(plan: &Plan, operation: Option<Operation>, blocks: Vec<u32>) -> Result
         }
     }
     let changed = memory.stored(buffers[input]).iter().map(|(_, bytes)| bytes.len()).sum::<usize>();
-    mismatch.input_changed = changed.div_ceil(element.bytes);
-    sample.simulation.mismatch = (mismatch.wrong + changed > 0).then_some(mismatch);
+    mismatch.input_changed = changed.div_ceil(element.bytes) as u64;
+    sample.simulation.mismatch = (mismatch.wrong > 0 || changed > 0).then_some(mismatch);
     Ok(sample)
 }

@@ -82,7 +82,6 @@ impl Subject {
         call: Option<&Call>,
         check: &Check,
     ) -> Result<Checked> {
-        call.filter(|_| check.size.is_none()).map_or(Ok(()), super::narrow::ensure_call_fits)?;
         let readings =
             Settler::new(program, check, Purpose::Faults).readings(call, &self.listing.text);
         let examiner = Examiner { listing: &self.listing, check };

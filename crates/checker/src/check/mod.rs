@@ -7,7 +7,6 @@ mod guard;
 mod hidden;
 mod huge;
 mod kernels;
-mod narrow;
 mod view;
 
 use std::sync::{Arc, OnceLock};

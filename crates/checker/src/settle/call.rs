@@ -54,7 +54,7 @@ impl<'a> HostLaunch<'a> {
     }
 
     /// The file's own value of that number, and whether the program can be run with another.
-    pub fn own_value(&self, index: usize) -> Option<(usize, bool)> {
+    pub fn own_value(&self, index: usize) -> Option<(u64, bool)> {
         let Passed::Whole(formula) = self.call.arguments.get(index)? else { return None };
         let size = |name: &str| self.call.sizes.iter().find(|size| size.name == name);
         let value = formula.evaluate(&|name| size(name)?.value)?.try_into().ok()?;

@@ -9,7 +9,7 @@ use super::{Reading, Size};
 use crate::{Check, Plan};
 
 /// The numbers in a file that may be sides, and how many of them are tried.
-const SIDES: std::ops::RangeInclusive<usize> = 2..=16384;
+const SIDES: std::ops::RangeInclusive<u64> = 2..=16384;
 const MOST_SIDES: usize = 4;
 
 impl Reading {
@@ -22,8 +22,8 @@ impl Reading {
         if self.grid_grows() {
             shapes.push(self.shape);
         } else {
-            let [across, down, _] = plan.grid.map(|blocks| blocks as usize);
-            let [x, y, _] = plan.block.map(|threads| threads as usize);
+            let [across, down, _] = plan.grid.map(u64::from);
+            let [x, y, _] = plan.block.map(u64::from);
             let tiles = [(y, x), (x, x), (32, 32)];
             shapes.extend(tiles.map(|(rows, cols)| Shape::new(down * rows, across * cols)));
         }
@@ -72,17 +72,17 @@ fn measure(plan: &Plan) -> Result<Option<Shape>> {
         return Ok(None);
     };
     let ((in_right, out_right), (in_below, out_below)) = (across.min(down), across.max(down));
-    let side = |long: usize, short: usize| {
+    let side = |long: u64, short: u64| {
         (short > 0 && long > short && long.is_multiple_of(short)).then(|| long / short)
     };
     let sides = side(out_right, in_right).zip(side(in_below, out_below));
     Ok(sides.map(|(rows, cols)| Shape::new(rows, cols)))
 }
 
-fn largest_numbers(source: &str) -> Vec<usize> {
+fn largest_numbers(source: &str) -> Vec<u64> {
     let code = source.lines().flat_map(|line| line.split("//").next());
     let words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let mut numbers: Vec<usize> =
+    let mut numbers: Vec<u64> =
         words.flat_map(str::parse).filter(|it| SIDES.contains(it)).collect();
     numbers.sort_unstable_by(|a, b| b.cmp(a));
     numbers.dedup();

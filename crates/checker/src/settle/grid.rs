@@ -16,13 +16,13 @@ const FLAT_BLOCK: [u32; 3] = [256, 1, 1];
 const WIDE: Shape = Shape::square(3 << 12);
 /// Blocks at the edge may start early or late, so we look at the second and the third.
 const FEWEST_BLOCKS: u32 = 3;
-const WARP: usize = 32;
+const WARP: u64 = 32;
 
 /// How far a block starts from its neighbour, in one buffer.
 #[derive(Clone, Copy)]
 struct Stride {
     buffer: usize,
-    elements: usize,
+    elements: u64,
 }
 
 pub(super) fn default_block(program: &Program) -> [u32; 3] {
@@ -53,7 +53,7 @@ impl Reading {
         let only_inputs = check.workload.moves().is_some();
         let second = plan.grid[0] + 1;
         let step = |neighbour: u32, axis: usize| {
-            let least = if only_inputs { usize::MAX } else { plan.block[axis] as usize };
+            let least = if only_inputs { u64::MAX } else { plan.block[axis].into() };
             let strides = strides(&plan, [second, neighbour], least)?;
             let steps = strides.iter().map(|it| as_rows_and_cols(it.elements, plan.shape));
             anyhow::Ok(steps.min_by_key(|step| step.rows.max(step.cols)))
@@ -98,7 +98,7 @@ impl Reading {
         counts.dedup();
         let most = counts.into_iter().reduce(|most, other| most.join(Operator::Max, other));
         Ok(most.unwrap_or_else(|| match self.program.reads("ctaid.x") {
-            true => tiles(cells, plan.block[0] as usize),
+            true => tiles(cells, plan.block[0].into()),
             false => Formula::Number(1),
         }))
     }
@@ -106,7 +106,7 @@ impl Reading {
 
 /// The stride in each input, and in each output where it is at least `least`. A smaller one is
 /// most often a single result for each block.
-fn strides(plan: &Plan, blocks: [u32; 2], least: usize) -> Result<Vec<Stride>> {
+fn strides(plan: &Plan, blocks: [u32; 2], least: u64) -> Result<Vec<Stride>> {
     let [first, second] = [plan.survey(&blocks[..1])?, plan.survey(&blocks[1..])?];
     let stride = |(buffer, (first, second)): (usize, (&Touch, &Touch))| {
         let elements = first.elements.as_ref()?.start.abs_diff(second.elements.as_ref()?.start);
@@ -116,12 +116,12 @@ fn strides(plan: &Plan, blocks: [u32; 2], least: usize) -> Result<Vec<Stride>> {
     Ok(first.iter().zip(&second).enumerate().filter_map(stride).collect())
 }
 
-fn as_rows_and_cols(elements: usize, matrix: Shape) -> Shape {
+fn as_rows_and_cols(elements: u64, matrix: Shape) -> Shape {
     Shape::new(elements / matrix.cols, elements % matrix.cols)
 }
 
 /// How many tiles cover a length, the last one perhaps in part.
-fn tiles(length: Formula, tile: usize) -> Formula {
+fn tiles(length: Formula, tile: u64) -> Formula {
     let tile = tile as i64;
     length
         .join(Operator::Add, Formula::Number(tile - 1))

@@ -14,11 +14,11 @@ use crate::{Check, Plan};
 
 /// A kernel that lacks a guard runs past the end by up to this many elements for each thread of a
 /// block.
-const ELEMENTS_PER_THREAD: usize = 4;
+const ELEMENTS_PER_THREAD: u64 = 4;
 /// A vector has no more threads than this for each element.
 const MOST_THREADS_PER_ELEMENT: u64 = 8;
 /// A buffer of which no more than this is used may be a table, which does not follow the size.
-const LONGEST_TABLE: usize = 1024;
+const LONGEST_TABLE: u64 = 1024;
 
 impl Reading {
     /// Whether the one size of a kernel, read as a vector's length, is really a matrix's side.
@@ -27,11 +27,11 @@ impl Reading {
         let length = plan.shape.cols;
         let square = length.saturating_mul(length);
         if self.origin == Origin::Default {
-            let blocks = square.div_ceil(plan.block[0].max(1) as usize);
-            plan.grid = [blocks.min(i32::MAX as usize) as u32, 1, 1];
+            let blocks = square.div_ceil(plan.block[0].max(1).into());
+            plan.grid = [blocks.min(i32::MAX as u64) as u32, 1, 1];
         } else if let Some(longer) = self.given(Shape::new(1, 2 * length)) {
             let more = self.plan(check, longer)?.threads().saturating_sub(plan.threads());
-            if more > MOST_THREADS_PER_ELEMENT * length as u64 + volume(plan.block) {
+            if more > MOST_THREADS_PER_ELEMENT * length + volume(plan.block) {
                 return Ok(true);
             }
         }
@@ -65,7 +65,7 @@ impl Reading {
             let cells = plan.buffers[buffer].elements;
             let length = if products.len() > 1 {
                 let needed = if right.is_partial { reach } else { right.reach() };
-                let length = |it: &Formula| it.at(plan.shape).unwrap_or(0) as usize;
+                let length = |it: &Formula| it.at(plan.shape).unwrap_or(0) as u64;
                 let fitting = products.iter().filter(|it| length(it) >= needed);
                 let longest = || products.iter().max_by_key(|it| length(it));
                 fitting.min_by_key(|it| length(it)).or_else(longest).cloned()
@@ -76,7 +76,7 @@ impl Reading {
                 None
             };
             let elements =
-                length.as_ref().and_then(|it| it.at(plan.shape)).map_or(cells, |it| it as usize);
+                length.as_ref().and_then(|it| it.at(plan.shape)).map_or(cells, |it| it as u64);
             if is_far(if products.len() > 1 { right.reach() } else { reach }, elements, &plan) {
                 bail!(
                     "at {}, `{}` reaches {reach} elements of `{}`, and nothing says that it has \
@@ -118,7 +118,7 @@ impl Reading {
 }
 
 /// Whether a kernel goes too far past `length` for a slip at the edge.
-fn is_far(reach: usize, length: usize, plan: &Plan) -> bool {
-    let unguarded = ELEMENTS_PER_THREAD * volume(plan.block) as usize;
+fn is_far(reach: u64, length: u64, plan: &Plan) -> bool {
+    let unguarded = ELEMENTS_PER_THREAD * volume(plan.block);
     reach > length + unguarded.max(length / 2)
 }

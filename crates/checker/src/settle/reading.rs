@@ -9,7 +9,7 @@ use crate::{Check, Plan, Program};
 
 const MOST_THREADS: u64 = 1024;
 /// A larger tile does not round the matrix up.
-const LARGEST_STEP: usize = 4096;
+const LARGEST_STEP: u64 = 4096;
 
 /// One way to understand a kernel and its file. Its formulas are in `rows` and `cols`.
 #[derive(Clone)]
@@ -114,17 +114,17 @@ impl Reading {
     }
 
     /// A side that is a multiple of this is made of whole tiles.
-    pub fn step(&self) -> usize {
+    pub fn step(&self) -> u64 {
         let mut tiles = match &self.launch.grid {
             Some(grid) => grid.iter().flat_map(divisors).collect(),
             None => vec![self.launch.tile().rows, self.launch.tile().cols],
         };
         if tiles.iter().all(|&tile| tile <= 1) {
             // With a block for each row, its threads most often walk along that row.
-            tiles.push(self.launch.block()[0] as usize);
+            tiles.push(self.launch.block()[0].into());
         }
-        let common = |step: usize, tile: usize| {
-            let mut multiples = (step..=LARGEST_STEP).step_by(step);
+        let common = |step: u64, tile: u64| {
+            let mut multiples = (step..=LARGEST_STEP).step_by(step as usize);
             multiples.find(|multiple| multiple.is_multiple_of(tile)).unwrap_or(step)
         };
         tiles.into_iter().fold(1, common)
@@ -132,12 +132,12 @@ impl Reading {
 }
 
 /// The constants by which a formula divides one side: 32 for `(cols + 31) / 32`.
-fn divisors(formula: &Formula) -> Vec<usize> {
+fn divisors(formula: &Formula) -> Vec<u64> {
     let Formula::Binary(operator, sides) = formula else { return Vec::new() };
     let [left, right] = &**sides;
     let divisor = right.evaluate(&|_| None).filter(|_| *operator == Operator::Divide);
     let inner = [left, right].into_iter().flat_map(divisors);
-    match divisor.and_then(|divisor| usize::try_from(divisor).ok()) {
+    match divisor.and_then(|divisor| u64::try_from(divisor).ok()) {
         Some(divisor) if left.sizes().len() == 1 => {
             // `cols / 4 / 32` needs multiples of 128.
             vec![inner.max().unwrap_or(1).saturating_mul(divisor)]

@@ -10,18 +10,18 @@ use crate::Check;
 
 /// The sides to try where nothing sets one. The first is the default. The others are for a host
 /// that does not launch the kernel at that size.
-const SIDES: [usize; 6] = [256, 1024, 64, 16, 2048, 4096];
+const SIDES: [u64; 6] = [256, 1024, 64, 16, 2048, 4096];
 /// The same for the length of a vector.
-const LENGTHS: [usize; 6] = [4096, 1024, 256, 32, 1 << 16, 1 << 20];
+const LENGTHS: [u64; 6] = [4096, 1024, 256, 32, 1 << 16, 1 << 20];
 /// So large that a launch's own cost no longer shows.
-const SIDE_FOR_SPEED: usize = 8192;
-const LONGEST_FOR_ONE_GRID: usize = 1 << 20;
+const SIDE_FOR_SPEED: u64 = 8192;
+const LONGEST_FOR_ONE_GRID: u64 = 1 << 20;
 
 impl Reading {
     /// A size of whole tiles that the launch takes.
     pub fn usual_size(&self, check: &Check, purpose: Purpose) -> Result<Shape> {
         let step = self.step();
-        let shape = |side: usize| match self.is_vector() {
+        let shape = |side: u64| match self.is_vector() {
             true => Shape::new(1, side.next_multiple_of(step)),
             false => Shape::square(side.next_multiple_of(step)),
         };
@@ -45,8 +45,8 @@ impl Reading {
 
     /// A grid that never grows is meant for a thread on each element, unless its threads stride
     /// over more. The default grid knows no such limit.
-    fn length_for_its_grid(&self, check: &Check, purpose: Purpose) -> Result<usize> {
-        let threads = self.plan(check, Shape::new(1, LENGTHS[0]))?.threads() as usize;
+    fn length_for_its_grid(&self, check: &Check, purpose: Purpose) -> Result<u64> {
+        let threads = self.plan(check, Shape::new(1, LENGTHS[0]))?.threads();
         let threads = threads.clamp(1, LONGEST_FOR_ONE_GRID);
         let longer = self.plan(check, Shape::new(1, (2 * threads).max(LENGTHS[0])))?;
         let reaches_the_end =

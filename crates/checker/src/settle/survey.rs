@@ -10,7 +10,7 @@ use simulator::{Access, Order, Span};
 use crate::{Budget, Data, Loaded, Plan};
 
 /// These take no memory until they are touched.
-const ROOMY_BYTES: usize = 1 << if usize::BITS == 64 { 38 } else { 30 };
+const ROOMY_BYTES: u64 = 1 << 38;
 /// A block shows what it touches long before this many steps.
 const BLOCK_STEPS: u64 = 200_000;
 
@@ -23,16 +23,16 @@ pub(crate) struct Touch {
     /// Whether a block was stopped before its end, so that it may touch more.
     pub is_partial: bool,
     /// From the lowest element that they touched to the highest.
-    pub elements: Option<Range<usize>>,
+    pub elements: Option<Range<u64>>,
 }
 
 impl Touch {
     /// One past the highest element that was touched.
-    pub fn reach(&self) -> usize {
+    pub fn reach(&self) -> u64 {
         self.elements.as_ref().map_or(0, |elements| elements.end)
     }
 
-    fn add(&mut self, span: &Span, element_bytes: usize) {
+    fn add(&mut self, span: &Span, element_bytes: u64) {
         self.is_read |= span.access == Access::Read;
         self.is_written |= span.access != Access::Read;
         self.has_atomics |= span.access == Access::Atomic;
@@ -54,7 +54,7 @@ impl Plan {
             touches.iter_mut().for_each(|touch| touch.is_partial |= outcome.timeout.is_some());
             for span in &outcome.spans {
                 if let Some(index) = buffers.iter().position(|buffer| *buffer == span.buffer) {
-                    touches[index].add(span, self.buffers[index].element.bytes);
+                    touches[index].add(span, self.buffers[index].element.bytes as u64);
                 }
             }
         }

@@ -19,9 +19,9 @@ const MOST_SEARCHED: usize = 20_000_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell {
     /// From 0.
-    pub row: usize,
+    pub row: u64,
     /// From 0.
-    pub col: usize,
+    pub col: u64,
 }
 
 /// The way that a value took to one cell. `Display` gives the view for a terminal.
@@ -75,7 +75,7 @@ impl Tracer<'_> {
     }
 
     /// Says so if a transpose or a copy should have taken the value from somewhere else.
-    fn what_belongs(&self, element: usize, steps: &[CellStep]) -> Option<String> {
+    fn what_belongs(&self, element: u64, steps: &[CellStep]) -> Option<String> {
         let operation = self.checked.moves()?;
         let (input, _) = operation.matrices(self.whole).ok()?;
         let right = self.element(input, operation.source_of(element, self.whole.shape));

@@ -28,7 +28,7 @@ const WARP: u32 = 32;
 /// The instructions of one block that are kept. Each takes a few hundred bytes.
 const MOST_KEPT: usize = 500_000;
 /// Larger buffers get their data only where they are touched.
-const MOST_FILLED_BYTES: usize = 16 << 20;
+const MOST_FILLED_BYTES: u64 = 16 << 20;
 
 /// The launch that a report is about, ready to be looked into.
 pub struct Tracer<'a> {

@@ -16,7 +16,7 @@ pub struct Place {
     /// Bytes from the start of the array.
     pub offset: i64,
     /// Its row and column, if the array is one of the launch's buffers.
-    pub cell: Option<(usize, usize)>,
+    pub cell: Option<(u64, u64)>,
     /// Such as `in[3][5]`.
     pub text: String,
 }
@@ -57,15 +57,15 @@ impl Tracer<'_> {
         let array = place.array.as_ref().map(|(name, _)| name.clone());
         let is_global = matches!(place.space, Space::Global | Space::Constant);
         let buffer = array.as_deref().filter(|_| is_global).and_then(|it| self.buffer_named(it));
-        let in_buffer = buffer.zip(usize::try_from(place.offset).ok()).map(|(index, offset)| {
-            self.element(index, offset / self.whole.buffers[index].element.bytes.max(1))
+        let in_buffer = buffer.zip(u64::try_from(place.offset).ok()).map(|(index, offset)| {
+            self.element(index, offset / self.whole.buffers[index].element.bytes.max(1) as u64)
         });
         let (cell, text) = in_buffer.map_or((None, place.to_string()), |it| (it.cell, it.text));
         Place { space: place.space.to_string(), array, offset: place.offset, cell, text }
     }
 
     /// The first byte of one element of a buffer.
-    pub(super) fn element(&self, index: usize, element: usize) -> Place {
+    pub(super) fn element(&self, index: usize, element: u64) -> Place {
         let (buffer, shape) = (&self.whole.buffers[index], self.shape_of(index));
         let (row, col) = (element / shape.cols.max(1), element % shape.cols.max(1));
         let name = &buffer.name;

@@ -20,13 +20,13 @@ pub struct Mismatch {
     /// The output's shape.
     pub shape: Shape,
     /// Output cells that are wrong.
-    pub wrong: usize,
+    pub wrong: u64,
     /// Those of them that were never written.
-    pub unwritten: usize,
+    pub unwritten: u64,
     /// Input cells that the kernel changed.
-    pub input_changed: usize,
+    pub input_changed: u64,
     /// Words that it changed in the guard zones around the matrices.
-    pub outside: usize,
+    pub outside: u64,
     /// The first few wrong cells.
     pub first: Vec<WrongCell>,
     /// How far off the worst value is, as a share of the right one, if all are finite numbers.
@@ -34,14 +34,14 @@ pub struct Mismatch {
     pub(crate) largest_error: Option<f64>,
     /// For each patch of the map, its wrong cells and its unwritten ones.
     #[serde(skip)]
-    patches: Vec<(usize, usize)>,
+    patches: Vec<(u64, u64)>,
 }
 
 /// One wrong cell of the output. Cells are `(row, col)`.
 #[derive(Debug, Clone, Serialize)]
 pub struct WrongCell {
     /// The output cell.
-    pub at: (usize, usize),
+    pub at: (u64, u64),
     /// What belongs there.
     pub expected: Expected,
     /// What is there instead.
@@ -53,7 +53,7 @@ pub struct WrongCell {
 #[serde(untagged)]
 pub enum Expected {
     /// This input cell.
-    Input((usize, usize)),
+    Input((u64, u64)),
     /// This value, as text, since JSON has no infinity. `None` if nothing should be written.
     Value(Option<String>),
 }
@@ -63,7 +63,7 @@ pub enum Expected {
 #[serde(rename_all = "lowercase")]
 pub enum Origin {
     /// This input cell.
-    Input((usize, usize)),
+    Input((u64, u64)),
     /// Nowhere: the cell still holds its poison.
     Unwritten,
     /// These bits are in no input cell.
@@ -85,21 +85,21 @@ impl Mismatch {
             outside: 0,
             first: Vec::new(),
             largest_error: None,
-            patches: vec![(0, 0); MAP.cells()],
+            patches: vec![(0, 0); MAP.cells() as usize],
         }
     }
 
     pub(crate) fn add(
         &mut self,
-        index: usize,
+        index: u64,
         unwritten: bool,
         details: impl FnOnce() -> (Expected, Origin),
     ) {
         let (at, patch) = ((index / self.shape.cols, index % self.shape.cols), self.patch());
-        let counts = &mut self.patches[at.0 / patch.rows * MAP.cols + at.1 / patch.cols];
-        *counts = (counts.0 + 1, counts.1 + usize::from(unwritten));
+        let counts = &mut self.patches[on_map(at.0 / patch.rows, at.1 / patch.cols)];
+        *counts = (counts.0 + 1, counts.1 + u64::from(unwritten));
         self.wrong += 1;
-        self.unwritten += usize::from(unwritten);
+        self.unwritten += u64::from(unwritten);
         if self.first.len() < EXAMPLES {
             let (expected, found) = details();
             self.first.push(WrongCell { at, expected, found });
@@ -129,7 +129,7 @@ impl Mismatch {
             map.extend((0..shape.cols.div_ceil(patch.cols)).map(|col| {
                 let cells = patch.rows.min(shape.rows - row * patch.rows)
                     * patch.cols.min(shape.cols - col * patch.cols);
-                match self.patches[row * MAP.cols + col] {
+                match self.patches[on_map(row, col)] {
                     (0, _) => '.',
                     (_, unwritten) if unwritten == cells => '_',
                     (wrong, _) if wrong == cells => '#',
@@ -139,6 +139,11 @@ impl Mismatch {
         }
         map
     }
+}
+
+/// The index of one character of the map.
+fn on_map(row: u64, col: u64) -> usize {
+    (row * MAP.cols + col) as usize
 }
 
 impl Display for Mismatch {

@@ -36,7 +36,7 @@ impl Operation {
     }
 
     /// The input cell that belongs in output cell `index`.
-    pub(crate) fn source_of(self, index: usize, input: Shape) -> usize {
+    pub(crate) fn source_of(self, index: u64, input: Shape) -> u64 {
         match self {
             Self::Copy => index,
             Self::Transpose => index % input.rows * input.cols + index / input.rows,
@@ -52,22 +52,25 @@ impl Operation {
         output: impl Fn(usize) -> u32 + Sync,
         input: impl Fn(usize) -> u32 + Sync,
     ) -> Option<Mismatch> {
-        let cells = || (0..shape.cells()).into_par_iter();
-        let is_wrong = |index: usize| output(index) != fill.value(self.source_of(index, shape));
-        let row_and_col = |index: usize| (index / shape.cols, index % shape.cols);
-        let origin = |value: u32| match fill.index_of(value).filter(|&it| it < shape.cells()) {
+        let count = shape.cells() as usize;
+        let cells = || (0..count).into_par_iter();
+        let source_of = |index: usize| self.source_of(index as u64, shape) as usize;
+        let is_wrong = |index: usize| output(index) != fill.value(source_of(index));
+        let row_and_col = |index: usize| (index as u64 / shape.cols, index as u64 % shape.cols);
+        let origin = |value: u32| match fill.index_of(value).filter(|&it| it < count) {
             Some(index) => Origin::Input(row_and_col(index)),
             None if value == POISON => Origin::Unwritten,
             None => Origin::Elsewhere(value),
         };
 
         let mut found = Mismatch::none("out", fill.name(), self.result(shape));
-        found.input_changed = cells().filter(|&index| input(index) != fill.value(index)).count();
+        let changed = cells().filter(|&index| input(index) != fill.value(index));
+        found.input_changed = changed.count() as u64;
         // Most results are right, and all cores can confirm that. Wrong cells are listed in order.
         if cells().any(is_wrong) {
-            for index in (0..shape.cells()).filter(|&index| is_wrong(index)) {
-                let (value, source) = (output(index), self.source_of(index, shape));
-                found.add(index, value == POISON, || {
+            for index in (0..count).filter(|&index| is_wrong(index)) {
+                let (value, source) = (output(index), source_of(index));
+                found.add(index as u64, value == POISON, || {
                     (Expected::Input(row_and_col(source)), origin(value))
                 });
             }

@@ -9,7 +9,7 @@ use crate::{Buffer, Plan};
 /// Small whole numbers stay below this, so that one can pick a histogram's bin.
 const SMALL: usize = 256;
 /// Sets the buffers' random numbers apart. It is a prime, so that they do not repeat each other.
-const BUFFER_STRIDE: usize = 100_000_007;
+const BUFFER_STRIDE: u64 = 100_000_007;
 
 /// What the inputs hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,7 @@ impl Data {
         let fill = |(index, buffer): (usize, &Buffer)| match &buffer.given {
             Some(bytes) => bytes.to_vec(),
             None if buffer.role.is_input() => {
-                let mut bytes = vec![0; buffer.bytes()];
+                let mut bytes = buffer.zeros();
                 self.write(index, buffer, 0, &mut bytes);
                 if buffer.role == Role::Sorted { sorted(&bytes, buffer.element) } else { bytes }
             }
@@ -94,7 +94,7 @@ impl Data {
     pub(crate) fn plain(
         index: usize,
         buffer: &Buffer,
-    ) -> impl Fn(usize, &mut [u8]) + Send + Sync + use<> {
+    ) -> impl Fn(u64, &mut [u8]) + Send + Sync + use<> {
         let buffer = buffer.clone();
         move |offset, bytes| match buffer.role {
             role if role.starts_as_zeros() => bytes.fill(0),
@@ -103,11 +103,11 @@ impl Data {
     }
 
     /// Part of the input with this index, from the byte `offset` on.
-    fn write(self, index: usize, buffer: &Buffer, offset: usize, bytes: &mut [u8]) {
+    fn write(self, index: usize, buffer: &Buffer, offset: u64, bytes: &mut [u8]) {
         let element = buffer.element;
-        let first_lane = index * BUFFER_STRIDE + offset / element.lane_bytes;
+        let first_lane = index as u64 * BUFFER_STRIDE + offset / element.lane_bytes as u64;
         for (lane, bytes) in (first_lane..).zip(bytes.chunks_mut(element.lane_bytes)) {
-            let random = Fill::Scrambled.value(lane % i32::MAX as usize);
+            let random = Fill::Scrambled.value((lane % i32::MAX as u64) as usize);
             let bits = if is_float(element) {
                 float_bits(self.float(random, element), element)
             } else {

@@ -66,11 +66,11 @@ pub trait Workload: Sync {
     /// The least that any kernel must do. Unless the job says otherwise, that is to move each
     /// buffer once.
     fn work(&self, plan: &Plan) -> Work {
-        Work::Bytes(plan.bytes() as u64)
+        Work::Bytes(plan.bytes())
     }
 
     /// The matrix that it runs on when the series runs at `side`. A vector is one row.
-    fn size_at(&self, side: usize) -> Shape {
+    fn size_at(&self, side: u64) -> Shape {
         Shape::square(side)
     }
 

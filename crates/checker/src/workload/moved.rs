@@ -9,16 +9,16 @@ use simulator::TensorMap;
 use super::labels::{Labels, write_poison};
 use super::{Ran, Run, Workload};
 use crate::validate::{Mismatch, Operation};
-use crate::{Plan, Program};
+use crate::{Buffer, Plan, Program};
 
 const OTHERWISE: &str = "for anything else, add `--expect nothing` or `--expect REFERENCE.cu`";
 
 impl Workload for Operation {
     fn validate(&self, plan: &Plan, run: &mut Run) -> Result<Option<Mismatch>> {
         let (input, output) = self.matrices(plan)?;
-        let labels = Labels::new(plan.buffers[input].element, plan.shape.cells());
+        let labels = Labels::new(plan.buffers[input].element, plan.shape.cells() as usize);
         // Both fills use the same memory, since getting it takes as long as filling it.
-        let empty = || plan.buffers.iter().map(|buffer| vec![0; buffer.bytes()]).collect();
+        let empty = || plan.buffers.iter().map(Buffer::zeros).collect();
         let mut rounds: Vec<Vec<Vec<u8>>> = repeat_with(empty).take(labels.rounds()).collect();
         for &fill in labels.fills() {
             let mut ran = Ran::Cleanly;
@@ -93,9 +93,8 @@ impl Operation {
             to.name,
             to.element.bytes
         );
-        let Shape { rows, cols } = plan.shape;
         ensure!(
-            rows.checked_mul(cols).and_then(|it| it.checked_mul(from.element.bytes)).is_some(),
+            plan.shape.cells() < u64::MAX / from.element.bytes as u64,
             "a transpose or a copy of {} would take more bytes than an address can count; \
              {OTHERWISE}",
             plan.shape

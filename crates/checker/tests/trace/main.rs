@@ -52,7 +52,7 @@ fn check(command: &str) -> Checked {
     command::check_in(&root(), &root().join(file), options, CHECKED_IN).expect(command)
 }
 
-fn follow(checked: &Checked, row: usize, col: usize) -> anyhow::Result<CellTrace> {
+fn follow(checked: &Checked, row: u64, col: u64) -> anyhow::Result<CellTrace> {
     checked.tracer()?.cell(Cell { row, col })
 }
 

@@ -230,8 +230,8 @@ fn partial_sectors(piece: &Piece) -> f64 {
 
 /// The address and size of the buffer that holds an address.
 pub(super) fn buffer_at(subject: Subject, address: u64) -> (u64, u64) {
-    let found = subject.memory.find(address);
-    let buffer = found.map(|(buffer, _)| (buffer.address(), subject.memory.len(buffer) as u64));
+    let found = subject.memory.find(address).map(|(buffer, _)| subject.memory.addresses(buffer));
+    let buffer = found.map(|all| (all.start, all.end - all.start));
     // A `__device__` variable may be in no buffer.
     buffer.unwrap_or((0, simulator::limits::STATIC_BYTES as u64))
 }

@@ -46,7 +46,7 @@ struct Estimated {
     arguments: String,
     /// The size of the largest input that it is given.
     #[serde(skip)]
-    input_bytes: usize,
+    input_bytes: u64,
 }
 
 impl Report {

@@ -46,7 +46,8 @@ impl Memory {
         let all: RangeSet<_> = outcome.sharing.flags.iter().cloned().collect();
         let mut set = RangeSet::new();
         for span in outcome.spans.iter().filter(|span| span.access != Access::Read) {
-            set.extend(super::common(&all, super::addresses(span.buffer, &span.bytes)));
+            let start = span.buffer.address();
+            set.extend(super::common(&all, start + span.bytes.start..start + span.bytes.end));
         }
         // The host may change a flag that the kernel only reads.
         for flag in all.iter() {

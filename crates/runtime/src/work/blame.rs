@@ -41,9 +41,8 @@ pub(super) fn the_host(
         let Some(place) = fault.place.as_ref().filter(|it| it.space == Space::Global) else {
             continue;
         };
-        let is_the_place = |it: &&Allocation| {
-            place.array == Some((memory.name(it.buffer).into(), it.len as usize))
-        };
+        let is_the_place =
+            |it: &&Allocation| place.array == Some((memory.name(it.buffer).into(), it.len));
         let mut named = memory.allocations.values().filter(is_the_place);
         match &fault.problem {
             Problem::OutOfBounds(..) if place.array.is_none() => {

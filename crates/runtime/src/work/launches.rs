@@ -155,7 +155,8 @@ impl Engine {
     ) -> Result {
         let mut touched: BTreeMap<(Buffer, Access), Vec<Range<usize>>> = BTreeMap::new();
         for span in outcome.spans.iter().filter(|it| !self.memory.contents.is_freed(it.buffer)) {
-            touched.entry((span.buffer, span.access)).or_default().push(span.bytes.clone());
+            let run = span.bytes.start as usize..span.bytes.end as usize;
+            touched.entry((span.buffer, span.access)).or_default().push(run);
         }
         let mut written = Vec::new();
         for ((buffer, access), runs) in touched {

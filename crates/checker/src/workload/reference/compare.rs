@@ -72,7 +72,7 @@ pub(super) fn difference(
         if worst > tolerance {
             largest = largest.max(worst);
             let value = |bytes| (!is_unwritten(bytes)).then(|| show(bytes, element));
-            mismatch.add(cell, is_unwritten(found), || {
+            mismatch.add(cell as u64, is_unwritten(found), || {
                 let found = value(found).map_or(Origin::Unwritten, Origin::Value);
                 (Expected::Value(value(expected)), found)
             });

@@ -94,7 +94,7 @@ impl Reference {
             .max()
             .filter(|_| sizes.count() > 2 && !is_launched && !own.places_threads());
         if let (Some(longest), Some(twin)) = (longest, twins.last()) {
-            let grid = twin.plan.launch.grid_over(Shape::square(longest.max(1) as usize));
+            let grid = twin.plan.launch.grid_over(Shape::square(longest.max(1) as u64));
             twins
                 .push(Twin { plan: Plan { grid, ..twin.plan.clone() }, pairs: twin.pairs.clone() });
         }
@@ -127,7 +127,8 @@ fn borrow_items(reference: &Program, launch: &Launch, kernel: &Plan) -> Option<V
         let argument = unused.remove(position).1;
         let Some(index) = argument.value.buffer() else { return Some(argument.item.clone()) };
         let buffer = &kernel.buffers[index];
-        let same = Item::buffer(buffer.role, buffer.bytes().div_ceil(parameter.element.bytes));
+        let same =
+            Item::buffer(buffer.role, buffer.bytes().div_ceil(parameter.element.bytes as u64));
         Some(Item::Named(buffer.name.clone(), Box::new(same)))
     };
     wanted.iter().map(item).collect()
@@ -172,7 +173,7 @@ impl Twin {
         for &(kernels, references) in &self.pairs {
             let [ours, theirs] = [&kernel.buffers[kernels], &self.plan.buffers[references]];
             let describe = |it: &Buffer| {
-                let lanes = it.bytes() / it.element.lane_bytes;
+                let lanes = it.bytes() / it.element.lane_bytes as u64;
                 let kind = format!("{:?}", it.element.kind).to_lowercase();
                 format!("{lanes} numbers ({kind}, {} bytes each)", it.element.lane_bytes)
             };

@@ -15,7 +15,7 @@ use crate::{Arrays, Buffer, Plan, Subject};
 pub(crate) use like::Twin;
 
 /// A smaller output may be all the same by chance.
-const FEWEST_TELLING_CELLS: usize = 16;
+const FEWEST_TELLING_CELLS: u64 = 16;
 
 /// A kernel that is known to be right.
 #[derive(Clone)]
