@@ -16,16 +16,20 @@ function find(variable, names) {
   return found;
 }
 
-export function startChromium() {
+/** @param {import("playwright-core").LaunchOptions} [options] */
+export function startChromium(options) {
   return chromium.launch({
+    ...options,
     executablePath: find("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
     // Chromium refuses to start its sandbox as root.
     chromiumSandbox: process.getuid?.() !== 0,
   });
 }
 
-export function startFirefox() {
+/** @param {import("playwright-core").LaunchOptions} [options] */
+export function startFirefox(options) {
   return firefox.launch({
+    ...options,
     executablePath: find("FIREFOX", ["firefox", "firefox-esr"]),
     // This is Mozilla's own build, driven by WebDriver BiDi.
     channel: "moz-firefox",

@@ -7,14 +7,12 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { unzipSync } from "fflate";
-import { IS_FIREFOX, newcomer, openEditor, visit } from "./reader.ts";
+import { newcomer, openEditor, visit } from "./reader.ts";
 import { ROOT } from "./site.ts";
 
 const EPISODES = process.env.EPISODES ?? join(ROOT, "target/debug/episodes");
 
-const skip = IS_FIREFOX && "Playwright is not told of Firefox's downloads";
-
-test("two exercises download as a folder that earns the same points", { skip }, async (context) => {
+test("two exercises download as a folder that earns the same points", async (context) => {
   const page = await visit(await newcomer(), "episodes/03-shared.html");
   const tile = await openEditor(page, "exercise/tile");
   await tile.press(/Show a hint/);
@@ -33,12 +31,12 @@ test("two exercises download as a folder that earns the same points", { skip }, 
   await page.goto(page.url().replace("03-shared", "banks"));
   const other = await openEditor(page, "exercise/no_padding");
   await other.replace("// TODO", "// naïve →");
-  const [download] = await Promise.all([page.waitForEvent("download"), other.press("Download")]);
+  const zip = await other.download("transpose-exercises.zip");
   const command = await other.status.locator("code").innerText();
 
   const scratch = mkdtempSync(join(tmpdir(), "book-"));
   context.after(() => rmSync(scratch, { recursive: true }));
-  for (const [path, bytes] of Object.entries(unzipSync(readFileSync(await download.path())))) {
+  for (const [path, bytes] of Object.entries(unzipSync(zip))) {
     mkdirSync(dirname(join(scratch, path)), { recursive: true });
     writeFileSync(join(scratch, path), bytes);
   }

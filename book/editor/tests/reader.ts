@@ -1,7 +1,11 @@
 // What a reader does in a page. BOOK_BROWSER is `chromium`, the default, or `firefox`.
 
 import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { after, afterEach } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import type { BrowserContext, Locator, Page } from "playwright-core";
 import { startChromium, startFirefox } from "./browsers.js";
 import { Site } from "./site.ts";
@@ -11,10 +15,12 @@ export const IS_FIREFOX = process.env.BOOK_BROWSER === "firefox";
 const PATIENCE = 60_000;
 
 export const site = await Site.start();
-export const browser = await (IS_FIREFOX ? startFirefox() : startChromium());
+const downloadsPath = mkdtempSync(join(tmpdir(), "book-downloads-"));
+export const browser = await (IS_FIREFOX ? startFirefox : startChromium)({ downloadsPath });
 const errors: string[] = [];
 
 after(() => browser.close().finally(() => site.stop()));
+after(() => rmSync(downloadsPath, { recursive: true }));
 afterEach(() => {
   site.breaks = null;
   assert.deepEqual(errors.splice(0), []);
@@ -66,6 +72,19 @@ export class Editor {
 
   press(name: string | RegExp): Promise<void> {
     return this.panel.getByRole("button", { name }).first().click();
+  }
+
+  /** Presses Download, and gives the bytes of the file, which must have this name. */
+  async download(name: string): Promise<Buffer> {
+    const path = join(downloadsPath, name);
+    // Playwright is not told of Firefox's downloads, but Firefox saves them by itself.
+    this.panel.page().once("download", (it) => it.saveAs(path));
+    await this.press("Download");
+    const deadline = Date.now() + PATIENCE;
+    while (!statSync(path, { throwIfNoEntry: false })?.size && Date.now() < deadline) {
+      await setTimeout(100);
+    }
+    return readFileSync(path);
   }
 
   /** Only the lines in view are in the page, so this copies the text as a reader would. */
