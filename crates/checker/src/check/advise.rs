@@ -40,6 +40,7 @@ impl Examiner<'_> {
         let Shape { rows, cols } = plan.shape;
         let is_whole = [rows, cols].iter().all(|side| side.is_multiple_of(reading.step()));
         let needs_a_square = rows != cols && is_whole && !checked.sound_at.is_empty();
+        let needs_a_large_size = plan.shape.cells() > MOST_CELLS && !checked.sound_at.is_empty();
         let may_be_no_transpose = self.check.launch.expected().is_none()
             && checked.sound_at.is_empty()
             && !plan.program.is_called_a_transpose();
@@ -59,6 +60,11 @@ impl Examiner<'_> {
             (None, _) if needs_a_square => {
                 help = "it is right on a square, so rows and columns are mixed up: in an index, \
                          where a row of the output has `rows` cells, or in the grid"
+                    .into();
+            }
+            (None, _) if needs_a_large_size => {
+                help = "it is right on small matrices; look for an index in a type that cannot \
+                        hold it, such as `short` or `float`, and for a fixed limit"
                     .into();
             }
             (None, _) if may_be_no_transpose && checked.verdict == Verdict::Wrong => {

@@ -30,7 +30,7 @@ pub(super) struct Examined {
     pub unguarded_at: Option<Shape>,
     /// The same, if it has a guard but the file never launches it at such a size.
     pub unlaunched_at: Option<Shape>,
-    /// The file's own size, if only some of its blocks were run.
+    /// The size at which only some of the blocks were run.
     pub sampled_at: Option<Shape>,
 }
 
@@ -86,7 +86,8 @@ impl Examiner<'_> {
             Size::Only if is_files_grid => self.at_the_files_size(reading, plan),
             Size::Open => {
                 let light = self.light_plan(reading)?;
-                self.at_each_size(reading, light.shape, light)
+                let examined = self.at_each_size(reading, light.shape, light)?;
+                self.also_at_a_large_size(reading, examined)
             }
             Size::Only => self.at_each_size(reading, plan.shape, plan),
         }
@@ -173,10 +174,11 @@ impl Examiner<'_> {
             checked.on_sizes.push(format!("It is {also}sound at --size {}.", others.join(", ")));
         }
         checked.remarks.extend(sampled_at.map(|shape| {
-            format!(
-                "At the file's own size, {}, only its first and last blocks were run.",
-                size(&shape)
-            )
+            let at = match reading.size {
+                Size::Open => format!("--size {}", size(&shape)),
+                _ => format!("the file's own size, {}", size(&shape)),
+            };
+            format!("At {at}, only its first and last blocks were run.")
         }));
         checked.on_sizes.extend(unguarded_at.map(|shape| {
             format!(
@@ -203,7 +205,7 @@ impl Examiner<'_> {
     }
 
     /// The same launch at a size at which its speed means something.
-    fn for_speed(&self, reading: &Reading) -> Option<Plan> {
+    pub fn for_speed(&self, reading: &Reading) -> Option<Plan> {
         let shape = match reading.size {
             Size::Open => reading.usual_size(self.check, Purpose::Speed).ok()?,
             _ => reading.shape,

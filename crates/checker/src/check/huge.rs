@@ -1,16 +1,16 @@
-//! The file's own size may be far too large to simulate. Mistakes that need such a size, as an
-//! `int` that overflows, show in the first and last blocks. So those run at the real size, and the
-//! whole launch runs at a smaller one.
+//! A real size may be far too large to simulate. Mistakes that need such a size, as an `int` that
+//! overflows, show in the first and last blocks. So those run at the real size, and the whole
+//! launch runs at a smaller one.
 
 use anyhow::{Result, ensure};
 use launch::Shape;
-use simulator::{Fault, Problem, limits};
+use simulator::{Fault, Problem, Space, limits};
 
 use super::examine::{Examined, Examiner, size_option};
 use crate::settle::{Purpose, Reading, Size};
 use crate::validate::{Expected, Mismatch, Operation, Origin};
 use crate::workload::show;
-use crate::{Buffer, Data, Loaded, Plan, Simulation};
+use crate::{Budget, Buffer, Data, Loaded, Plan, Simulation};
 
 /// A launch within both of these takes well under a second.
 const QUICK_BYTES: u64 = 9 << 20;
@@ -21,6 +21,9 @@ const SMALLEST_SIDE: u64 = 64;
 /// With no smaller size to try, a launch within these is still run whole.
 const BEARABLE_BYTES: u64 = 40 << 20;
 const BEARABLE_STEPS: u64 = limits::LAUNCH_STEPS / 20;
+
+/// A block that walks a whole row or matrix is stopped after this many, at a size that we choose.
+const SAMPLED_BLOCK_STEPS: u64 = 100_000;
 
 /// What some blocks of a launch did.
 struct Sample {
@@ -91,6 +94,25 @@ impl Examiner<'_> {
             plan.shape
         );
         Ok(self.examined(plan.simulate(workload)?, plan))
+    }
+
+    /// A transpose or a copy that takes any size must also take the one that its speed is given for.
+    pub(super) fn also_at_a_large_size(
+        &self,
+        reading: &Reading,
+        small: Examined,
+    ) -> Result<Examined> {
+        let moves = self.check.workload.moves().filter(|_| self.is_sound(&small.simulation));
+        let Some(mut plan) = moves.and_then(|_| self.for_speed(reading)) else { return Ok(small) };
+        plan.budget = Budget { block_steps: SAMPLED_BLOCK_STEPS, ..plan.budget };
+        let outer = sample(&plan, moves, plan.outer_blocks())?.simulation;
+        // A shared array of a fixed length, or an `assert`, is a limit that the author chose. And
+        // a block that we stopped may not have stored its last values yet.
+        let is_global = |it: &Fault| it.place.as_ref().is_some_and(|it| it.space == Space::Global);
+        if outer.is_sound() || !outer.outcome.faults.iter().all(is_global) {
+            return Ok(small);
+        }
+        Ok(Examined { sampled_at: Some(plan.shape), plan, simulation: outer, ..small })
     }
 
     /// The same launch on a small matrix that has the same ragged edges as `own`.
