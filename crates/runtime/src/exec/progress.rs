@@ -23,15 +23,39 @@ pub(super) struct Reporter {
     next: Duration,
     pause: Duration,
     has_advised: bool,
+    round: Round,
+}
+
+/// The simulator may start a launch again, as it does in another order. Its pace is that of the
+/// latest round.
+#[derive(Default)]
+struct Round {
+    steps: u64,
+    /// How long after the launch it began.
+    start: Duration,
+}
+
+impl Round {
+    /// How long it has run, if the launch has run for `elapsed`.
+    fn age(&mut self, steps: u64, elapsed: Duration) -> Duration {
+        // Workers report a little out of order, so a small drop is no new start.
+        if steps < self.steps / 2 || elapsed < self.start {
+            self.start = elapsed;
+        }
+        self.steps = steps;
+        elapsed - self.start
+    }
 }
 
 impl Reporter {
     pub fn new() -> Self {
-        Self { began: None, next: FIRST_PAUSE, pause: FIRST_PAUSE, has_advised: false }
+        let round = Round::default();
+        Self { began: None, next: FIRST_PAUSE, pause: FIRST_PAUSE, has_advised: false, round }
     }
 
     pub fn hear(&mut self, kernel: &str, launch: u64, progress: Progress, elapsed: Duration) {
-        let Progress { blocks_done: done, blocks, steps_in_block, .. } = progress;
+        let Progress { blocks_done: done, blocks, steps, steps_in_block, .. } = progress;
+        let elapsed = self.round.age(steps, elapsed);
         self.tell_if_due(time_left(done, blocks, elapsed).unwrap_or_default(), || {
             let (name, state) =
                 (terminal::printable(kernel), state(done, blocks, steps_in_block, elapsed));
@@ -94,5 +118,12 @@ mod tests {
         assert_eq!(after_ten_seconds(250), "25% of 1000 blocks, about 30 s left");
         assert_eq!(after_ten_seconds(10), "1% of 1000 blocks, about 16 minutes left");
         assert!(after_ten_seconds(0).contains("5 million steps"));
+    }
+
+    #[test]
+    fn the_pace_is_counted_from_the_latest_start() {
+        let mut round = Round::default();
+        let mut age = |steps, seconds| round.age(steps, Duration::from_secs(seconds)).as_secs();
+        assert_eq!([age(500, 5), age(1000, 10), age(1, 11), age(300, 14)], [5, 10, 0, 3]);
     }
 }
