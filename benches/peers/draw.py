@@ -37,7 +37,9 @@ def draw(dice: random.Random, least_mb: int, most_mb: int, sizes: list[int]) -> 
 def draw_skinny(dice: random.Random, least_mb: int, most_mb: int, sizes: list[int]) -> str:
     """A batch of matrices with one short side, which `draw` seldom gives."""
     while True:
-        size, batch = dice.choice(sizes), dice.choice([1, side(dice, 2 ** dice.uniform(1, 14))])
+        size = dice.choice(sizes)
+        batch = side(dice, 2 ** dice.uniform(*dice.choice([(1, 12), (12, 15)])))
+        batch = dice.choice([1, batch, batch])
         short = side(dice, dice.choice([dice.uniform(2, 320), 2 ** dice.uniform(1, 8)]))
         long = side(dice, dice.uniform(least_mb, most_mb) * 1e6 / (size * batch * short))
         rows, cols = dice.sample([short, long], 2)
@@ -51,15 +53,17 @@ def main() -> None:
         parser.add_argument(name, type=int)
     parser.add_argument("--casts", action="store_true", help="give them five casts in turn")
     parser.add_argument("--skinny", action="store_true", help="draw matrices with a short side")
+    parser.add_argument("--bytes", action="store_true", help="draw only elements of one byte")
     arguments = parser.parse_args()
     if not 0 < arguments.least_mb < arguments.most_mb:
         parser.error("make least_mb above 0, and most_mb above that")
     dice = random.Random(arguments.seed)
     draw_one = draw_skinny if arguments.skinny else draw
+    plain_sizes = [1] if arguments.bytes else ELEMENT_BYTES
     print("name,bytes,shape,axes" + (",cast" if arguments.casts else ""))
     for number in range(1, arguments.count + 1):
         size, cast = CASTS[number % len(CASTS)]
-        sizes, ending = ([size], f",{cast}") if arguments.casts else (ELEMENT_BYTES, "")
+        sizes, ending = ([size], f",{cast}") if arguments.casts else (plain_sizes, "")
         print(f"d{number},{draw_one(dice, arguments.least_mb, arguments.most_mb, sizes)}{ending}")
 
 

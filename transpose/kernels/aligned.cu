@@ -7,7 +7,7 @@ template <typename T, int THREADS, int ROWS, int COLS, typename AnyJob>
 __device__ void aligned(T* out, const T* in, const AnyJob& job) {
   __shared__ AlignedTile<T, THREADS, ROWS, COLS> staged;
   Tile tile = find_tile(job);
-  auto starts = find_rows<THREADS, 0, ROWS, COLS>(job, tile);
+  auto starts = find_rows<THREADS, ROWS, COLS>(job, tile);
 
   if (job.shares_lines)
     staged.template fill<TWO_LINES>(in, starts.in, tile.rows, tile.cols);

@@ -14,9 +14,14 @@
 //     an axis of 10, in boxes of 4      0 1 2 3 | 4 5 6 7 | 8 9
 //                                                     6 7   8 9
 //
+// If the output's fastest axes are short, a whole number of them seldom makes a good run. So the
+// host may FOLD them into one, as rows.cuh does, and cut that anywhere:
+//
+//     axes of 3 and 4, in boxes of 4    a0 a1 a2 b0 | b1 b2 c0 c1 | c2 d0 d1 d2
+//
 // Two blocks that each write a part of a sector are slow. So the host may let all boxes overlap by
-// a sector, along the axis that cuts the output's runs. A box then TRIMS its runs: it leaves out a
-// sector that it has only a part of, because its neighbour has all of it.
+// nearly a sector, along the axis that cuts the output's runs. A box then TRIMS its runs: it leaves
+// out a sector that it has only a part of, because its neighbour has all of it.
 #pragma once
 
 #include "cast.cuh"
@@ -69,15 +74,18 @@ struct Corner {
   u64 in, out;
 };
 
+// How a box is loaded: a line at a time, a pair of lines at a time, or past L1.
+enum Fetching : u32 { LINES, PAIRS, PAST_L1 };
+
 struct BoxJob {
   static constexpr bool TAKES_TURN = true;  // see `take_turn` in basics.cuh
 
   // Which box a block takes.
   i64 in_first;   // in bytes, where the first box starts
-  i64 in_span;    // in bytes, from a box's corner to just past its last element
-  i64 in_extent;  // in elements, the same for the whole input
+  i64 in_extent;  // in elements, from the input's first to just past its last
   u32 outer_count, prepares_first;
-  Divisor boxes_per_trimmed_step, boxes_along_trimmed_axis;
+  Divisor boxes_per_cut, cuts;     // see `cut`
+  u32 rows_per_cut, last_cut_row;  // both 0, unless axes are folded
   Cast cast;
 
   // How it lies in shared memory. See stage.cuh.
@@ -85,12 +93,13 @@ struct BoxJob {
   Divisor vectors_per_in_run;
   u32 lists_bytes, gap_shift;
   Divisor listed_cells;
-  u32 place_per_list, skips_l1, padding;
+  u32 place_per_list;
+  Fetching fetching;
 
   // How it goes out. See slices.cuh.
-  u32 out_run_count, out_run_cells, out_run_steps, stores;
-  Divisor vectors_per_out_run, loose_per_run;
-  u32 teams_log2, stagger_shift;
+  u32 out_run_count, out_run_cells, out_run_steps, stores, trims;
+  Divisor vectors_per_out_run, team_distance, loose_per_run, cells_per_sector;
+  u32 teams_log2, stagger_shift, stagger_mask, padding;
   u32 slices_cut_runs, sliced_extent, slice_extent, place_per_slice;
   i64 bytes_per_slice;
 
@@ -98,6 +107,14 @@ struct BoxJob {
   Numbering cells;     // of one run of the output; the same
   Numbering out_runs;  // of the first slice; `count` is the index along the sliced axis
   OuterAxis outer[31];
+
+  // The box's number along the axis that cuts the output's runs.
+  __device__ u32 cut() const { return int(blockIdx.x) / boxes_per_cut % cuts; }
+
+  __device__ bool folds() const { return rows_per_cut > 0; }
+
+  // Where the box starts along the folded axes. `corner` leaves those out for the input.
+  __device__ u32 first_row() const { return folds() ? min(cut() * rows_per_cut, last_cut_row) : 0; }
 
   __device__ Corner corner(const void* output, const void* input) const {
     Corner corner = {reinterpret_cast<u64>(input) + in_first, reinterpret_cast<u64>(output)};

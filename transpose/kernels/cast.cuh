@@ -95,12 +95,25 @@ struct Byte {
     return slowly(a) | slowly(b) << 8 | slowly(c) << 16 | slowly(d) << 24;
   }
 
-  __device__ static u32 word(const float* four) {
-    bool fits = converts_to_bytes();
+  // Makes the first WORDS words of a vector.
+  template <int WORDS>
+  __device__ static Vector<u8> vector(const float* values) {
+    bool all_fit = converts_to_bytes();
 #pragma unroll
-    for (int index = 0; index < 4; index++) fits &= fabsf(four[index]) <= LARGEST;
-    if (fits) return __byte_perm(quickly(four[0], four[1]), quickly(four[2], four[3]), 0x5410);
-    return word_slowly(four[0], four[1], four[2], four[3]);
+    for (int index = 0; index < 4 * WORDS; index++) all_fit &= fabsf(values[index]) <= LARGEST;
+
+    Vector<u8> vector = {};
+    if (all_fit) {
+#pragma unroll
+      for (int word = 0; word < WORDS; word++, values += 4)
+        vector.words[word] =
+            __byte_perm(quickly(values[0], values[1]), quickly(values[2], values[3]), 0x5410);
+    } else {
+#pragma unroll
+      for (int word = 0; word < WORDS; word++, values += 4)
+        vector.words[word] = word_slowly(values[0], values[1], values[2], values[3]);
+    }
+    return vector;
   }
 };
 
@@ -110,25 +123,31 @@ template <typename Out, typename In, int WORDS>
 __device__ Vector<Out> converted(const Word<In> (&elements)[PER_VECTOR<Out>], const Cast& cast) {
   constexpr int V = PER_VECTOR<Out>;
   float values[V];
+  // The formats are asked about once for all values, and not again for each.
+  auto for_each = [&](auto make) {
 #pragma unroll
-  for (int index = 0; index < V; index++) {
-    u32 bits = elements[index];
-    values[index] = sizeof(In) == 4     ? __uint_as_float(bits)
-                    : cast.from == HALF ? from_half(bits)
-                                        : __uint_as_float(bits << 16);
-    if (sizeof(Out) == 1 && cast.is_scaled) values[index] *= cast.scale;
-  }
+    for (int index = 0; index < WORDS * PER_WORD<Out>; index++) values[index] = make(index);
+  };
+  if constexpr (sizeof(In) == 4)
+    for_each([&](int index) { return __uint_as_float(elements[index]); });
+  else if (cast.from == HALF)
+    for_each([&](int index) { return from_half(elements[index]); });
+  else
+    for_each([&](int index) { return __uint_as_float(elements[index] << 16); });
 
-  Vector<Out> vector = {};
+  if constexpr (sizeof(Out) == 1) {
+    if (cast.is_scaled) for_each([&](int index) { return values[index] * cast.scale; });
+    return cast.to == E4M3 ? Byte<E4M3>::vector<WORDS>(values) : Byte<E5M2>::vector<WORDS>(values);
+  } else {
+    Vector<Out> vector = {};
 #pragma unroll
-  for (int word = 0; word < WORDS; word++) {
-    const float* next = values + word * PER_WORD<Out>;
-    if constexpr (sizeof(Out) == 4)
-      vector.words[word] = __float_as_uint(next[0]);
-    else if constexpr (sizeof(Out) == 2)
-      vector.words[word] = cast.to == HALF ? to_halves(next) : to_bfloats(next);
-    else
-      vector.words[word] = cast.to == E4M3 ? Byte<E4M3>::word(next) : Byte<E5M2>::word(next);
+    for (int word = 0; word < WORDS; word++) {
+      const float* next = values + word * PER_WORD<Out>;
+      if constexpr (sizeof(Out) == 4)
+        vector.words[word] = __float_as_uint(next[0]);
+      else
+        vector.words[word] = cast.to == HALF ? to_halves(next) : to_bfloats(next);
+    }
+    return vector;
   }
-  return vector;
 }

@@ -31,7 +31,7 @@ struct Job {
   u32 halo;               // how many rows above its tile a block may need; see ragged.cu
   Divisor ribbon_pitch;   // see ribbon.cuh
   Divisor strip_vectors;  // see skinny.cu
-  u32 shares_lines;       // 1 if neighbouring tiles share lines of the input
+  u32 shares_lines;       // 1 if neighbouring tiles share pairs of lines of the input
   u32 padding;            // so that the host leaves no byte undefined
 };
 

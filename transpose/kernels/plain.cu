@@ -43,7 +43,7 @@ template <typename T, int THREADS, int ROWS, int COLS>
 __device__ void plain(T* out, const T* in, const Job& job) {
   __shared__ PlainTile<T, THREADS, ROWS, COLS> staged;
   Tile tile = find_tile(job);
-  auto starts = find_rows<THREADS, 0, ROWS, COLS>(job, tile);
+  auto starts = find_rows(job, tile);
 
   staged.fill(in, starts.in, tile.rows, tile.cols);
   __syncthreads();  // a thread drains what others filled

@@ -1,5 +1,5 @@
 // Rows start anywhere, yet every access is still an aligned vector. This is episode 07, for any
-// size of element. ragged_tile.cuh shows the way in, and this picture the way out.
+// element of 4 bytes or more. ragged_tile.cuh shows the way in, and this picture the way out.
 //
 // Two blocks that each write half of a sector are slow. So for each row of the output, a block
 // moves its WINDOW back to the start of a sector. With floats, a sector has 8 elements. Say that
@@ -30,48 +30,28 @@ struct TileWithHalo {
 
   Staged staged;
 
-  // Whether every vector of these rows can be loaded whole. Listed rows lie in any order, so a
-  // thread checks each, and the whole block must call this.
-  __device__ bool are_listed_inside(const T* in, i64 extent, ListedRows starts, int first_row,
-                                    Tile tile) {
-    static_assert(THREADS >= HALO + ROWS);
-    static_assert(LOADS * ROWS_PER_TURN <= HALO + ROWS + COLS, "`fill` would read past the list");
-    int row = first_row + threadIdx.x;
-    return __syncthreads_and(row >= tile.rows ||
-                             are_inside(in, extent, starts[row], starts[row] + tile.cols));
-  }
-
   // Copies the rows from `first_row` to before `tile.rows`. A thread fetches the same vector of
   // each row that it visits, from `top_row` down.
-  template <typename Rows>
-  __device__ void fill(const T* in, i64 extent, Rows starts, int first_row, Tile tile) {
-    bool all_inside;
-    if constexpr (!Rows::ARE_EVEN)
-      all_inside = are_listed_inside(in, extent, starts, first_row, tile);
+  __device__ void fill(const T* in, i64 extent, EvenRows starts, int first_row, Tile tile) {
     if (threadIdx.x >= ROWS_PER_TURN * VECTORS_ACROSS) return;  // too few are left for a group
 
     int top_row = Staged::template row_of_group<ROWS_PER_TURN>(threadIdx.x / VECTORS_ACROSS) - HALO;
     int along = threadIdx.x % VECTORS_ACROSS * V;
     auto locate = [&](int turn) {
       int rows_on = turn * ROWS_PER_TURN, row = top_row + rows_on;
-      // Evenly spaced rows that are a multiple of V apart start at the same place in a vector.
-      i64 alike = starts[Rows::ARE_EVEN ? top_row : row];
-      int col = along - misalignment(in, alike, V);  // of the vector's first element
+      // Rows that are a multiple of V apart start at the same place in a vector.
+      int col = along - misalignment(in, starts[top_row], V);  // of the vector's first element
       bool wanted = col < tile.cols && first_row <= row && row < tile.rows;
       return Fetch<T>{wanted, in + starts.below(top_row, rows_on) + col,
                       Staged::place(HALO + top_row, col) + Staged::distance(rows_on)};
     };
-    if constexpr (Rows::ARE_EVEN)
-      all_inside = are_inside(in, extent, starts[first_row], starts[tile.rows - 1] + tile.cols);
+    bool all_inside = are_inside(in, extent, starts[first_row], starts[tile.rows - 1] + tile.cols);
     auto put = [&](int place, Vector<T> vector) { staged.write_row(place, vector); };
-    // A folded row is often short, so a second line would mostly be another row's.
-    constexpr Prefetch PREFETCH = Rows::ARE_EVEN ? TWO_LINES : ONE_LINE;
-    fetch_vectors<LOADS, PREFETCH>(in, extent, all_inside, locate, put);
+    fetch_vectors<LOADS, TWO_LINES>(in, extent, all_inside, locate, put);
   }
 
   // Writes each column's window.
-  template <typename Rows>
-  __device__ void drain(T* out, Rows starts, int first_row, Tile tile) {
+  __device__ void drain(T* out, EvenRows starts, int first_row, Tile tile) {
     constexpr int TEAM = Staged::TEAM;
 #pragma unroll 1
     for (u32 team = threadIdx.x / TEAM; team < COLS; team += THREADS / TEAM) {
@@ -88,11 +68,11 @@ struct TileWithHalo {
   }
 };
 
-template <typename T, int THREADS, int ROWS, int COLS, typename AnyJob>
-__device__ void ragged(T* out, const T* in, const AnyJob& job) {
+template <typename T, int THREADS, int ROWS, int COLS>
+__device__ void ragged(T* out, const T* in, const Job& job) {
   __shared__ TileWithHalo<T, THREADS, ROWS, COLS> staged;
   Tile tile = find_tile(job);
-  auto starts = find_rows<THREADS, PER_SECTOR<T>, ROWS, COLS>(job, tile);
+  auto starts = find_rows(job, tile);
   int first_row = tile.row == 0 ? 0 : -int(job.halo);  // a matrix has nothing above its top
 
   staged.fill(in, job.in_extent, starts.in, first_row, tile);
@@ -105,9 +85,3 @@ __device__ void ragged(T* out, const T* in, const AnyJob& job) {
 ENTRY(ragged_4, ragged, Job, u32, 512, 32, 64, 64)
 ENTRY(ragged_8, ragged, Job, u64, 512, 32, 64, 32)
 ENTRY(ragged_16, ragged, Job, uint4, 512, 32, 32, 32)
-
-ENTRY(folded_ragged_1, ragged, FoldedJob, u8, 288, 56, 128, 128)
-ENTRY(folded_ragged_2, ragged, FoldedJob, u16, 288, 40, 128, 64)
-ENTRY(folded_ragged_4, ragged, FoldedJob, u32, 256, 48, 64, 64)
-ENTRY(folded_ragged_8, ragged, FoldedJob, u64, 256, 48, 64, 32)
-ENTRY(folded_ragged_16, ragged, FoldedJob, uint4, 512, 32, 32, 32)

@@ -12,13 +12,14 @@
 
 template <typename T, int ROWS, int COLS>
 struct RaggedTile {
+  static_assert(PER_WORD<T> == 1, "smaller elements have the tile in shifted_tile.cuh");
   static constexpr int V = PER_VECTOR<T>;
   static constexpr int MARGIN = V > 1 ? V : 0;
 
   // Neighbouring lanes write neighbouring rows, but read rows that are V apart. A word of padding
   // after each row, and another after every V rows, spreads both over the banks.
-  static constexpr int PITCH = MARGIN + COLS + MARGIN + PER_WORD<T>;
-  static constexpr int GAP = V > 1 ? PER_WORD<T> : 0;
+  static constexpr int PITCH = MARGIN + COLS + MARGIN + 1;
+  static constexpr int GAP = V > 1 ? 1 : 0;
 
   alignas(VECTOR_BYTES) T cells[ROWS * PITCH + ROWS / V * GAP];
 
@@ -39,29 +40,7 @@ struct RaggedTile {
   }
 
   // Writes a vector along a row, from `place` on.
-  __device__ void write_row(int place, Vector<T> vector) {
-    T* to = cells + place;
-    if constexpr (PER_WORD<T> == 1) {
-      vector.write_words(to);
-    } else {
-      // A word can be stored only on a word's boundary, which comes after `head` elements. From
-      // there on go three words, each joined from two of the vector's. That leaves one word's worth
-      // of single elements: the head, and the rest at the end. For bytes and a head of 1:
-      //
-      //     a | b c d e | f g h i | j k l m | n o p
-      u32 head = u32(-place) % PER_WORD<T>;
-#pragma unroll
-      for (int word = 0; word < 3; word++)
-        reinterpret_cast<u32*>(to + head)[word] =
-            __funnelshift_r(vector.words[word], vector.words[word + 1], head * 8 * sizeof(T));
-#pragma unroll
-      for (int single = 0; single < PER_WORD<T>; single++) {
-        int at_end = V - PER_WORD<T> + single;
-        to[single < head ? single : at_end] =
-            single < head ? vector.element(single) : vector.element(at_end);
-      }
-    }
-  }
+  __device__ void write_row(int place, Vector<T> vector) { vector.write_words(cells + place); }
 
   // Reads V elements down a column, from `rows_on` rows below (row, col). `rows_on` is a multiple
   // of V, so the V rows cross a gap at the same point whatever it is, and that is worked out once.

@@ -1,5 +1,5 @@
 // Where each row of a tile starts, in the input and in the output. That is all that a tiled kernel
-// must know about the buffers, so one kernel serves for matrices and for tensors.
+// must know about the buffers, so aligned.cu serves for matrices and for tensors.
 #pragma once
 
 #include "job.cuh"
@@ -14,15 +14,14 @@ struct RowStarts {
 
 // The rows of a matrix are all one pitch apart.
 struct EvenRows {
-  static constexpr bool ARE_EVEN = true;
   i64 first, pitch;
 
   __device__ i64 operator[](int row) const { return first + row * pitch; }
   __device__ i64 below(int row, int rows_on) const { return (*this)[row] + rows_on * pitch; }
 };
 
-// Only the other `find_rows`, below, needs the four sizes.
-template <int THREADS, int HALO, int ROWS, int COLS>
+// Only the other `find_rows`, below, needs the three sizes.
+template <int THREADS = 0, int ROWS = 0, int COLS = 0>
 __device__ RowStarts<EvenRows> find_rows(const Job& job, Tile tile) {
   return {{job.in.offset(tile.matrix, tile.row, tile.col), job.in.pitch},
           {job.out.offset(tile.matrix, tile.col, tile.row), job.out.pitch}};
@@ -66,7 +65,6 @@ struct FoldedJob : Job {
 };
 
 struct ListedRows {
-  static constexpr bool ARE_EVEN = false;
   const i64* starts;
 
   __device__ i64 operator[](int row) const { return starts[row]; }
@@ -74,23 +72,21 @@ struct ListedRows {
 };
 
 // Unfolding is slow, so the block does it once for each row, and lists the answers.
-// The list of input rows starts HALO rows above the tile.
-template <int THREADS, int HALO, int ROWS, int COLS>
+template <int THREADS, int ROWS, int COLS>
 __device__ RowStarts<ListedRows> find_rows(const FoldedJob& job, Tile tile) {
-  __shared__ i64 starts[HALO + ROWS + COLS];
+  __shared__ i64 starts[ROWS + COLS];
 #pragma unroll 1
-  for (int entry = threadIdx.x; entry < HALO + ROWS + COLS; entry += THREADS) {
+  for (int entry = threadIdx.x; entry < ROWS + COLS; entry += THREADS) {
     Offsets matrix = job.unfold(tile.matrix, job.col_axes_end, job.axes_end);
-    if (entry < HALO + ROWS) {
-      int row = tile.row + entry - HALO;
-      starts[entry] = matrix.in + job.unfold(row, 0, job.row_axes_end).in + tile.col;
+    if (entry < ROWS) {
+      starts[entry] = matrix.in + job.unfold(tile.row + entry, 0, job.row_axes_end).in + tile.col;
     } else {
-      int col = tile.col + entry - (HALO + ROWS);
+      int col = tile.col + entry - ROWS;
       starts[entry] =
           matrix.out + job.unfold(col, job.row_axes_end, job.col_axes_end).out + tile.row;
     }
   }
   __syncthreads();  // a thread reads entries that others wrote
   take_turn();
-  return {{starts + HALO}, {starts + HALO + ROWS}};
+  return {{starts}, {starts + ROWS}};
 }

@@ -1,6 +1,6 @@
 // A tile for small elements whose rows start anywhere. ragged_tile.cuh puts each element in its
-// proper column on the way in, and for bytes that is much work. This tile takes each vector just as
-// it lies, by an asynchronous copy. So each row is SHIFTED by the place of its start in a vector.
+// proper column on the way in, which for bytes would be much work. This tile takes each vector just
+// as it lies, by an asynchronous copy. So each row is SHIFTED by where in a vector it starts.
 // V is the number of elements in a vector: 4 in this picture, and 16 for bytes.
 //
 //     row 0    [a b c d][e f g h][. . . .]      shift 0

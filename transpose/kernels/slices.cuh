@@ -19,6 +19,7 @@
 template <typename Out, typename In, bool CASTS>
 struct Slices {
   static constexpr int V = PER_VECTOR<Out>, SECTOR = PER_SECTOR<Out>;
+  static constexpr int WORDS = Vector<Out>::WORDS, PARTS = PER_WORD<Out>;
 
   const BoxJob& job;
   const Stage<In, V>& stage;
@@ -40,54 +41,80 @@ struct Slices {
     return {corner + run.bytes + u32(cell * sizeof(Out)), stage.places(run, cell), room};
   }
 
-  // A warp takes 32 vectors in a row. Or it splits into TEAMS, which take the same part of
-  // different runs. If those runs are neighbours in the input, the teams share words or banks well.
+  // The vectors of a slice are numbered run after run. A warp takes 32 in a row. Or it splits into
+  // TEAMS, whose vectors lie a distance apart that brings them to the same word of shared memory,
+  // or to neighbouring words. For four teams and a distance of 16:
   //
-  //     one team                       four teams
-  //     run 0   0 1 2 ... 31           run 0    0 ...  7, and then the next warp
-  //     run 1   the next warp          run 1    8 ... 15
-  //                                    run 2   16 ... 23
-  //                                    run 3   24 ... 31
-  __device__ Store find_vector(u32 number) const {
-    u32 team_lanes = 32 >> job.teams_log2, team = number % 32 << job.teams_log2 >> 5;
-    int in_team = number / 32 * team_lanes + (number & (team_lanes - 1));
-    u32 run = (in_team / job.vectors_per_out_run << job.teams_log2) + team;
-    u32 vector = in_team % job.vectors_per_out_run;
+  //     vectors   0-7   8-15   16-23   24-31   32-39   40-47   48-55   56-63   64-71
+  //     warp       0      1      0       1       0       1       0       1       2
+  //     team       0      0      1       1       2       2       3       3       0
+  __device__ int vector_of_lane(u32 lane) const {
+    u32 team_lanes = 32 >> job.teams_log2, team = lane % 32 << job.teams_log2 >> 5;
+    int in_team = lane / 32 * team_lanes + (lane & (team_lanes - 1));
+    u32 stretch = (in_team / job.team_distance << job.teams_log2) + team;
+    return stretch * job.team_distance.value + in_team % job.team_distance;
+  }
+
+  __device__ Store find_vector(u32 lane) const {
+    int vector = vector_of_lane(lane);
+    u32 run = vector / job.vectors_per_out_run, cell = vector % job.vectors_per_out_run * V;
 
     Spot spot = job.out_runs[run];
     int first = head(spot);
-    int past_sector = int(job.out_run_cells) - (first + vector / 2 * SECTOR + SECTOR);
+    int past_sector = job.out_run_cells - (first + cell / SECTOR * SECTOR + SECTOR);
     int room = job.slices_cut_runs ? past_sector + 1 : job.sliced_extent - spot.count();
     bool exists = run < job.out_run_count && past_sector >= 0;
-    return store_at(spot, first + vector * V, exists ? room : 0);
+    return store_at(spot, first + cell, exists ? room : 0);
   }
 
-  template <int WORDS = Vector<Out>::WORDS>
+  template <int WANTED_WORDS = WORDS>
   __device__ Vector<Out> joined(const Word<In> (&elements)[V]) const {
     if constexpr (CASTS)
-      return converted<Out, In, WORDS>(elements, job.cast);
+      return converted<Out, In, WANTED_WORDS>(elements, job.cast);
     else
       return pack<Out>(elements);
   }
 
-  // Writes this vector of every slice.
+  // See `unstaggered` in vector.cuh. A lane's stagger has a number for the words of its vector, and
+  // one for the parts of each word. The host tries which lanes should share them.
+  struct Stagger {
+    u32 of_words, of_parts;
+  };
+
+  // The places of a vector's cells, in the order in which this lane gathers them.
+  __device__ void look_up(u32 (&places)[WORDS][PARTS], u32 entry, Stagger stagger) const {
+#pragma unroll
+    for (int word = 0; word < WORDS; word++) {
+      const u16* listed = stage.listed(entry) + (word ^ stagger.of_words) * PARTS;
+#pragma unroll
+      for (int part = 0; part < PARTS; part++) places[word][part] = listed[part];
+    }
+    if (job.stagger_mask < WORDS) return;
+#pragma unroll
+    for (int word = 0; word < WORDS; word++) swap_by_bits(places[word], stagger.of_parts);
+  }
+
+  // Writes this vector of every slice. Small elements save many instructions with no stagger.
   __device__ void write_vectors(Store store) const {
     if (store.room <= 0) return;
-    // See `unstaggered` in vector.cuh. The host tries which lanes should share a stagger.
-    u32 stagger = (threadIdx.x >> job.stagger_shift) % Vector<Out>::WORDS;
-    u32 places[V];
-#pragma unroll
-    for (int index = 0; index < V; index++) {
-      const u16* word = store.places.listed + (index / PER_WORD<Out> ^ stagger) * PER_WORD<Out>;
-      places[index] = word[index % PER_WORD<Out>];
-    }
+    u32 bits = threadIdx.x >> job.stagger_shift & job.stagger_mask;
+    if (V >= 8 && job.stagger_mask == 0)
+      write_vectors(store, {0, 0});
+    else
+      write_vectors(store, {bits % WORDS, bits / WORDS % PARTS});
+  }
+
+  __device__ __forceinline__ void write_vectors(Store store, Stagger stagger) const {
+    u32 places[WORDS][PARTS];
+    look_up(places, store.places.entry, stagger);
 #pragma unroll 1
     do {
       Word<In> elements[V];
 #pragma unroll
       for (int index = 0; index < V; index++)
-        elements[index] = stage.read(store.places.base + places[index]);
-      ::store(reinterpret_cast<Out*>(store.to), unstaggered(joined(elements), stagger));
+        elements[index] = stage.element(store.places.base + places[index / PARTS][index % PARTS]);
+      Vector<Out> vector = unstaggered(joined(elements), stagger.of_words);
+      ::store(reinterpret_cast<Out*>(store.to), unstaggered_parts(vector, stagger.of_parts));
     } while (to_next_slice(store));
   }
 
@@ -100,24 +127,26 @@ struct Slices {
 
   __device__ void write_loose_cells() const {
     if ((u32(corner) | job.out_run_steps) % SECTOR_BYTES == 0) return;
-    int index = int(blockIdx.x) / job.boxes_per_trimmed_step % job.boxes_along_trimmed_axis;
-    bool trims_start = index > 0, trims_end = index + 1 < job.boxes_along_trimmed_axis.value;
+    u32 cut = job.cut();
+    bool trims_start = job.trims && cut > 0, trims_end = job.trims && cut + 1 < job.cuts.value;
     if (trims_start && trims_end) return;
 
-    int length = job.out_run_cells, count = job.out_run_count * job.loose_per_run.value;
+    // With one end trimmed, a run has less than a sector of loose cells.
+    Divisor per_run = trims_start || trims_end ? job.cells_per_sector : job.loose_per_run;
+    int length = job.out_run_cells, count = job.out_run_count * per_run.value;
 #pragma unroll 1
     for (int loose = threadIdx.x; loose < count; loose += blockDim.x) {
-      Spot run = job.out_runs[loose / job.loose_per_run];
-      int cell = loose % job.loose_per_run, first = head(run);
+      Spot run = job.out_runs[loose / per_run];
+      int first = head(run), cell = loose % per_run + (trims_start ? first : 0);
       bool is_at_start = cell < first;
       if (!is_at_start) cell += u32(length - first) / SECTOR * SECTOR;  // past the whole sectors
-      if (cell >= length || (is_at_start ? trims_start : trims_end)) continue;
+      if (cell >= length || (trims_end && !is_at_start)) continue;
 
       Store store = store_at(run, cell, job.slices_cut_runs ? 1 : job.sliced_extent - run.count());
-      u32 place = *store.places.listed;
+      u32 place = *stage.listed(store.places.entry);
 #pragma unroll 1
       do {
-        Word<In> elements[V] = {stage.read(store.places.base + place)};
+        Word<In> elements[V] = {stage.element(store.places.base + place)};
         __stwb(reinterpret_cast<Out*>(store.to), joined<1>(elements).element(0));
       } while (to_next_slice(store));
     }

@@ -81,17 +81,38 @@ __device__ Vector<T> pack(const Word<T> (&from)[PER_VECTOR<T>], int part = 0) {
   return vector;
 }
 
+// Moves each item from `index` to `index ^ bits`. Registers cannot be indexed by a variable, so it
+// goes bit by bit.
+template <typename Item, int COUNT>
+__device__ void swap_by_bits(Item (&items)[COUNT], u32 bits) {
+#pragma unroll
+  for (int bit = 1; bit < COUNT; bit *= 2) {
+    Item before[COUNT];
+#pragma unroll
+    for (int index = 0; index < COUNT; index++) before[index] = items[index];
+#pragma unroll
+    for (int index = 0; index < COUNT; index++)
+      items[index] = bits & bit ? before[index ^ bit] : before[index];
+  }
+}
+
 // If all 32 lanes gather the same word of their vectors at once, they may reach only 8 banks. So
 // each quarter of a warp can have a STAGGER: at step `word`, it gathers word `word ^ stagger`. This
-// puts the words back in order. Registers cannot be indexed by a variable, so it goes bit by bit.
+// puts the words back in order.
 template <typename T>
 __device__ Vector<T> unstaggered(Vector<T> vector, u32 stagger) {
-#pragma unroll
-  for (int bit = 1; bit < Vector<T>::WORDS; bit *= 2) {
-    Vector<T> before = vector;
+  swap_by_bits(vector.words, stagger);
+  return vector;
+}
+
+// The same for the small elements within each word, if those were staggered too.
+template <typename T>
+__device__ Vector<T> unstaggered_parts(Vector<T> vector, u32 stagger) {
+  if constexpr (PER_WORD<T> > 1) {
+    u32 bytes = 0x3210 ^ 0x1111 * stagger * sizeof(T);
 #pragma unroll
     for (int word = 0; word < Vector<T>::WORDS; word++)
-      vector.words[word] = stagger & bit ? before.words[word ^ bit] : before.words[word];
+      vector.words[word] = __byte_perm(vector.words[word], 0, bytes);
   }
   return vector;
 }

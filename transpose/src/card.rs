@@ -16,6 +16,9 @@ const BLOCK_NANOSECONDS: usize = 1900;
 /// No card with slower memory than an H100's was measured, so none gets less than suits that one.
 const LEAST_BYTES_IN_FLIGHT: usize = 48 << 10;
 
+/// The driver takes this much for each block.
+pub const DRIVERS_SHARED_BYTES: usize = 1024;
+
 /// An SM is a streaming multiprocessor.
 #[derive(Debug, Clone, Copy)]
 pub struct Card {
@@ -77,6 +80,12 @@ impl Card {
     /// The bytes that one SM must have in flight to keep DRAM busy, as in episode 04.
     pub fn bytes_in_flight(&self) -> usize {
         (self.dram_gbs * BLOCK_NANOSECONDS / self.sms).max(LEAST_BYTES_IN_FLIGHT)
+    }
+
+    /// How many blocks with so much shared memory an SM can hold, and still have a fair L1. The two
+    /// are one memory, which is split in steps: on Hopper, 196 KiB leave 60, and more leave 28.
+    pub fn blocks_that_leave_l1(&self, shared_bytes: usize) -> usize {
+        self.shared_bytes_per_sm * 6 / 7 / (shared_bytes + DRIVERS_SHARED_BYTES)
     }
 
     /// Whether DRAM is so fast that the SMs can hardly keep up, as on an H200. Then it pays to save

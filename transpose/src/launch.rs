@@ -16,13 +16,15 @@ use cudarc::driver::{CudaContext, DriverError};
 use crate::card::Card;
 use crate::module::Module;
 use crate::overlap::Config;
-use crate::plan::{Family, Kernel, Plan};
+use crate::plan::{Family, Kernel, Plan, Work};
 use crate::{Error, ptx};
 
 /// CUDA 12.3. An older driver cannot capture an overlapping launch in a graph.
 const DRIVER_THAT_OVERLAPS: i32 = 12_030;
 /// With more threads, loading would only wait for its slowest kernel.
-const MOST_THREADS: usize = 32;
+const MOST_LOADERS: usize = 32;
+/// In a block.
+const LEAST_THREADS: usize = 128;
 
 pub struct Launcher {
     functions: HashMap<Kernel, Loaded>,
@@ -45,7 +47,9 @@ impl Loaded {
         let alone = ptx::keeping(kernel.family.ptx(), |entry| entry == symbol);
         let module =
             Module::load(context, &ptx::fitted(&alone, context.compute_capability()?), &symbol)?;
-        let (handle, threads) = (module.function, kernel.threads);
+        // The host picks the size of a block for a box, so the question is about the smallest.
+        let threads = if kernel.work == Work::AnyBox { LEAST_THREADS } else { kernel.threads };
+        let handle = module.function;
         // SAFETY: the function is loaded, and its context is current.
         unsafe {
             let static_bytes =
@@ -119,7 +123,7 @@ fn load_all(
     let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).pop();
     let load = |kernel| Ok((kernel, Loaded::new(context, kernel, card)?));
     let work = || Vec::from_iter(std::iter::from_fn(next).map(load));
-    let cores = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
+    let cores = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_LOADERS);
     thread::scope(|scope| {
         // If a thread cannot be started, the others do its share.
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();

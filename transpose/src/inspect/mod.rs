@@ -3,7 +3,7 @@
 
 mod trials;
 
-pub use trials::{Count, Trial, Trials};
+pub use trials::{Count, Shape, Trial, Trials};
 
 pub use crate::plan::cost::{Resource, SHARPNESS};
 

@@ -1,5 +1,7 @@
 //! The launches that are considered for a tensor, each with what the prices are multiplied by.
 
+use std::collections::HashSet;
+
 use cudarc::driver::sys::CUstream;
 
 use super::{DST, Resource, SRC};
@@ -8,7 +10,7 @@ use crate::cast::Elements;
 use crate::plan::boxes::{Choices, Recipe};
 use crate::plan::cost::Item;
 use crate::plan::offers::{Offer, for_each_tiling};
-use crate::plan::{Plan, direct};
+use crate::plan::{AnyJob, Plan, direct};
 use crate::tensor::Tensor;
 use crate::{Cast, Error, Permutation, Transposer};
 
@@ -16,6 +18,14 @@ use crate::{Cast, Error, Permutation, Transposer};
 pub struct Trials {
     tensor: Tensor,
     card: Card,
+}
+
+/// A shape of box.
+pub struct Shape {
+    /// How the names of its launches start.
+    pub name: String,
+    recipe: Recipe,
+    guess: f32,
 }
 
 /// One launch.
@@ -56,13 +66,37 @@ impl Trials {
         Ok(tensor.zip(card).map(|(tensor, card)| Self { tensor, card }))
     }
 
-    /// Each kernel that takes no box, and each shape of box.
-    pub fn first_round(&self) -> Vec<Trial> {
+    /// The launches that take no box.
+    pub fn without_boxes(&self) -> Vec<Trial> {
         let mut offers = Vec::from_iter(direct::offer(&self.tensor, &self.card));
         for_each_tiling(&self.tensor, &self.card, |offer| offers.push(offer));
-        let trial = |offer: Offer| Trial { name: offer.plan.kernel.symbol(), recipe: None, offer };
-        let boxes = self.of_recipes(self.choices().shapes(&self.tensor));
-        offers.into_iter().map(trial).chain(boxes).collect()
+        let trial = |offer: Offer| {
+            let goes_across =
+                matches!(offer.plan.job, AnyJob::Folded(it) if it.job.walks_down == 0);
+            let name = offer.plan.kernel.symbol() + if goes_across { " across" } else { "" };
+            Trial { name, recipe: None, offer }
+        };
+        offers.into_iter().map(trial).collect()
+    }
+
+    /// Each shape of box once. The one that today's prices like best comes first.
+    pub fn shapes(&self) -> Vec<Shape> {
+        let mut shapes = Vec::new();
+        let mut known = HashSet::new();
+        for recipe in self.choices().shapes(&self.tensor) {
+            let Some(boxes) = recipe.make(&self.tensor, &self.card) else { continue };
+            let name = format!("{} ", boxes.shape);
+            if known.insert(name.clone()) {
+                shapes.push(Shape { name, recipe, guess: boxes.first_guess(&self.card) });
+            }
+        }
+        shapes.sort_by(|a, b| a.guess.total_cmp(&b.guess));
+        shapes
+    }
+
+    /// Its launches with the usual threads and walk.
+    pub fn of_shape(&self, shape: &Shape) -> Vec<Trial> {
+        self.of_recipes([shape.recipe].into_iter())
     }
 
     /// The same box with other threads and other walks.
@@ -89,7 +123,7 @@ impl Trials {
             let Some(boxes) = recipe.make(&self.tensor, &self.card) else { continue };
             let name = boxes.to_string();
             if trials.iter().all(|known| known.name != name) {
-                for (offer, way) in boxes.offers(&self.card).zip(["", " past L1"]) {
+                for (offer, way) in boxes.offers(&self.card).zip(["", " fetched otherwise"]) {
                     trials.push(Trial { name: name.clone() + way, recipe: Some(recipe), offer });
                 }
             }

@@ -67,11 +67,16 @@ fn job(tensor: &Tensor) -> DirectJob {
 fn effort(tensor: &Tensor, kernel: Kernel, blocks: usize, card: &Card) -> Effort {
     let leading = |cells: usize| BoxShape::new(tensor).covering(Destination, cells as f32);
     let (cells, warps) = (kernel.loads_per_block(), kernel.threads / WARP);
-    let blocks = Blocks { count: blocks as f32, threads: kernel.threads, shared_bytes: 0 };
+    let blocks = Blocks {
+        count: blocks as f32,
+        threads: kernel.threads,
+        shared_bytes: 0,
+        most_resident: None,
+    };
     let mut effort = Effort::new(tensor, kernel, blocks, card);
     effort.read(leading(cells).strips(Source));
     // Each store is of one element, and the next block fills up the last sector at once.
-    effort.write(leading(cells).strips(Destination), usize::MAX);
+    effort.write(leading(cells).strips(Destination), 0.0);
     effort.sweep(|blocks| leading((blocks * cells as f32) as usize), usize::MAX);
     effort.add(Item::DirectAxis, (warps * kernel.loads() * tensor.axes.len()) as f32);
 

@@ -28,12 +28,11 @@ pub struct Folded {
 }
 
 impl Folded {
-    /// The kernels that can move it.
-    pub fn kernels(&self) -> impl Iterator<Item = Kernel> {
-        let aligned = is_aligned(&self.matrices).then_some(Family::FoldedAligned);
-        let families = aligned.into_iter().chain([Family::FoldedRagged]);
-        let kernels = families.filter_map(|family| family.kernel(self.matrices.element_bytes));
-        kernels.filter(|kernel| kernel.percent_full(&self.matrices) >= Some(LEAST_FULL))
+    /// The kernel that can move it, if its rows are aligned.
+    pub fn kernel(&self) -> Option<Kernel> {
+        let kernel = Family::FoldedAligned.kernel(self.matrices.element_bytes)?;
+        let is_full = kernel.percent_full(&self.matrices) >= Some(LEAST_FULL);
+        (is_full && is_aligned(&self.matrices)).then_some(kernel)
     }
 
     /// `None` if a group has no axis, or if a group is too long for the kernels to unfold.

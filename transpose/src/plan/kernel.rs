@@ -43,8 +43,6 @@ pub enum Family {
     SwapRaggedLarge,
     /// A permutation as an aligned transpose, with several axes folded into rows and columns.
     FoldedAligned,
-    /// The same, with rows that start anywhere.
-    FoldedRagged,
     /// Any permutation, one box to a block.
     Packed,
     /// The same with a cast, to elements of 1, 2 or 4 bytes.
@@ -84,7 +82,7 @@ impl Family {
             include_str!("../../kernels/aligned.ptx"),
             &[Self::Aligned, Self::AlignedCached, Self::AlignedFine, Self::FoldedAligned],
         ),
-        (include_str!("../../kernels/ragged.ptx"), &[Self::Ragged, Self::FoldedRagged]),
+        (include_str!("../../kernels/ragged.ptx"), &[Self::Ragged]),
         (include_str!("../../kernels/shifted.ptx"), &[Self::Shifted, Self::ShiftedCached]),
         (include_str!("../../kernels/plain.ptx"), &[Self::Plain]),
         (
@@ -128,10 +126,6 @@ impl Family {
             Self::Shifted => ("shifted", &[(256, 64, Tile(256, 128)), (256, 48, Tile(128, 96))]),
             Self::ShiftedCached => ("shifted_cached", &[
                 (256, 48, Tile(128, 128)), (256, 40, Tile(128, 64)),
-            ]),
-            Self::FoldedRagged => ("folded_ragged", &[
-                (288, 56, Tile(128, 128)), (288, 40, Tile(128, 64)), (256, 48, Tile(64, 64)),
-                (256, 48, Tile(64, 32)), (512, 32, Tile(32, 32)),
             ]),
             Self::Plain => ("plain", &[
                 (256, 32, Tile(64, 64)), (256, 32, Tile(64, 32)), (256, 40, Tile(64, 64)),

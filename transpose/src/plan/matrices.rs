@@ -3,7 +3,7 @@
 use super::divisor::{Divisor, MOST};
 use super::job::{Job, Spacing};
 use super::tiling::Tiling;
-use super::{AnyJob, Kernel, LINE_BYTES, Order, Plan};
+use super::{AnyJob, Kernel, Order, PAIR_BYTES, Plan};
 use crate::Error;
 use crate::problem::Problem;
 
@@ -55,7 +55,7 @@ impl Plan {
             halo: tiling.halo as u32,
             ribbon_pitch: Divisor::new(tiling.ribbon_pitch),
             strip_vectors: Divisor::new(tiling.strip_vectors),
-            shares_lines: (problem.misalignment(src, LINE_BYTES) > 0).into(),
+            shares_lines: (problem.misalignment(src, PAIR_BYTES) > 0).into(),
             padding: 0,
         };
         Ok(Self {

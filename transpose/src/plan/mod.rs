@@ -19,9 +19,7 @@ mod recent;
 mod tiling;
 
 pub use job::FoldedJob;
-#[cfg(test)]
-pub use kernel::Work;
-pub use kernel::{Family, Kernel};
+pub use kernel::{Family, Kernel, Work};
 pub use order::Order;
 pub use recent::RecentPlans;
 

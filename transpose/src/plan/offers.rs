@@ -3,7 +3,7 @@
 
 use super::cost::Effort;
 use super::fold::Folded;
-use super::{Family, Kernel, Order, Plan, boxes, choose, direct};
+use super::{Kernel, Order, Plan, boxes, choose, direct};
 use crate::Error;
 use crate::card::Card;
 use crate::problem::Problem;
@@ -54,6 +54,9 @@ fn for_each_offer(tensor: &Tensor, card: &Card, mut consider: impl FnMut(Offer))
         let trust = if card.has_fast_dram() { 1.0 } else { TRUST_IN_RULES };
         consider(Offer { microseconds: offer.microseconds * trust, ..offer });
         if choose::is_hard_to_beat(&problem, kernel, card) && card.favourite.is_none() {
+            if card.has_fast_dram() {
+                for_each_tiling(tensor, card, consider);
+            }
             return;
         }
     }
@@ -75,7 +78,9 @@ pub fn for_each_tiling(tensor: &Tensor, card: &Card, mut consider: impl FnMut(Of
         by_rule.into_iter().chain(others).filter_map(offer).for_each(&mut consider);
     }
     if let Some(folded) = Folded::new(tensor) {
-        folded.kernels().filter_map(|it| for_folded(tensor, &folded, it, card)).for_each(consider);
+        let orders = [Order::Down { bands: 1 }, Order::Across { bands: 1 }];
+        let offer = |order| for_folded(tensor, &folded, order, card);
+        orders.into_iter().filter_map(offer).for_each(consider);
     }
 }
 
@@ -89,13 +94,8 @@ fn for_matrices(tensor: &Tensor, problem: &Problem, kernel: Kernel, card: &Card)
     Some(Offer::new(plan, Effort::of_tiles(tensor, problem, kernel, order, card)))
 }
 
-fn for_folded(tensor: &Tensor, folded: &Folded, kernel: Kernel, card: &Card) -> Option<Offer> {
-    let matrices = &folded.matrices;
-    let order = Order::new(matrices, kernel, card);
-    let mut plan = Plan::folded(folded, kernel, order).ok()?;
-    // A folded ragged block works long before its first load, so it needs all its neighbours.
-    if kernel.family == Family::FoldedAligned {
-        plan = plan.paced(matrices.bytes(), card);
-    }
+fn for_folded(tensor: &Tensor, folded: &Folded, order: Order, card: &Card) -> Option<Offer> {
+    let (matrices, kernel) = (&folded.matrices, folded.kernel()?);
+    let plan = Plan::folded(folded, kernel, order).ok()?.paced(matrices.bytes(), card);
     Some(Offer::new(plan, Effort::of_tiles(tensor, matrices, kernel, order, card)))
 }

@@ -45,8 +45,6 @@ impl Order {
             return Self::Across { bands: 1 };
         }
         let band_rows = if card.has_fast_dram() { 2 * BAND_ROWS } else { BAND_ROWS };
-        // Folded rows have no pitch.
-        let is_folded = matches!(kernel.family, Family::FoldedAligned | Family::FoldedRagged);
 
         // Two columns of tiles that share lines: the second must come while they are still in L2.
         // A shifted tile reads one vector more than its width, so it always shares some.
@@ -57,18 +55,14 @@ impl Order {
                 _ => (problem.rows + BAND_ROWS / 2) / band_rows,
             };
             let narrow = problem.elements_in(NARROW_PITCH_BYTES);
-            let goes_across = match is_folded {
-                true => problem.cols <= narrow,
-                false => problem.src.pitch <= narrow && bands > 1,
-            };
-            return if goes_across {
+            return if problem.src.pitch <= narrow && bands > 1 {
                 Self::Across { bands: 1 }
             } else {
                 Self::Down { bands: bands.clamp(1, MOST_BANDS) }
             };
         }
         let is_short = problem.rows.next_multiple_of(tile_rows) < band_rows;
-        if is_short || is_folded || card.has_fast_dram() {
+        if is_short || card.has_fast_dram() {
             return Self::Down { bands: 1 };
         }
 

@@ -20,7 +20,7 @@ impl Tiling {
     pub fn new(problem: &Problem, kernel: Kernel) -> Self {
         let loads = kernel.loads_per_block();
         match (kernel.family, kernel.fixed_tile()) {
-            (Ragged | Shifted | ShiftedCached | FoldedRagged, Some((rows, cols))) => {
+            (Ragged | Shifted | ShiftedCached, Some((rows, cols))) => {
                 let halo = problem.misalignment(problem.dst, SECTOR_BYTES);
                 Self { halo, ..Self::plain(rows, cols) }
             }

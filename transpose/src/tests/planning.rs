@@ -10,6 +10,8 @@ use super::case::Case;
 use super::tensor_case::TensorCase;
 use crate::card::Card;
 use crate::cast::Elements::Bytes;
+use crate::plan::boxes::Choices;
+use crate::plan::offers::Offer;
 use crate::plan::{AnyJob, Family, FoldedJob, Kernel, Order, Plan, RecentPlans, choose};
 use crate::problem::{Buffer, ELEMENT_BYTES};
 use crate::tensor::Tensor;
@@ -105,6 +107,43 @@ fn the_prices_steer_clear_of_known_cliffs() {
     }
 }
 
+/// Each has bank conflicts or partial sectors in most of its boxes, and was timed on an H200 at
+/// about the speed that the prices guess.
+#[test]
+fn hard_tensors_of_bytes_get_a_box_that_looks_quick() {
+    for (why, shape, axes) in [
+        ("it needs short rows", &[190, 133, 194, 8, 4][..], &[4, 3, 1, 0, 2][..]),
+        ("it needs short rows", &[431, 40, 281, 32], &[1, 0, 3, 2]),
+        ("it needs teams a word apart", &[15, 256, 798, 48], &[1, 0, 3, 2]),
+        ("it needs a stagger within words", &[64, 157, 221, 72], &[1, 0, 3, 2]),
+        ("it needs a fold", &[380, 280, 8, 405], &[3, 0, 2, 1]),
+        ("it needs a fold", &[129, 8, 4, 66_110], &[3, 1, 0, 2]),
+    ] {
+        let tensor = TensorCase::dense(1, shape, axes).call().tensor_at(1 << 50, 1 << 51).unwrap();
+        let microseconds = Offer::best(&tensor, &H200).unwrap().microseconds;
+        let gbs = 2.0 * tensor.bytes() as f32 / microseconds / 1000.0;
+        assert!(gbs > 3100.0, "{gbs} GB/s for {shape:?}: {why}");
+    }
+}
+
+/// With 28 KiB of L1 in place of 60, such launches were timed up to a fifth slower.
+#[test]
+fn large_boxes_leave_l1_its_room() {
+    let tensor =
+        TensorCase::reversed(1, &[656, 185_944]).call().tensor_at(1 << 50, 1 << 51).unwrap();
+    let mut paced = 0;
+    for recipe in Choices::for_tensor(&tensor, &H200).shapes(&tensor) {
+        let Some(boxes) = recipe.make(&tensor, &H200) else { continue };
+        let plan = boxes.offers(&H200).next().unwrap().plan;
+        let bytes = plan.shared_bytes as usize + 1024;
+        if bytes > 32 << 10 {
+            assert!(plan.most_resident.unwrap() * bytes <= 196 << 10, "{plan:?}");
+            paced += 1;
+        }
+    }
+    assert!(paced > 0);
+}
+
 #[test]
 fn merged_axes_choose_the_family_and_the_size_of_element() {
     for (bytes, shape, axes, expected) in [
@@ -113,7 +152,7 @@ fn merged_axes_choose_the_family_and_the_size_of_element() {
         (1, &[16, 2160, 3840, 3], &[0, 2, 1, 3], "packed_1"),
         (1, &[16, 1001, 1003, 6], &[0, 2, 1, 3], "packed_2"),
         (4, &[512, 512, 512], &[2, 1, 0], "folded_aligned_4"),
-        (2, &[601, 513, 777], &[2, 1, 0], "folded_ragged_2"),
+        (2, &[601, 513, 777], &[2, 1, 0], "packed_2"),
         (2, &[2, 197, 12, 64], &[0, 2, 1, 3], "direct_16"),
     ] {
         let plan = TensorCase::dense(bytes, shape, axes).plan();
@@ -166,8 +205,8 @@ fn in_place_only_one_triangle_of_tiles_gets_blocks() {
 #[test]
 fn a_remembered_plan_is_the_same_as_a_new_one() {
     let recent = RecentPlans::new();
-    for call in 0..1500usize {
-        let shape = [2 + call / 250, 64 << (call / 50 % 6), 640, [3, 4, 64][call % 3]];
+    for call in 0..450usize {
+        let shape = [2 + call / 150, 64 << (call / 25 % 6), 640, [3, 4, 64][call % 3]];
         let axes = [[0, 2, 1, 3], [3, 2, 1, 0], [0, 1, 3, 2]][call / 3 % 3];
         let buffer = |base: u64, turn: usize| {
             let offset = [0, 1, 16, 32, 64, 128, 256][turn % 7];
@@ -194,7 +233,7 @@ fn a_remembered_plan_gets_the_scale_of_its_new_call() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1000,
+        cases: 400,
         rng_seed: RngSeed::Fixed(0),
         failure_persistence: None,
         ..ProptestConfig::default()

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::select;
 use simulator::{Access, Launch, Memory, Module, Outcome, Space};
 
 use super::call::{Call, Checkable, Device};
@@ -14,7 +15,7 @@ use super::case::Case;
 use super::formats::every_cast;
 use super::suite::{self, edges::one_of_each_family};
 use super::tensor_case::TensorCase;
-use crate::plan::boxes::{Recipe, Turn};
+use crate::plan::boxes::{Fetching, Recipe, Turn};
 use crate::plan::{AnyJob, Family, Kernel, Order, Plan};
 use crate::problem::ELEMENT_BYTES;
 use crate::ptx::{HOPPER, OLDEST_CARD, fitted};
@@ -184,10 +185,14 @@ fn the_packed_kernel_finds_a_way_around_bank_conflicts() {
     for (case, most_ways) in [
         (TensorCase::dense(1, &[96, 128, 3], &[1, 0, 2]), 3),
         (TensorCase::dense(1, &[4, 16, 14, 16, 3], &[0, 2, 4, 1, 3]), 3),
+        (TensorCase::dense(1, &[6, 4, 194, 8, 4], &[4, 3, 1, 0, 2]), 2),
+        (TensorCase::dense(1, &[2, 33, 7, 24], &[0, 3, 2, 1]), 3),
         (TensorCase::dense(2, &[64, 2, 128, 2], &[1, 3, 0, 2]), 2),
         (TensorCase::dense(4, &[96, 16, 16], &[0, 2, 1]), 2),
     ] {
-        let outcome = outcome_of(&KERNELS, &case.clone().on(NO_CACHE).by(Family::Packed));
+        let case = case.on(NO_CACHE).by(Family::Packed);
+        case.check(&device);
+        let outcome = outcome_of(&KERNELS, &case);
         let reads = || outcome.sites_of(Space::Shared, Access::Read).map(|site| site.cost);
         let actual: u64 = reads().map(|cost| cost.actual).sum();
         let ideal: u64 = reads().map(|cost| cost.ideal).sum();
@@ -232,13 +237,14 @@ fn every_card_rounds_as_pytorch_does() {
 /// The prices favour few kinds of box for a tensor that is small enough to simulate.
 #[test]
 fn boxes_of_any_recipe() {
-    let turns = prop_oneof![Just(Turn::AtOnce), Just(Turn::AfterOneAxis), Just(Turn::Never)];
-    let choices = (10..16u32, 5..11u32, 0..8u32, any::<bool>(), 1..6usize, turns);
-    let recipes = choices.prop_map(|(size, run, cut, trims, warps, turn)| Recipe {
+    let turns = select(&[Turn::AtOnce, Turn::AfterOneAxis, Turn::Never, Turn::Always]);
+    let choices = (10..16u32, 5..11u32, 0..9u32, any::<bool>(), any::<bool>(), 1..6usize, turns);
+    let recipes = choices.prop_map(|(size, run, cut, trims, folds, warps, turn)| Recipe {
         box_bytes: 1 << size,
         run_bytes: 1 << run,
         cut_bytes: 1 << cut,
         trims,
+        folds,
         threads: 32 * warps,
         turn,
     });
@@ -248,11 +254,14 @@ fn boxes_of_any_recipe() {
     for (seed, (bytes, cast, count)) in (0..).zip(moves.into_iter().chain(casts)) {
         let long_sides = vec(prop_oneof![2..9usize, 30..400usize, Just(96)], 2..=3);
         let dense = long_sides.prop_flat_map(move |shape| suite::tensors::shuffled(bytes, shape));
-        let cases = prop_oneof![dense.boxed(), suite::views::between_views(bytes).boxed()];
+        let short = vec(3..24usize, 4).prop_map(move |shape| TensorCase::reversed(bytes, &shape));
+        let cases =
+            prop_oneof![dense.boxed(), short.boxed(), suite::views::between_views(bytes).boxed()];
         suite::for_cases(count, seed, (cases, recipes.clone()), |(case, recipe)| {
             let planner: Planner = &|call, src, dst| {
                 let tensor = call.tensor_at(src, dst)?;
-                let Some(boxes) = recipe.make(&tensor, &call.card) else {
+                let make = |recipe: Recipe| recipe.make(&tensor, &call.card);
+                let Some(boxes) = make(recipe).or(make(Recipe { folds: false, ..recipe })) else {
                     return call.plan_at(src, dst);
                 };
                 let plan = boxes.offers(&call.card).take(1 + recipe.threads / 32 % 2).last()?.plan;
@@ -266,17 +275,24 @@ fn boxes_of_any_recipe() {
     assert_eq!(seen.borrow().len(), BOX_PATHS, "{seen:?}");
 }
 
-const BOX_PATHS: usize = 12;
+const BOX_PATHS: usize = 17;
 
 /// The names of the ways through the packed kernel that a launch takes.
 fn paths_of(plan: &Plan) -> Vec<&'static str> {
     let AnyJob::Boxes(job) = &plan.job else { return Vec::new() };
     let backwards = |distance: u32| distance.cast_signed() < 0;
     let paths: [_; BOX_PATHS] = [
-        ("trims", job.boxes_along_trimmed_axis.value > 2),
+        ("trims", job.trims == 1 && job.cuts.value > 2),
+        ("folds", job.rows_per_cut > 0 && job.cuts.value > 2),
+        ("folds and trims", job.rows_per_cut > 0 && job.trims == 1),
         ("gaps", job.src_run_count >> job.gap_shift > 0),
         ("teams", job.teams_log2 > 0),
-        ("a stagger", job.stagger_shift < 5),
+        (
+            "teams apart",
+            job.teams_log2 > 0 && job.team_distance.value != job.vectors_per_dst_run.value,
+        ),
+        ("a stagger", job.stagger_mask == 3),
+        ("a stagger within words", job.stagger_mask > 3),
         ("slices of runs", job.slices_cut_runs == 1),
         (
             "a thinner last slice",
@@ -286,7 +302,8 @@ fn paths_of(plan: &Plan) -> Vec<&'static str> {
         ("a list that goes backwards", backwards(job.place_per_list)),
         ("several vectors of a slice for a thread", job.stores as usize > plan.threads),
         ("only loose cells", job.stores == 0),
-        ("past L1", job.skips_l1 == 1),
+        ("pairs of lines", job.fetching == Fetching::Pairs as u32),
+        ("past L1", job.fetching == Fetching::PastL1 as u32),
         ("preparing first", job.prepares_first == 1),
     ];
     paths.into_iter().filter_map(|(name, is_taken)| is_taken.then_some(name)).collect()

@@ -122,17 +122,11 @@ fn read(path: &Path) -> Result<Vec<Timings>> {
 
 /// A launch that today's library would not consider is left out.
 fn with_trials(trials: &Trials, times: &HashMap<String, f32>) -> Timed {
-    let mut timed = Timed::new();
-    for trial in trials.first_round() {
-        let shape = trial.name.split_inclusive(' ').take(2).collect::<String>();
-        let was_varied = times.keys().filter(|name| name.starts_with(&shape)).count() > 1;
-        let variants = if was_varied { trials.variants(&trial) } else { Vec::new() };
-        for trial in variants.into_iter().chain([trial]) {
-            let is_new = timed.iter().all(|(known, _)| known.name != trial.name);
-            if let Some(&microseconds) = times.get(&trial.name).filter(|_| is_new) {
-                timed.push((trial, microseconds));
-            }
-        }
+    let mut all = trials.without_boxes();
+    for shape in trials.shapes() {
+        let launches = times.keys().filter(|name| name.starts_with(&shape.name)).count();
+        let usual = if launches > 0 { trials.of_shape(&shape) } else { continue };
+        all.extend(if launches > usual.len() { trials.variants(&usual[0]) } else { usual });
     }
-    timed
+    all.into_iter().filter_map(|trial| times.get(&trial.name).map(|&time| (trial, time))).collect()
 }

@@ -1,6 +1,7 @@
 //! Times the launches that the library considers. There are tens of thousands, so each gets only
 //! a short batch, and no result is validated. The fit averages the noise away.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,19 +10,23 @@ use benches::workload::{self, Workload};
 use cuda_transpose::Transposer;
 use cuda_transpose::inspect::{Trial, Trials};
 use cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
+use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DevicePtr};
 
 use crate::trials_of;
 
 const BUFFER_BYTES: usize = 1 << 30;
 /// A copy of so many bytes keeps the card busy while the host queues a batch of small launches.
-const HOLD_BYTES: usize = 400 << 20;
-const LAUNCHES: usize = 4;
+const HOLD_BYTES: usize = 300 << 20;
+const LAUNCHES: usize = 3;
 const CACHED_LAUNCHES: usize = 20;
-/// The host may fall behind small launches, so the best of a few batches counts.
-const CACHED_BATCHES: usize = 3;
+/// The host may fall behind small launches, so the better of two batches counts.
+const CACHED_BATCHES: usize = 2;
+/// A tensor may have hundreds of shapes of box. So many of those that look quickest are timed, and
+/// so many of the others.
+const FAVOURITES: usize = 20;
+const OUTSIDERS: usize = 10;
 /// So many of the quickest boxes are also tried with other threads and walks.
-const VARIED: usize = 4;
+const VARIED: usize = 2;
 
 pub fn run(lists: &[PathBuf]) -> Result<()> {
     let lists = lists.iter().map(|list| workload::read(Some(list))).collect::<Result<Vec<_>>>()?;
@@ -64,20 +69,21 @@ impl Bench {
         ensure!(shape.iter().product::<usize>() * widest <= BUFFER_BYTES, "it has over 1 GiB");
 
         let trials = trials_of(&self.card, workload)?;
-        let mut timed = Vec::new();
-        for trial in trials.first_round() {
-            timed.push((self.time(&trial)?, trial));
-        }
+        let shapes = trials.shapes();
+        let (favourites, others) = shapes.split_at(FAVOURITES.min(shapes.len()));
+        let outsiders = others.iter().step_by(others.len().div_ceil(OUTSIDERS).max(1));
+        let boxes = favourites.iter().chain(outsiders).flat_map(|shape| trials.of_shape(shape));
+        let mut timed = self.time(trials.without_boxes().into_iter().chain(boxes))?;
         timed.sort_by(|a, b| a.0.total_cmp(&b.0));
         // The box that the prices like best is varied too, so that they learn from their mistakes.
-        let favourite = timed.iter().min_by(|a, b| a.1.guess().total_cmp(&b.1.guess()));
-        let varied = timed.iter().take(VARIED).chain(favourite);
-        let variants = Vec::from_iter(varied.flat_map(|(_, trial)| trials.variants(trial)));
-        for trial in variants.into_iter().chain([trials.chosen()?]) {
-            if timed.iter().all(|(_, known)| known.name != trial.name) {
-                timed.push((self.time(&trial)?, trial));
-            }
-        }
+        let boxes = timed.iter().filter(|(_, trial)| trial.name.starts_with("box"));
+        let favourite = boxes.clone().min_by(|a, b| a.1.guess().total_cmp(&b.1.guess()));
+        let varied = boxes.take(VARIED).chain(favourite);
+        let mut known = HashSet::<String>::from_iter(timed.iter().map(|it| it.1.name.clone()));
+        let variants = varied.flat_map(|(_, trial)| trials.variants(trial));
+        let variants = variants.filter(|trial| known.insert(trial.name.clone()));
+        let more = self.time(variants.chain([trials.chosen()?]))?;
+        timed.extend(more);
 
         let joined =
             |list: &[usize], by| Vec::from_iter(list.iter().map(usize::to_string)).join(by);
@@ -89,13 +95,24 @@ impl Bench {
         Ok(timed.into_iter().map(line).collect())
     }
 
-    /// In microseconds.
-    fn time(&mut self, trial: &Trial) -> Result<f32> {
-        let batches = if trial.is_cached() { CACHED_BATCHES } else { 1 };
-        (0..batches).try_fold(f32::INFINITY, |least, _| Ok(least.min(self.time_batch(trial)?)))
+    /// Each with its microseconds. The host plans the next while the card runs the one before.
+    fn time(&mut self, trials: impl Iterator<Item = Trial>) -> Result<Vec<(f32, Trial)>> {
+        let mut queued = Vec::new();
+        for trial in trials {
+            let count = if trial.is_cached() { CACHED_BATCHES } else { 1 };
+            let batches =
+                (0..count).map(|_| self.queue_batch(&trial)).collect::<Result<Vec<_>>>()?;
+            queued.push((batches, trial));
+        }
+        let least = |batches: &[Batch]| {
+            batches
+                .iter()
+                .try_fold(f32::INFINITY, |least, it| anyhow::Ok(least.min(it.microseconds()?)))
+        };
+        queued.into_iter().map(|(batches, trial)| Ok((least(&batches)?, trial))).collect()
     }
 
-    fn time_batch(&mut self, trial: &Trial) -> Result<f32> {
+    fn queue_batch(&mut self, trial: &Trial) -> Result<Batch> {
         let stream = &self.stream;
         if trial.is_cached() {
             stream.memcpy_dtod(
@@ -107,10 +124,24 @@ impl Bench {
         // SAFETY: both buffers are whole allocations of this context, and the workload fits them.
         let launch = || unsafe { trial.launch(&self.transposer, stream.cu_stream(), src, dst) };
         let launches = if trial.is_cached() { CACHED_LAUNCHES } else { LAUNCHES };
-        (0..launches / 4).try_for_each(|_| launch())?;
+        (0..launches.div_ceil(4)).try_for_each(|_| launch())?;
         let start = stream.record_event(Some(CU_EVENT_DEFAULT))?;
         (0..launches).try_for_each(|_| launch())?;
         let end = stream.record_event(Some(CU_EVENT_DEFAULT))?;
-        Ok(start.elapsed_ms(&end)? * 1000.0 / launches as f32)
+        Ok(Batch { start, end, launches })
+    }
+}
+
+/// Some launches between two events.
+struct Batch {
+    start: CudaEvent,
+    end: CudaEvent,
+    launches: usize,
+}
+
+impl Batch {
+    /// For each launch. It waits until they are done.
+    fn microseconds(&self) -> Result<f32> {
+        Ok(self.start.elapsed_ms(&self.end)? * 1000.0 / self.launches as f32)
     }
 }

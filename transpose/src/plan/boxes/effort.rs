@@ -1,39 +1,52 @@
 //! What it takes to move a tensor in boxes.
 
-use super::Boxes;
 use super::banks::Gathers;
 use super::slices::Slices;
+use super::{Boxes, Fetching};
 use crate::Operand::{self, Destination, Source};
 use crate::card::Card;
 use crate::plan::cost::{Blocks, Effort, Item, Strips, WARP};
 use crate::plan::{LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 
 impl Boxes<'_> {
-    pub(super) fn effort(&self, gathers: Gathers, card: &Card) -> Effort {
+    pub(super) fn effort(&self, gathers: Gathers, fetching: Fetching, card: &Card) -> Effort {
         let Self { ref shape, kernel, threads, ref walk, ref stage, .. } = *self;
         let (tensor, count) = (shape.tensor, shape.boxes() as f32);
-        let blocks = Blocks { count, threads, shared_bytes: stage.shared_bytes };
+        let blocks = Blocks {
+            count,
+            threads,
+            shared_bytes: stage.shared_bytes,
+            most_resident: self.most_resident(fetching, card),
+        };
         let mut effort = Effort::new(tensor, kernel, blocks, card);
 
-        let untrimmed_bytes = shape.overlap.map_or(0, |(axis, _)| {
-            tensor.axes[axis].len * tensor.axes[axis].dst * tensor.size(Destination)
+        let bytes_along = |axis: usize| tensor.axes[axis].dst * tensor.size(Destination);
+        let [untrimmed_bytes, overlap_bytes] = shape.overlap.map_or([0; 2], |(axis, overlap)| {
+            [shape.side(axis), overlap].map(|indices| indices * bytes_along(axis))
         });
         for strips in self.strips(Source, count) {
             effort.read(strips);
         }
         let mut partial_sectors = 0.0;
         for strips in self.strips(Destination, count) {
-            partial_sectors += effort.write(strips, untrimmed_bytes);
-            self.count_pieces(&mut effort, strips, gathers.teams);
+            let kept = if overlap_bytes > 0 { strips.trimmed(overlap_bytes) } else { strips };
+            effort.write(kept, strips.partial_sectors(untrimmed_bytes));
+            self.count_pieces(&mut effort, kept, gathers.teams.count);
+            partial_sectors += strips.partial_sectors(untrimmed_bytes);
         }
         effort.sweep(|boxes| walk.patch(shape, boxes), untrimmed_bytes);
         self.count_preparation(&mut effort);
         self.count_stores(&mut effort, gathers, partial_sectors / count);
+        match fetching {
+            Fetching::Lines => {}
+            Fetching::Pairs => effort.fetch_pairs(),
+            Fetching::PastL1 => effort.skip_l1(self.sectors_between_rows()),
+        }
         effort
     }
 
     /// About how many sectors of the source belong to two rows in shared memory.
-    pub(super) fn sectors_between_rows(&self) -> f32 {
+    fn sectors_between_rows(&self) -> f32 {
         let (rows, size) = (self.stage.rows, self.shape.tensor.element_bytes);
         let are_whole = ((rows.steps | rows.length) * size).is_multiple_of(SECTOR_BYTES);
         if are_whole { 0.0 } else { rows.count as f32 * self.shape.boxes() as f32 }
@@ -69,15 +82,18 @@ impl Boxes<'_> {
         let Self { ref shape, threads, ref walk, ref stage, .. } = *self;
         let warps = |lanes: usize| lanes.div_ceil(WARP) as f32;
         let rounds = |lanes: usize| lanes.div_ceil(threads) as f32;
-        let row_axes = shape.long(shape.order(Source).skip(stage.rows.axes)).count() as f32;
-        let cell_axes = shape.long(0..stage.runs.axes).count() as f32;
+        let row_axes = shape.long(shape.order(Source).skip(stage.rows.axes)).count();
+        let cell_axes = shape.long(0..stage.runs.axes).count();
+        let (row_axes, cell_axes) = (row_axes.max(shape.folded_axes) as f32, cell_axes as f32);
+        let corner_axes = (walk.axes.len() + shape.folded_axes) as f32;
         let (rows, cells, loads) = (stage.rows.count, stage.listed_cells, stage.rows.vectors());
+        let cells = if shape.folded_axes > 0 { 0 } else { cells };
 
-        effort.add(Item::OuterAxis, warps(threads) * walk.axes.len() as f32);
+        effort.add(Item::OuterAxis, warps(threads) * corner_axes);
         effort.add(Item::ListedRow, warps(rows));
         effort.add(Item::ListedAxis, warps(rows) * row_axes + warps(cells) * cell_axes);
         effort.add(Item::Load, warps(loads));
-        effort.add(Item::WaitForAxis, walk.axes.len() as f32 + rounds(rows) * (1.0 + row_axes));
+        effort.add(Item::WaitForAxis, corner_axes + rounds(rows) * (1.0 + row_axes));
         effort.add(Item::WaitForCells, rounds(cells) * (1.0 + cell_axes));
         effort.add(Item::WaitForLoad, rounds(loads));
     }
@@ -90,19 +106,25 @@ impl Boxes<'_> {
         let (warps, rounds) = ((lanes / WARP) as f32, lanes.div_ceil(threads) as f32);
         let (stores, turns) = (warps * slices.count as f32, rounds * slices.count as f32);
         effort.add(Item::Vector, stores);
+        let run_axes = shape.long(stage.runs.axes..shape.tensor.axes.len()).count() as f32;
         effort.add(Item::Finding, warps);
+        effort.add(Item::Stagger, if gathers.are_staggered { stores * elements } else { 0.0 });
+        effort.add(Item::ListedAxis, warps * run_axes);
         effort.add(Item::Lookup, warps * elements);
-        effort.add(Item::LookupWavefront, warps * elements);
+        effort.add(Item::LookupWavefront, warps * elements * gathers.lookup_wavefronts);
         effort.add(Item::Gather, stores * elements * gathers.wavefronts);
         effort.add(Item::WaitForFinding, rounds * (8.0 + elements));
         effort.add(Item::WaitForStore, turns * (4.0 + elements));
         effort.add(Item::WaitForGather, turns * elements * gathers.wavefronts);
 
-        // Only a box with some partial sectors looks for loose cells.
-        let loose_lanes = (slices.runs * Slices::loose_per_run(shape, stage)) as f32;
+        // Only a box with some partial sectors looks for loose cells. That takes it much longer.
+        let sector = SECTOR_BYTES / shape.tensor.size(Destination);
+        let per_run =
+            if shape.overlap.is_some() { sector } else { Slices::loose_per_run(shape, stage) };
         let share = (partial_sectors / stage.runs.count as f32).min(1.0);
-        let loose_turns = share * loose_lanes * (4 + slices.count) as f32;
-        effort.add(Item::Loose, loose_turns / WARP as f32);
-        effort.add(Item::WaitForLoose, loose_turns / threads as f32);
+        let loose_turns = (slices.runs * per_run * (4 + slices.count)) as f32;
+        effort.add(Item::Loose, share * loose_turns / WARP as f32);
+        effort.add(Item::WaitForLoose, share * loose_turns / threads as f32);
+        effort.add(Item::LastLoose, share.ceil() * loose_turns / threads as f32);
     }
 }

@@ -14,12 +14,13 @@ pub const COUNT_BIT: u32 = 16;
 #[repr(C)]
 pub struct BoxJob {
     pub src_first: i64,
-    pub src_span: i64,
     pub src_extent: i64,
     pub outer_count: u32,
     pub prepares_first: u32,
-    pub boxes_per_trimmed_step: Divisor,
-    pub boxes_along_trimmed_axis: Divisor,
+    pub boxes_per_cut: Divisor,
+    pub cuts: Divisor,
+    pub rows_per_cut: u32,
+    pub last_cut_row: u32,
     pub cast: CastJob,
 
     pub src_run_count: u32,
@@ -30,17 +31,21 @@ pub struct BoxJob {
     pub gap_shift: u32,
     pub listed_cells: Divisor,
     pub place_per_list: u32,
-    pub skips_l1: u32,
-    pub padding: u32,
+    pub fetching: u32,
 
     pub dst_run_count: u32,
     pub dst_run_cells: u32,
     pub dst_run_steps: u32,
     pub stores: u32,
+    pub trims: u32,
     pub vectors_per_dst_run: Divisor,
+    pub team_distance: Divisor,
     pub loose_per_run: Divisor,
+    pub cells_per_sector: Divisor,
     pub teams_log2: u32,
     pub stagger_shift: u32,
+    pub stagger_mask: u32,
+    pub padding: u32,
     pub slices_cut_runs: u32,
     pub sliced_extent: u32,
     pub slice_extent: u32,
@@ -52,6 +57,13 @@ pub struct BoxJob {
     pub dst_runs: Numbering,
     /// There are fewer than 2^31 boxes, so one axis fewer is enough.
     pub outer: [OuterAxis; MAX_RANK - 1],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fetching {
+    Lines,
+    Pairs,
+    PastL1,
 }
 
 #[derive(Debug, Clone, Copy, Default)]

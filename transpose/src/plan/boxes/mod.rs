@@ -2,7 +2,7 @@
 //!
 //! `search` tries many a `Recipe` for a box's `shape`, and keeps those of the least `effort`.
 //! `walk` lines the boxes up, `stage` lays one out in shared memory, `slices` shares its stores
-//! among the threads, and `banks` spreads their gathers.
+//! among the threads, and `spread` keeps their gathers out of each other's `banks`.
 
 mod banks;
 mod effort;
@@ -11,11 +11,12 @@ mod recipe;
 mod search;
 mod shape;
 mod slices;
+mod spread;
 mod stage;
 mod walk;
 
 pub use banks::wavefronts;
-pub use job::BoxJob;
+pub use job::{BoxJob, Fetching};
 pub use recipe::Recipe;
 pub use search::{Choices, for_each_offer};
 pub use shape::BoxShape;
@@ -25,17 +26,18 @@ use std::fmt;
 
 use super::divisor::{Divisor, MOST};
 use super::offers::Offer;
-use super::{AnyJob, Family, Kernel, Plan};
+use super::{AnyJob, Family, Kernel, LEAST_RESIDENT_THREADS, PAIR_BYTES, Plan};
 use crate::Operand::{Destination, Source};
 use crate::card::Card;
 use crate::tensor::Tensor;
+use banks::Gathers;
 use job::OuterAxis;
 use slices::Slices;
-use stage::Stage;
+use stage::{LEAST_ROW_BYTES, Spacing, Stage};
 use walk::Walk;
 
-/// Where the prices see a tie, loads past L1 gain little, and were measured to lose up to 14%.
-const DOUBT_PAST_L1: f32 = 1.015;
+/// Blocks keep others off an SM by taking shared memory. More than these would leave L1 too little.
+const MOST_PACED_BLOCKS: usize = 6;
 
 /// Boxes of one shape, and the blocks that move them.
 #[derive(Debug, Clone)]
@@ -51,40 +53,72 @@ pub struct Boxes<'a> {
 impl<'a> Boxes<'a> {
     /// `None` if there are too many for a grid, or if one is too large for a block.
     pub fn new(shape: BoxShape<'a>, threads: usize, turn: Turn, card: &Card) -> Option<Self> {
-        let stage = Stage::new(&shape, None, card).filter(|_| shape.boxes() <= MOST)?;
-        let (walk, slices) = (Walk::new(&shape, turn), Slices::new(&shape, &stage, threads));
+        let rows = shape.rows(LEAST_ROW_BYTES[0]);
+        let stage =
+            Stage::new(&shape, rows, Spacing::TIGHT, card).filter(|_| shape.boxes() <= MOST)?;
+        let (walk, slices) = (Walk::new(&shape, turn), Slices::new(&shape, &stage, threads, 1));
         Some(Self { kernel: kernel(shape.tensor), shape, threads, walk, stage, slices })
     }
 
-    /// The launch, with the fewest bank conflicts that can be found quickly. Bytes keep shared
-    /// memory so busy that they get a second one, whose loads go past L1.
+    /// Its microseconds, before its banks have been looked at.
+    pub fn first_guess(&self, card: &Card) -> f32 {
+        self.effort(Gathers::usual(self.shape.tensor), Fetching::Lines, card).microseconds()
+    }
+
+    /// The same, with the better way to fetch.
+    fn second_guess(&self, card: &Card) -> f32 {
+        let guess = |way| self.effort(Gathers::usual(self.shape.tensor), way, card).microseconds();
+        self.fetchings(card).map(guess).fold(f32::INFINITY, f32::min)
+    }
+
+    /// The launch with the fewest bank conflicts that can be found quickly, for each way to fetch.
     pub fn offers(mut self, card: &Card) -> impl Iterator<Item = Offer> {
-        let (mut job, gathers) = banks::spread(&mut self, card);
+        let (mut job, gathers) = spread::spread(&mut self, card);
         self.describe_corners(&mut job);
         let tensor = self.shape.tensor;
         job.cast = tensor.cast.map(Into::into).unwrap_or_default();
         job.prepares_first = card.stays_in_l2(tensor.bytes()).into();
-        let ways = [false, true].into_iter().take(if tensor.element_bytes == 1 { 2 } else { 1 });
-        ways.map(move |skips_l1| {
-            job.skips_l1 = skips_l1.into();
+        self.fetchings(card).map(move |fetching| {
+            job.fetching = fetching as u32;
             let plan = Plan {
                 kernel: self.kernel,
                 grid: [self.shape.boxes() as u32, 1, 1],
                 threads: self.threads,
                 shared_bytes: self.stage.shared_bytes as u32,
-                most_resident: None,
+                most_resident: self.most_resident(fetching, card),
                 dst_address: tensor.dst_address,
                 src_address: tensor.src_address,
                 job: AnyJob::Boxes(job),
             };
-            let mut effort = self.effort(gathers, card);
-            if skips_l1 {
-                effort.skip_l1(self.sectors_between_rows());
-            }
-            let offer = Offer::new(plan.paced(tensor.bytes(), card), effort);
-            let doubt = if skips_l1 { DOUBT_PAST_L1 } else { 1.0 };
-            Offer { microseconds: offer.microseconds * doubt, ..offer }
+            Offer::new(plan, self.effort(gathers, fetching, card))
         })
+    }
+
+    /// Bytes keep shared memory so busy that loads past L1 may help. For other elements DRAM is the
+    /// limit, and that is quicker with whole pairs of lines.
+    fn fetchings(&self, card: &Card) -> impl Iterator<Item = Fetching> + use<> {
+        let tensor = self.shape.tensor;
+        let splits_pairs = self.shape.strips(Source).ends_inside(PAIR_BYTES) > 0.0;
+        let other = match tensor.size(Destination) {
+            1 => Some(Fetching::PastL1),
+            _ => (splits_pairs && !card.stays_in_l2(tensor.bytes())).then_some(Fetching::Pairs),
+        };
+        [Fetching::Lines].into_iter().chain(other)
+    }
+
+    /// There are two reasons to keep blocks off an SM. Bytes in flight beyond what keeps DRAM busy
+    /// only wait in line. And loads on their way need room in L1, which is what the boxes leave.
+    fn most_resident(&self, fetching: Fetching, card: &Card) -> Option<usize> {
+        let tensor = self.shape.tensor;
+        // With fast DRAM, small elements need every warp that they can get.
+        let is_busy = card.has_fast_dram() && tensor.size(Source).min(tensor.size(Destination)) < 4;
+        let for_dram = card.bytes_in_flight().div_ceil(tensor.bytes().div_ceil(self.shape.boxes()));
+        let for_dram =
+            (!is_busy && for_dram * self.threads >= LEAST_RESIDENT_THREADS).then_some(for_dram);
+        let for_l1 = card.blocks_that_leave_l1(self.stage.shared_bytes);
+        let for_l1 = (fetching != Fetching::PastL1 && for_l1 > 1).then_some(for_l1);
+        let blocks = for_dram.into_iter().chain(for_l1).min()?;
+        (blocks <= MOST_PACED_BLOCKS && !card.stays_in_l2(tensor.bytes())).then_some(blocks)
     }
 
     /// Tells the kernel where each box starts.
@@ -92,18 +126,19 @@ impl<'a> Boxes<'a> {
         let (shape, tensor) = (&self.shape, self.shape.tensor);
         let [src_size, dst_size] = [Source, Destination].map(|it| tensor.size(it) as i64);
         let axes = || tensor.axes.iter().enumerate();
-        let span = 1 + axes().map(|(at, axis)| (shape.extent(at) - 1) * axis.src).sum::<usize>();
         let reversed = axes().filter(|(_, axis)| axis.is_reversed);
         let first: usize = reversed.map(|(at, axis)| shape.last_start(at) * axis.src).sum();
-        (job.src_first, job.src_span) = (first as i64 * src_size, span as i64 * src_size);
+        job.src_first = first as i64 * src_size;
         job.src_extent = tensor.extent(Source) as i64;
 
-        [job.boxes_per_trimmed_step, job.boxes_along_trimmed_axis] = [Divisor::new(1); 2];
+        [job.boxes_per_cut, job.cuts] = [Divisor::new(1); 2];
         let mut boxes_per_step = 1;
         for (outer, &axis) in job.outer.iter_mut().zip(&self.walk.axes) {
             let (along, boxes) = (tensor.axes[axis], shape.boxes_along(axis));
+            let is_folded = axis < shape.folded_axes;
+            let src_stride = if is_folded { 0 } else { along.signed_src() };
             let bytes = |indices: usize| {
-                let strides = [along.signed_src() * src_size, along.dst as i64 * dst_size];
+                let strides = [src_stride * src_size, along.dst as i64 * dst_size];
                 strides.map(|stride| stride.wrapping_mul(indices as i64))
             };
             *outer = OuterAxis {
@@ -112,9 +147,12 @@ impl<'a> Boxes<'a> {
                 boxes: Divisor::new(boxes),
                 padding: 0,
             };
-            if shape.overlap.is_some_and(|(trimmed, _)| trimmed == axis) {
-                job.boxes_per_trimmed_step = Divisor::new(boxes_per_step);
-                job.boxes_along_trimmed_axis = outer.boxes;
+            if self.stage.runs.next_axis == Some(axis) {
+                (job.boxes_per_cut, job.cuts) = (Divisor::new(boxes_per_step), outer.boxes);
+            }
+            if is_folded {
+                job.rows_per_cut = shape.step(axis) as u32;
+                job.last_cut_row = shape.last_start(axis) as u32;
             }
             boxes_per_step *= boxes;
         }
@@ -122,15 +160,10 @@ impl<'a> Boxes<'a> {
     }
 }
 
-/// Such as `box 64x32t3 walk 1.0 threads 256`, where the boxes overlap by 3 along the second axis.
+/// Such as `box 64x32 walk 1.0 threads 256`.
 impl fmt::Display for Boxes<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for axis in self.shape.order(Destination) {
-            write!(f, "{}{}", if axis == 0 { "box " } else { "x" }, self.shape.extent(axis))?;
-            if self.shape.step(axis) < self.shape.extent(axis) {
-                write!(f, "t{}", self.shape.extent(axis) - self.shape.step(axis))?;
-            }
-        }
+        write!(f, "{}", self.shape)?;
         for (position, axis) in self.walk.axes.iter().enumerate() {
             write!(f, "{}{axis}", if position == 0 { " walk " } else { "." })?;
         }

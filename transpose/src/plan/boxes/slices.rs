@@ -1,6 +1,8 @@
 //! Cuts a box into slices, of which a thread writes the same vector each. `kernels/slices.cuh` has
 //! a picture.
 
+use arrayvec::ArrayVec;
+
 use super::BoxShape;
 use super::job::{BoxJob, COUNT_BIT, Digit, Numbering};
 use super::stage::Stage;
@@ -14,7 +16,19 @@ use crate::plan::{LINE_BYTES, SECTOR_BYTES, VECTOR_BYTES};
 const FINDING: (usize, usize) = (60, 4);
 const WRITING: (usize, usize) = (14, 3);
 
-#[derive(Debug, Clone, Copy)]
+/// The parts of a warp, each of which writes vectors in a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Teams {
+    pub count: usize,
+    /// In vectors, from one team's to the next one's.
+    pub distance: usize,
+}
+
+impl Teams {
+    pub const ONE: Self = Self { count: 1, distance: 1 };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Slices {
     /// The sliced axis, and the indices of it that a slice has. `None` if the box is one slice.
     cut: Option<(usize, usize)>,
@@ -26,10 +40,12 @@ pub struct Slices {
 
 impl Slices {
     /// Those that take the fewest instructions. Thin slices share the work of finding the places,
-    /// but may leave some of a block's threads with nothing to do.
-    pub fn new(shape: &BoxShape, stage: &Stage, threads: usize) -> Self {
+    /// but may leave some of a block's threads with nothing to do. Along the source's fastest axis,
+    /// a slice has a multiple of `thickness` indices, which is a power of two.
+    pub fn new(shape: &BoxShape, stage: &Stage, threads: usize, thickness: usize) -> Self {
         let (runs, size) = (stage.runs, shape.tensor.size(Destination));
         let vector = VECTOR_BYTES / size;
+        let src_axis = shape.long(shape.order(Source)).next();
         let vectors_per_run = runs.length * size / SECTOR_BYTES * 2;
         let whole = Self { cut: None, count: 1, runs: runs.count, vectors_per_run };
 
@@ -38,6 +54,7 @@ impl Slices {
             // Slices must start alike in a sector, and among the gaps of shared memory.
             let unit = shape.steps_to(SECTOR_BYTES, axis, Destination);
             let unit = unit.max(stage.steps_to_rows(axis, vector));
+            let unit = if Some(axis) == src_axis { unit.max(thickness) } else { unit };
             let thicker =
                 move |&indices: &usize| Some(indices + (indices / 8 / unit).max(1) * unit);
             let choices = std::iter::successors(Some(unit), thicker);
@@ -72,9 +89,35 @@ impl Slices {
             .unwrap_or(whole)
     }
 
+    /// The teams that are worth a try: those whose elements are neighbours in the source, and those
+    /// whose elements lie `indices` apart there.
+    pub fn teams(&self, shape: &BoxShape, stage: &Stage, indices: usize) -> ArrayVec<Teams, 7> {
+        let vector = VECTOR_BYTES / shape.tensor.size(Destination);
+        let distances = match shape.long(shape.order(Source)).next() {
+            // Within a run, a team should start on a line, or at least on a sector.
+            Some(axis) if axis < stage.runs.axes => {
+                let vectors = (indices * shape.tensor.axes[axis].dst).div_ceil(vector).max(8);
+                [self.vectors_per_run, vectors.next_multiple_of(8), vectors.next_multiple_of(2)]
+            }
+            _ => [1, indices, 2 * indices].map(|runs| runs * self.vectors_per_run),
+        };
+        let mut all = ArrayVec::from_iter([Teams::ONE]);
+        for teams in
+            [4, 2].into_iter().flat_map(|count| distances.map(|distance| Teams { count, distance }))
+        {
+            // Teams take whole stretches, so some may be left with nothing to do.
+            let are_busy =
+                teams.distance > 0 && 4 * self.stores(teams) <= 5 * self.stores(Teams::ONE);
+            if are_busy && !all.contains(&teams) {
+                all.push(teams);
+            }
+        }
+        all
+    }
+
     /// How many threads have a vector, or lie in a warp that has.
-    pub fn stores(&self, teams: usize) -> usize {
-        (self.runs.next_multiple_of(teams) * self.vectors_per_run).next_multiple_of(WARP)
+    pub fn stores(&self, Teams { count, distance }: Teams) -> usize {
+        (self.runs * self.vectors_per_run).next_multiple_of(count * distance).next_multiple_of(WARP)
     }
 
     /// The most cells of a run that lie outside its whole sectors.
@@ -93,8 +136,10 @@ impl Slices {
     pub fn describe(&self, shape: &BoxShape, stage: &Stage, job: &mut BoxJob) {
         (job.dst_run_count, job.dst_run_cells) = (self.runs as u32, stage.runs.length as u32);
         job.dst_run_steps = Self::run_steps(shape, stage) as u32;
+        job.trims = shape.overlap.is_some().into();
         job.vectors_per_dst_run = Divisor::new(self.vectors_per_run.max(1));
         job.loose_per_run = Divisor::new(Self::loose_per_run(shape, stage));
+        job.cells_per_sector = Divisor::new(SECTOR_BYTES / shape.tensor.size(Destination));
         (job.sliced_extent, job.slice_extent) = (1, 1);
         if let Some((axis, indices)) = self.cut {
             let (step, _) = stage.gathering(shape, axis);

@@ -13,6 +13,8 @@ pub enum Turn {
     AtOnce,
     AfterOneAxis,
     Never,
+    /// It takes an axis for each buffer by turns.
+    Always,
 }
 
 /// The axes along which there are several boxes, the fastest first.
@@ -25,11 +27,17 @@ impl Walk {
     pub fn new(shape: &BoxShape, turn: Turn) -> Self {
         let in_order = |operand| shape.order(operand).filter(|&axis| shape.last_start(axis) > 0);
         let mut axes: ArrayVec<_, MAX_RANK> = in_order(Destination).collect();
-        let for_source = in_order(Source).find(|&axis| shape.tensor.axes[axis].src > 0);
-        match (turn, axes.iter().position(|&axis| Some(axis) == for_source)) {
-            (Turn::AtOnce, Some(position)) => axes[..=position].rotate_right(1),
-            (Turn::AfterOneAxis, Some(position @ 1..)) => axes[1..=position].rotate_right(1),
-            _ => {}
+        let (first, turns) = match turn {
+            Turn::AtOnce => (0, 1),
+            Turn::AfterOneAxis => (1, 1),
+            Turn::Never => (0, 0),
+            Turn::Always => (0, MAX_RANK),
+        };
+        let for_source = in_order(Source).filter(|&axis| shape.tensor.axes[axis].src > 0);
+        for (wanted, axis) in (first..).step_by(2).zip(for_source).take(turns) {
+            if let Some(position) = axes.iter().skip(wanted).position(|&it| it == axis) {
+                axes[wanted..=wanted + position].rotate_right(1);
+            }
         }
         Self { axes }
     }
@@ -40,12 +48,11 @@ impl Walk {
         patch.overlap = None;
         for &axis in &self.axes {
             let taken = boxes.min(shape.boxes_along(axis) as f32).round().max(1.0);
-            let extent = (taken as usize * shape.step(axis)).min(shape.tensor.axes[axis].len);
             let is_whole = taken as usize == shape.boxes_along(axis);
-            patch.extents[axis] =
-                if is_whole { shape.tensor.axes[axis].len } else { extent } as u32;
+            let extent = if is_whole { usize::MAX } else { taken as usize * shape.step(axis) };
+            patch.extents[axis] = extent.min(shape.side(axis)) as u32;
             boxes /= taken;
         }
-        patch
+        patch.unfolded()
     }
 }

@@ -47,6 +47,8 @@ items! {
         /// At the end, the card waits for one block: for its bytes, and for those of each thread.
         LastBlockByte,
         LastThreadByte,
+        /// The same for its loose cells, if any block has some.
+        LastLoose,
         /// The part of an SM's threads that the next launch cannot use to prepare.
         TakenThreads,
     }
@@ -55,13 +57,15 @@ items! {
         /// Blocks that live long drift apart, so DRAM sees neighbours at different times.
         ByteOfLargeBlock,
         ByteOfSlowThread,
-        /// What is not used as shared memory is L1, and loads on their way need room there.
-        ByteWithLittleL1,
+        /// A byte, for each that an SM has in flight with it.
+        ByteInLongLine,
         /// A strip is a row of a tile or a run of a box. A pair is two lines, of 256 bytes.
         ReadSector,
         ReadLine,
         ReadPair,
         ReadStrip,
+        /// What is not used as shared memory is L1, and loads on their way need room there.
+        LineWithLittleL1,
         SectorPastL1,
         StripPastL1,
         SplitSectorPastL1,
@@ -75,26 +79,26 @@ items! {
         WrittenPiece,
         /// A sector of which a block writes only a part.
         PartialSector,
-        /// The same for patches: what blocks cover that start at nearly the same time, that run
-        /// together, or whose data is in L2 together.
-        NearReadStrip,
+        /// What a patch touches beyond what it could fill. A patch is what blocks cover that start
+        /// at nearly the same time, or whose data is in L2 together.
         NearReadPair,
-        NearWrittenStrip,
-        NearWrittenPair,
-        NearPartialSector,
-        RunningReadStrip,
-        RunningReadPair,
-        RunningWrittenStrip,
-        RunningWrittenPair,
-        RunningPartialSector,
-        CachedReadStrip,
         CachedReadPair,
-        CachedWrittenStrip,
         CachedWrittenPair,
+        CachedWrittenStrip,
         CachedPartialSector,
-        /// A byte, for each doubling of the separate strips that running blocks read or write.
+        /// A byte, for each doubling of the separate strips that running blocks read.
         ScatteredRead,
-        ScatteredWrite,
+        /// A byte, and an end of a strip that lies inside a pair, as far as running blocks are far
+        /// apart in the buffer.
+        FarRead,
+        FarWrite,
+        FarSplitRead,
+        FarSplitWrite,
+        /// These take the place of the items for pairs that are read, if L2 fetches them whole.
+        FetchedByte,
+        FetchedSplitPair,
+        FetchedNearPair,
+        FetchedCachedPair,
     }
     Instructions {
         Warp,
@@ -109,6 +113,7 @@ items! {
         Load,
         Finding,
         Lookup,
+        Stagger,
         Loose,
     }
     SharedMemory {

@@ -14,7 +14,7 @@ pub use items::{Item, Resource};
 pub use traffic::Strips;
 
 use super::Kernel;
-use crate::card::Card;
+use crate::card::{Card, DRIVERS_SHARED_BYTES};
 use crate::tensor::Tensor;
 
 pub const WARP: usize = 32;
@@ -30,6 +30,8 @@ pub struct Blocks {
     pub count: f32,
     pub threads: usize,
     pub shared_bytes: usize,
+    /// If the launch is paced.
+    pub most_resident: Option<usize>,
 }
 
 /// What a launch has to do.
@@ -45,6 +47,10 @@ pub struct Effort {
     bytes_per_microsecond: f32,
     blocks_per_sm: f32,
     waves: f32,
+    has_little_l1: bool,
+    /// The ends of strips that lie inside a pair of lines.
+    split_reads: f32,
+    split_writes: f32,
 }
 
 impl Effort {
@@ -53,7 +59,8 @@ impl Effort {
         let (bytes, is_cached) = (tensor.bytes() as f32, card.stays_in_l2(tensor.bytes()));
         let gbs = if is_cached { card.sms * L2_GBS_PER_SM } else { card.dram_gbs };
         let blocks_per_sm = (blocks.count / card.sms as f32).ceil();
-        let resident = (resident_blocks(kernel, blocks, card) as f32).min(blocks_per_sm);
+        let room = resident_blocks(kernel, blocks, card);
+        let resident = (room as f32).min(blocks_per_sm);
         let mut effort = Self {
             kernel,
             is_cached,
@@ -63,9 +70,11 @@ impl Effort {
             bytes_per_microsecond: gbs as f32 * 1000.0,
             blocks_per_sm,
             waves: blocks_per_sm / resident,
+            has_little_l1: room > card.blocks_that_leave_l1(blocks.shared_bytes),
+            split_reads: 0.0,
+            split_writes: 0.0,
         };
         let (block_bytes, warps) = (bytes / blocks.count, (blocks.threads / WARP) as f32);
-        let shared_part = resident * blocks.shared_bytes as f32 / card.shared_bytes_per_sm as f32;
         let thread_part = resident * blocks.threads as f32 / card.threads_per_sm as f32;
         effort.add(Item::Launch, 1.0);
         effort.add(Item::LastBlockByte, block_bytes);
@@ -78,7 +87,7 @@ impl Effort {
         effort.add_to_memory(Item::Byte, bytes);
         effort.add_to_memory(Item::ByteOfLargeBlock, block_bytes * bytes);
         effort.add_to_memory(Item::ByteOfSlowThread, block_bytes / warps * bytes);
-        effort.add_to_memory(Item::ByteWithLittleL1, shared_part.powi(4) * bytes);
+        effort.add_to_memory(Item::ByteInLongLine, resident * block_bytes * bytes);
         effort
     }
 
@@ -116,10 +125,9 @@ impl Effort {
 fn resident_blocks(kernel: Kernel, blocks: Blocks, card: &Card) -> usize {
     /// Each quarter of an SM has this many registers, and holds whole warps.
     const REGISTERS_PER_QUARTER: usize = 16_384;
-    const DRIVERS_SHARED_BYTES: usize = 1024;
     const MOST_BLOCKS: usize = 32;
     let warps = REGISTERS_PER_QUARTER / (WARP * kernel.registers) * 4;
     let by_threads = card.threads_per_sm.min(warps * WARP) / blocks.threads;
     let by_memory = card.shared_bytes_per_sm / (blocks.shared_bytes + DRIVERS_SHARED_BYTES);
-    by_threads.min(by_memory).clamp(1, MOST_BLOCKS)
+    by_threads.min(by_memory).clamp(1, blocks.most_resident.unwrap_or(MOST_BLOCKS).min(MOST_BLOCKS))
 }

@@ -49,7 +49,7 @@ impl Effort {
             None => kernel.loads_per_block(),
         };
         let (threads, shared_bytes) = (kernel.threads, vectors * VECTOR_BYTES);
-        let blocks = Blocks { count: blocks, threads, shared_bytes };
+        let blocks = Blocks { count: blocks, threads, shared_bytes, most_resident: None };
         let mut effort = Self::new(tensor, kernel, blocks, card);
         effort.add(Item::Vector, (vectors / WARP) as f32);
         let ribbon_words = vectors / WARP * (tile.ribbon_pitch * element_bytes.min(4) / 4);
@@ -62,13 +62,16 @@ impl Effort {
         if tile.ribbon_pitch > 1 && reads.alignment < VECTOR_BYTES {
             effort.add(Item::UnalignedRibbonPitch, ribbon_words as f32);
         }
-        if matches!(kernel.family, FoldedAligned | FoldedRagged) {
+        if kernel.family == FoldedAligned {
             effort
                 .add(Item::FoldedAxis, (tensor.axes.len() * (tile.rows + tile.cols) / WARP) as f32);
         }
         let untrimmed_bytes = if tile.halo > 0 { rows * element_bytes } else { 0 };
         effort.read(reads);
-        effort.write(writes, untrimmed_bytes);
+        effort.write(
+            if tile.halo > 0 { writes.trimmed(0) } else { writes },
+            writes.partial_sectors(untrimmed_bytes),
+        );
         effort.sweep(|blocks| patch(tensor, problem, &tile, order, blocks), untrimmed_bytes);
         effort
     }

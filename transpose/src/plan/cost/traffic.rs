@@ -1,25 +1,18 @@
 //! What a launch asks of the memory.
 
 use super::Effort;
-use super::Item::{self, *};
+use super::Item::*;
 use crate::Operand::{Destination, Source};
 use crate::plan::boxes::BoxShape;
 use crate::plan::{LINE_BYTES, PAIR_BYTES, SECTOR_BYTES};
 
-/// The bytes of three patches, and the items of each: strips and pairs that are read, the same that
-/// are written, and partial sectors.
-#[rustfmt::skip]
-const PATCHES: [(usize, [Item; 5]); 3] = [
-    (256 << 10,
-        [NearReadStrip, NearReadPair, NearWrittenStrip, NearWrittenPair, NearPartialSector]),
-    (RUNNING_BYTES,
-        [RunningReadStrip, RunningReadPair, RunningWrittenStrip, RunningWrittenPair,
-            RunningPartialSector]),
-    (12 << 20,
-        [CachedReadStrip, CachedReadPair, CachedWrittenStrip, CachedWrittenPair,
-            CachedPartialSector]),
-];
-const RUNNING_BYTES: usize = 3 << 20;
+/// The bytes of three patches: of blocks that start at nearly the same time, that run together, and
+/// whose data is in L2 together.
+const PATCH_BYTES: [usize; 3] = [256 << 10, 3 << 20, 12 << 20];
+/// DRAM is quickest while all that is on its way lies within a few pages. On an H200, writes to
+/// 7 pages at once are as quick as a copy's, and writes to 32 lose 3%, or 8% if they split pairs.
+const PAGE_BYTES: usize = 2 << 20;
+const HALF_FAR_PAGES: f32 = 14.0;
 
 /// Stretches of memory that blocks read or write: the rows of tiles, or the runs of boxes.
 #[derive(Debug, Clone, Copy)]
@@ -48,14 +41,24 @@ impl Strips {
         (self.touch(unit) - self.count * self.bytes as f32 / unit as f32).max(0.0)
     }
 
-    /// How many of their ends lie inside a sector. A kernel may move or trim most ends to a
-    /// sector's boundary, and leave only those of rows with `untrimmed_bytes`.
-    fn partial_sectors(&self, untrimmed_bytes: usize) -> f32 {
-        let unit = SECTOR_BYTES;
+    /// What is left when their ends are moved to the boundaries of sectors.
+    pub fn trimmed(self, overlap_bytes: usize) -> Self {
+        let bytes = (self.bytes - overlap_bytes).next_multiple_of(SECTOR_BYTES);
+        let count = self.count * (self.bytes - overlap_bytes) as f32 / bytes as f32;
+        Self { count, bytes, alignment: self.alignment.max(SECTOR_BYTES) }
+    }
+
+    /// How many of their ends lie inside a sector or a pair of lines.
+    pub fn ends_inside(&self, unit: usize) -> f32 {
         let ends_on = 1 << (self.bytes | self.alignment).trailing_zeros();
         let on_a_boundary = (self.alignment.min(unit) + unit.min(ends_on)) as f32 / unit as f32;
-        let share = self.bytes as f32 / self.bytes.max(untrimmed_bytes) as f32;
-        self.count * (2.0 - on_a_boundary) * share
+        self.count * (2.0 - on_a_boundary)
+    }
+
+    /// A kernel may move or trim most ends to a sector's boundary, and leave only those of rows
+    /// with `untrimmed_bytes`.
+    pub fn partial_sectors(&self, untrimmed_bytes: usize) -> f32 {
+        self.ends_inside(SECTOR_BYTES) * self.bytes as f32 / self.bytes.max(untrimmed_bytes) as f32
     }
 }
 
@@ -65,6 +68,10 @@ impl Effort {
         self.add_to_memory(ReadLine, strips.touch(LINE_BYTES));
         self.add_to_memory(ReadPair, strips.touch(PAIR_BYTES));
         self.add_to_memory(ReadStrip, strips.count);
+        self.split_reads += strips.ends_inside(PAIR_BYTES);
+        if self.has_little_l1 {
+            self.add_to_memory(LineWithLittleL1, strips.touch(LINE_BYTES));
+        }
         self.add(SectorThroughL1, strips.touch(SECTOR_BYTES) / self.blocks);
     }
 
@@ -75,19 +82,27 @@ impl Effort {
         counts[SectorPastL1 as usize] = counts[ReadSector as usize];
         counts[StripPastL1 as usize] = counts[ReadStrip as usize];
         counts[SectorThroughL1 as usize] = 0.0;
-        counts[ByteWithLittleL1 as usize] = 0.0;
+        counts[LineWithLittleL1 as usize] = 0.0;
     }
 
-    /// Returns the number of partial sectors.
-    pub fn write(&mut self, strips: Strips, untrimmed_bytes: usize) -> f32 {
-        let partial_sectors = strips.partial_sectors(untrimmed_bytes);
+    /// For loads that have L2 fetch whole pairs of lines. That is quicker, but a waste unless
+    /// another block soon wants the rest.
+    pub fn fetch_pairs(&mut self) {
+        self.add_to_memory(FetchedByte, self.bytes);
+        self.add_to_memory(FetchedSplitPair, self.split_reads);
+        self.counts[FarSplitRead as usize] = 0.0;
+        self.counts.swap(NearReadPair as usize, FetchedNearPair as usize);
+        self.counts.swap(CachedReadPair as usize, FetchedCachedPair as usize);
+    }
+
+    pub fn write(&mut self, strips: Strips, partial_sectors: f32) {
         self.add_to_memory(WrittenSector, strips.touch(SECTOR_BYTES));
         self.add_to_memory(WrittenLine, strips.touch(LINE_BYTES));
         self.add_to_memory(WrittenPair, strips.touch(PAIR_BYTES));
         self.add_to_memory(WrittenStrip, strips.count);
         self.add_to_memory(PartialSector, partial_sectors);
         self.add(PartialSectorThroughL1, partial_sectors / self.blocks);
-        partial_sectors
+        self.split_writes += strips.ends_inside(PAIR_BYTES);
     }
 
     /// Adds what depends on the order of the blocks. `patch` gives the part of the tensor that so
@@ -96,25 +111,27 @@ impl Effort {
         if self.is_cached {
             return;
         }
-        for (bytes, items) in PATCHES {
-            let patch = patch((bytes as f32 / self.bytes * self.blocks).max(1.0));
-            let [reads, writes] = [Source, Destination].map(|operand| patch.strips(operand));
-            let counts = [
-                reads.count,
-                reads.excess(PAIR_BYTES),
-                writes.count,
-                writes.excess(PAIR_BYTES),
-                writes.partial_sectors(untrimmed_bytes),
-            ];
-            for (item, count) in items.into_iter().zip(counts) {
-                self.add_to_memory(item, count);
-            }
-            if bytes == RUNNING_BYTES {
-                for (item, strips) in [(ScatteredRead, reads), (ScatteredWrite, writes)] {
-                    let doublings = (1.0 + bytes as f32 / strips.bytes as f32).log2();
-                    self.add_to_memory(item, doublings * self.bytes);
-                }
-            }
+        let blocks = |bytes: usize| (bytes as f32 / self.bytes * self.blocks).max(1.0);
+        let [near, running, cached] = PATCH_BYTES.map(blocks).map(patch);
+        let [far_reads, far_writes] = [Source, Destination].map(|operand| {
+            let far = (running.pages(operand, PAGE_BYTES) / HALF_FAR_PAGES).powi(2);
+            far / (1.0 + far)
+        });
+        let strips_at_once = PATCH_BYTES[1] as f32 / running.strips(Source).bytes as f32;
+        let writes = cached.strips(Destination);
+        for (item, count) in [
+            (NearReadPair, near.strips(Source).excess(PAIR_BYTES)),
+            (CachedReadPair, cached.strips(Source).excess(PAIR_BYTES)),
+            (CachedWrittenPair, writes.excess(PAIR_BYTES)),
+            (CachedWrittenStrip, writes.count),
+            (CachedPartialSector, writes.partial_sectors(untrimmed_bytes)),
+            (ScatteredRead, (1.0 + strips_at_once).log2() * self.bytes),
+            (FarRead, far_reads * self.bytes),
+            (FarWrite, far_writes * self.bytes),
+            (FarSplitRead, far_reads * self.split_reads),
+            (FarSplitWrite, far_writes * self.split_writes),
+        ] {
+            self.add_to_memory(item, count);
         }
     }
 }

@@ -19,7 +19,7 @@ macro_rules! declare {
             random_aligned random_ragged random_skinny random_small random_strided
             random_in_place);
         $crate::tests::suite::declare!(@each #[$random], tensors($device, $cases):
-            random_folded_aligned random_folded_ragged random_kept_innermost_axis random_images
+            random_folded_aligned random_folded_boxes random_kept_innermost_axis random_images
             random_short_axes random_permutations_that_are_transposes);
         $crate::tests::suite::declare!(@each #[$random], views($device, $cases):
             random_views random_casts);

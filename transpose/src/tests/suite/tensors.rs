@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::{check_random, gap};
 use crate::card::Card;
-use crate::plan::Family;
+use crate::plan::{AnyJob, Family};
 use crate::problem::ELEMENT_BYTES;
 use crate::tests::call::{Checkable, Device};
 use crate::tests::cards::{H100, NO_CACHE};
@@ -50,14 +50,17 @@ pub fn random_folded_aligned(device: Device, cases: u32) {
     });
 }
 
-pub fn random_folded_ragged(device: Device, cases: u32) {
-    check_random(device, cases, Family::FoldedRagged, |bytes| {
-        let side = || if bytes <= 2 { 9..=19usize } else { 5..=13 };
-        ([side(), side(), side(), side()], [gap(1), gap(1)]).prop_flat_map(
-            move |(shape, offsets)| {
-                two_groups(bytes, shape).prop_map(move |case| case.offsets(offsets))
-            },
-        )
+/// Odd sides, for which the prices like a box that folds.
+pub fn random_folded_boxes(device: Device, cases: u32) {
+    check_random(device, cases, Family::Packed, |bytes| {
+        let side = || if bytes <= 2 { 11..=23usize } else { 7..=15 };
+        let shapes = ([side(), side(), side(), side()], [gap(1), gap(1)]);
+        let cases = shapes.prop_flat_map(move |(shape, offsets)| {
+            two_groups(bytes, shape)
+                .prop_map(move |case| case.offsets(offsets).on(NO_CACHE).by(Family::Packed))
+        });
+        let folds = |job| matches!(job, AnyJob::Boxes(job) if job.rows_per_cut > 0);
+        cases.prop_filter("a box that folds", move |case| folds(case.plan().job))
     });
 }
 

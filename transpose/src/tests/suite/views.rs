@@ -47,7 +47,7 @@ pub fn between_views(bytes: usize) -> impl Strategy<Value = TensorCase> {
 
 pub fn random_views(device: Device, cases: u32) {
     for bytes in ELEMENT_BYTES {
-        for (seed, family) in (0..).zip([Family::Direct, Family::Packed, Family::FoldedRagged]) {
+        for (seed, family) in (0..).zip([Family::Direct, Family::Packed]) {
             let cases_of_family = between_views(bytes).prop_map(move |case| case.by(family));
             check_cases(device, 2 * cases, 100 * seed + bytes as u64, cases_of_family);
         }
@@ -56,7 +56,7 @@ pub fn random_views(device: Device, cases: u32) {
 
 /// Tiles take a destination with gaps too, if its last axis has none.
 pub fn tiles_keep_the_gaps_of_a_destination(device: Device) {
-    for (family, side, gap) in [(Family::FoldedAligned, 16, 32), (Family::FoldedRagged, 15, 3)] {
+    for (family, side, gap) in [(Family::FoldedAligned, 16, 32), (Family::Packed, 15, 3)] {
         for bytes in ELEMENT_BYTES {
             let pitch = side * side + gap;
             let strides = [side * pitch + gap, pitch, side, 1].map(|stride| stride as isize);
