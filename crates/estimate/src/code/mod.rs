@@ -72,6 +72,7 @@ impl Code {
         }
         let registers = Registers::default();
         let mut code = Self { ops, loops: Vec::new(), writers, readers, registers };
+        code.put_numbers_into_atomics();
         code.mark_short_jumps();
         loops::find(&mut code);
         narrow::apply(&mut code);
@@ -155,6 +156,21 @@ impl Code {
             let types = [it.operand, it.result].map(|number| (number.is_float(), number.bits));
             it.operator == Operator::Convert && types == [(true, 32), (true, 64)]
         })
+    }
+
+    /// Inline assembly gives an atomic its number in a register. The assembler sees through that.
+    fn put_numbers_into_atomics(&mut self) {
+        for pc in 0..self.ops.len() {
+            let op = &self.ops[pc];
+            if let (Action::Atomic(..), [_, Input::Register(_)]) =
+                (op.action, &op.instruction.inputs[..])
+                && let [writer] = self.writers[op.reads[usize::from(op.address().is_some())]][..]
+                && self.ops[writer].is_integer(Operator::Move)
+                && let [number @ Input::Constant(_)] = self.ops[writer].instruction.inputs[..]
+            {
+                self.ops[pc].instruction.inputs[1] = number;
+            }
+        }
     }
 
     /// Goes backwards, so that a short jump inside another is known first.

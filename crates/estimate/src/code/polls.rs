@@ -30,9 +30,9 @@ pub(super) fn mark(code: &mut Code) {
         // A loop that swaps in the larger of two values seldom changes anything for other blocks.
         let keeps_the_larger = ops().any(|op| matches!(op.action, Action::Atomic(..)))
             && ops().any(|op| op.uses_floats() && compares(op));
-        ops().any(decides)
-            && ops().all(|op| !op.action.uses_memory() || can_poll(op))
-            && !keeps_the_larger
+        // A loop that tries for a lock may also hold the work that is done under it.
+        let only_polls = ops().all(|op| !op.action.uses_memory() || can_poll(op));
+        ops().any(decides) && (only_polls || ops().any(swaps)) && !keeps_the_larger
     };
     let waiting: Vec<_> = code.loops.iter().filter(waits).flat_map(|it| it.body.clone()).collect();
     for pc in waiting {
@@ -47,8 +47,7 @@ pub(super) fn mark(code: &mut Code) {
                 walk.body.iter().any(|pc| decides(&code.ops[*pc]) && leaves(pc))
             };
             let walk = code.loops.iter().filter(moves).min_by_key(|it| it.body.len());
-            let swaps = matches!(op.action, Action::Atomic(_, Update::Replace));
-            code.ops[pc].polls = Some(match walk.filter(|_| !swaps) {
+            code.ops[pc].polls = Some(match walk.filter(|_| !swaps(op)) {
                 None => Poll::OnePlace,
                 Some(walk) if can_stop(walk) => Poll::UntilItKnows,
                 Some(_) => Poll::AllPlaces,
@@ -67,6 +66,10 @@ pub(super) fn mark(code: &mut Code) {
 /// Whether it sees what other blocks store while the kernel runs.
 fn can_poll(op: &Op) -> bool {
     op.is_seen_by_other_blocks() && !op.writes.is_empty()
+}
+
+fn swaps(op: &Op) -> bool {
+    can_poll(op) && matches!(op.action, Action::Atomic(_, Update::Replace))
 }
 
 fn compares(op: &Op) -> bool {

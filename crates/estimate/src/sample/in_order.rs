@@ -24,7 +24,8 @@ pub(crate) enum Waiting {
     LookingBack { in_a_step: f64, all_the_way: bool },
 }
 
-pub(super) fn sample(subject: Subject) -> Result<Sample, Error> {
+/// `None` if these blocks never come to a poll.
+pub(super) fn sample(subject: Subject) -> Result<Option<Sample>, Error> {
     let [width, height, _] = subject.launch.grid();
     let launch = subject.launch.clone().order(Order::Forward).budget(MOST_STEPS, MOST_STEPS);
     let mut memory = subject.memory.clone();
@@ -36,9 +37,16 @@ pub(super) fn sample(subject: Subject) -> Result<Sample, Error> {
     };
     let (_, before, middle, after) = (run(0)?, run(1)?, run(2)?, run(3)?);
     let waiting = Waiting::of(subject.code, &middle, &after);
+    // A loop that gets longer from block to block is far longer in the rest of the grid.
+    let grows = before.length < middle.length && middle.length < after.length;
+    let is_priced = matches!(waiting, Some(Waiting::LookingBack { all_the_way: true, .. }));
     let beside = [(true, before), (false, after)];
     let neighbours = beside.map(|(is_earlier, trace)| Neighbour { axis: 0, is_earlier, trace });
-    Ok(Sample { waiting, ..Sample::new(subject, vec![middle], 0, neighbours.into()) })
+    let sample = Sample::new(subject, vec![middle], 0, neighbours.into());
+    let mut heads = subject.code.loops.iter().map(|it| it.head).filter(|&it| sample.has_run[it]);
+    let missed_loop = heads.next_back().filter(|_| grows && !is_priced);
+    let mut ran = subject.code.ops.iter().zip(&sample.has_run).filter(|(_, has_run)| **has_run);
+    Ok(ran.any(|(op, _)| op.polls.is_some()).then_some(Sample { waiting, missed_loop, ..sample }))
 }
 
 impl Waiting {

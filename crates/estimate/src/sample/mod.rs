@@ -79,8 +79,11 @@ impl Subject<'_> {
 
 impl Sample {
     pub fn of(subject: Subject) -> Result<Self, Error> {
-        if subject.code.has_polls() && subject.blocks() >= in_order::BLOCKS.into() {
-            return in_order::sample(subject);
+        if subject.code.has_polls()
+            && subject.blocks() >= in_order::BLOCKS.into()
+            && let Some(sample) = in_order::sample(subject)?
+        {
+            return Ok(sample);
         }
         let grid = subject.launch.grid();
         // A loop with an mbarrier is run in full, so there is no use in trying fewer trips.

@@ -184,9 +184,10 @@ KERNEL(looks_all_the_way) { look_back<false>(out); }
 
 KERNEL(under_a_lock) {
     if (threadIdx.x > 0) return;
-    while (atomicCAS((int*)out, 0, 1) != 0) {}
-    ((volatile float*)out)[1] += in[blockIdx.x];
-    atomicExch((int*)out, 0);
+    for (bool is_done = false; !is_done;) {
+        is_done = atomicCAS((int*)out, 0, 1) == 0;
+        if (is_done) ((volatile float*)out)[1] += in[blockIdx.x], atomicExch((int*)out, 0);
+    }
 }
 
 // The block that finishes last adds up what all have stored.
@@ -214,4 +215,12 @@ KERNEL(cells_in_turn) { add_to_cells<1>(out, n); }
 KERNEL(two_outputs) {
     int half = gridDim.x * blockDim.x / 2;
     (thread() < half ? out : (float*)in)[thread() % half] = 1;
+}
+
+KERNEL(looks_back_and_reads_all_before) {
+    look_back<true>(out);
+    float sum = 0;
+#pragma unroll 1
+    for (int row = 0; row < blockIdx.x; row++) sum += in[row * n + threadIdx.x];
+    out[n + thread()] = sum;
 }

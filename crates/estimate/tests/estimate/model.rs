@@ -125,6 +125,14 @@ fn looking_back_is_told_from_a_chain() {
 }
 
 #[test]
+fn work_that_grows_along_blocks_that_wait_is_not_overlooked() {
+    let misses_a_loop =
+        |name| on_h100(name, 1000).caveats.iter().any(|it| it.cause == Cause::MissedLoop);
+    let names = ["looks_back", "looks_all_the_way", "looks_back_and_reads_all_before"];
+    assert_eq!(names.map(misses_a_loop), [false, false, true]);
+}
+
+#[test]
 fn the_block_with_the_last_ticket_is_waited_for() {
     let found = on_h100("last_adds_up", 4096);
     // Each of its trips waits for L2, for 0.14 µs.
