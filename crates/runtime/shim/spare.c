@@ -1,6 +1,6 @@
-// A spare is a sleeping copy of the program, made just before a launch whose result depends on the
-// order of its threads. Later it makes a copy of itself for each order to try. Those trials are
-// sealed: they take no input from the real run, and can change nothing outside their own memory.
+// A spare is a sleeping copy of the program, made just before something that could go another way.
+// Later it makes a copy of itself for each way to try. Those trials are sealed: they take no input
+// from the real run, and can change nothing outside their own memory.
 #include "connection.h"
 
 #include <dirent.h>
@@ -72,6 +72,11 @@ static void on_opening_to_write(int number, siginfo_t *facts, void *context) {
   SKIP_UNLESS(BPF_JEQ, SYS_##name, 4), LOAD(args[argument]), SKIP_UNLESS(test, value, 1), \
       ANSWER(then), ANSWER(otherwise)
 
+static int is_sealed;
+
+// The address sanitizer asks this before it looks for leaks, which it cannot do in a trial.
+int __lsan_is_turned_off(void) { return is_sealed; }
+
 // From here on, the system refuses every call that is not listed.
 static int seal(void) {
   const unsigned REFUSE = SECCOMP_RET_ERRNO | ENOSYS;
@@ -94,6 +99,7 @@ static int seal(void) {
   struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
   struct sigaction action = {.sa_sigaction = on_opening_to_write, .sa_flags = SA_SIGINFO};
   nowhere = open("/dev/null", O_RDWR);
+  is_sealed = 1;
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   setrlimit(RLIMIT_FSIZE, &(struct rlimit){MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES});
   return !sigaction(SIGSYS, &action, NULL) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&

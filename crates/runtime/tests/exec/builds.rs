@@ -131,3 +131,16 @@ int main() {
     assert_eq!(run.out, "0 0 on the simulated GPU (sm_120)\n");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_program_with_the_address_sanitizer_can_be_copied() {
+    let source = r#"int main() {
+  int *cells, count = 1 << 18;
+  cudaMallocManaged(&cells, count * sizeof(int));
+  for (int cell = 0; cell < count; cell++) cells[cell] = cell;
+  return cudaFree(cells);
+}"#;
+    let folder = folder_of(&[("main.cu", source)]);
+    exec(folder.path(), &["-Xcompiler", "-fsanitize=address", "main.cu"]).assert_verdict("ok", &[]);
+}
