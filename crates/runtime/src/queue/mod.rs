@@ -7,6 +7,7 @@
 mod callbacks;
 mod capture;
 mod graphs;
+mod queries;
 mod streams;
 
 use std::collections::{HashMap, VecDeque};
@@ -46,8 +47,7 @@ pub(crate) struct Queue {
     /// Work that has not run yet, in the order in which it was asked for.
     waiting: VecDeque<Job>,
     pub callbacks: callbacks::Callbacks,
-    /// By the instructions that led to the question.
-    asked_about: HashMap<Vec<u64>, Clock>,
+    queries: queries::Queries,
     /// The last event whose time was asked for before it was ready.
     timed_too_early: Option<u64>,
     handles: u64,
@@ -151,19 +151,16 @@ impl Queue {
     pub fn wait_for_all(&mut self, host: &mut Host) -> Result {
         self.let_run(Interest::Waits, |_| true)?;
         self.lanes.host_waits_for_all();
-        self.asked_about.clear();
         self.show_results(host)
     }
 
-    /// Work is not ready when the program first asks, and is ready when it asks again from the same
-    /// place. So a loop that asks until it is has waited, and code that asks and goes on has not.
+    /// Success counts as a wait for the work.
     fn ask_about(&mut self, host: &mut Host, work: &Clock) -> Result {
-        let asked_about = self.asked_about.entry(host.origin.callers().collect()).or_default();
-        let was_asked = self.lanes.unfinished(work).all(|ticket| asked_about.has(ticket));
-        asked_about.join(work);
+        let callers = host.origin.callers().collect();
+        let is_due = self.queries.ask(callers, work, self.lanes.unfinished(work));
         self.callbacks.may_be_timed |= self.callbacks.under_way().count() > 0;
         self.engine.memory.excuse_first_reads();
-        let is_ready = was_asked && self.let_run(Interest::Asks, |ticket| work.has(ticket)).is_ok();
+        let is_ready = is_due && self.let_run(Interest::Asks, |ticket| work.has(ticket)).is_ok();
         Code::NOT_READY.unless(is_ready)?;
         self.wait_for(host, work)
     }

@@ -34,7 +34,7 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 38] = [
+const HOST_FAULTS: [(&str, &str); 39] = [
     ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
@@ -69,6 +69,7 @@ const HOST_FAULTS: [(&str, &str); 38] = [
     ("callback_is_ahead_of_a_copy", "race"),
     ("callback_has_its_data_changed", "race"),
     ("answer_is_ignored_twice", "race"),
+    ("loop_gives_up_asking", "race"),
     ("threads_share_a_buffer", "race"),
     ("structure_has_an_unset_field", "uninitialized"),
     ("vector_has_moved", "out-of-bounds"),

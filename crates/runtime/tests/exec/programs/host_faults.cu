@@ -378,3 +378,12 @@ CASE(structure_has_an_unset_field) {
   printf("%ld\n", mended ? copy.id : copy.score);
   return 0;
 }
+
+CASE(loop_gives_up_asking) {
+  int *cells;
+  cudaMallocManaged(&cells, sizeof(int));
+  fill<<<1, 1>>>(cells);
+  for (int tries = 0; cudaStreamQuery(0) == cudaErrorNotReady && tries < 10; tries++) {}
+  if (mended) cudaStreamSynchronize(0);
+  return *cells != 7;
+}
