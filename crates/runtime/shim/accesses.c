@@ -71,3 +71,36 @@ ACCESSES(1, 8, uint8_t)
 ACCESSES(2, 16, uint16_t)
 ACCESSES(4, 32, uint32_t)
 ACCESSES(8, 64, uint64_t)
+
+// For 16 bytes the builtins above need libatomic, which may be missing. This one does not.
+typedef unsigned __int128 wide;
+#ifdef __x86_64__
+__attribute__((target("cx16")))
+#endif
+static wide swap_if_equal(wide *cell, wide old, wide value) {
+  return __sync_val_compare_and_swap(cell, old, value);
+}
+#define WIDE_UPDATE(name, touch, result)                                                           \
+  wide __tsan_atomic128_##name(wide *cell, wide value) {                                           \
+    check(cell, touch);                                                                            \
+    wide old = 0, seen;                                                                            \
+    while ((seen = swap_if_equal(cell, old, result)) != old) old = seen;                           \
+    return old;                                                                                    \
+  }
+#define WIDE_COMPARE(name)                                                                         \
+  int __tsan_atomic128_compare_exchange_##name(wide *cell, wide *old, wide value) {                \
+    wide expected = *old;                                                                          \
+    return check(cell, UPDATES), (*old = swap_if_equal(cell, expected, value)) == expected;        \
+  }
+
+WIDE_UPDATE(load, READS, old)
+WIDE_UPDATE(store, SWAPS, value)
+WIDE_UPDATE(exchange, SWAPS, value)
+WIDE_UPDATE(fetch_add, UPDATES, old + value)
+WIDE_UPDATE(fetch_sub, UPDATES, old - value)
+WIDE_UPDATE(fetch_and, UPDATES, old & value)
+WIDE_UPDATE(fetch_or, UPDATES, old | value)
+WIDE_UPDATE(fetch_xor, UPDATES, old ^ value)
+WIDE_UPDATE(fetch_nand, UPDATES, ~(old & value))
+WIDE_COMPARE(strong)
+WIDE_COMPARE(weak)

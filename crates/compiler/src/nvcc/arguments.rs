@@ -96,15 +96,7 @@ impl Arguments {
     /// The architecture whose code a device would take: the newest that is no newer than itself,
     /// or else the oldest. `None` if none is named, as with `native` and `all`.
     pub fn architecture_for(&self, device: u32) -> Option<Architecture> {
-        let values = self.named("arch gencode").map(|word| word.value.to_string_lossy());
-        let first_in = |value: &str| -> Option<Architecture> {
-            let value = value.split_once("arch=").map_or(value, |(_, rest)| rest);
-            let name = value.split(',').next()?.trim_matches(['"', '\\']);
-            // These are too old even to be parsed.
-            let is_kepler = name.starts_with("sm_3") || name.starts_with("compute_3");
-            name.parse().ok().or_else(|| is_kepler.then(Architecture::default))
-        };
-        let named: Vec<_> = values.filter_map(|value| first_in(&value)).collect();
+        let named: Vec<_> = self.named("arch gencode").filter_map(Word::architecture).collect();
         let fitting = named.iter().filter(|it| it.number() <= device).max_by_key(|it| it.number());
         let chosen = fitting.or(named.iter().min_by_key(|it| it.number()))?.clone();
         Some(if chosen.number() < OLDEST_ARCHITECTURE { Architecture::default() } else { chosen })
@@ -115,6 +107,23 @@ impl Word {
     /// Whether it is an option with any of these short names.
     pub fn is_one_of(&self, names: &str) -> bool {
         names.split_whitespace().any(|name| name == self.name)
+    }
+
+    /// Whether it asks for an architecture that no release of nvcc has had, as `-arch=sm_foo` does.
+    pub fn is_unknown_architecture(&self) -> bool {
+        self.is_one_of("arch gencode")
+            && self.architecture().is_none()
+            && !["native", "all", "all-major"].iter().any(|name| self.value == *name)
+    }
+
+    /// The first architecture that an `-arch` or a `-gencode` names.
+    fn architecture(&self) -> Option<Architecture> {
+        let value = self.value.to_string_lossy();
+        let value = value.split_once("arch=").map_or(&*value, |(_, rest)| rest);
+        let name = value.split(',').next()?.trim_matches(['"', '\\']);
+        let (_, suffix) = name.split_once('_')?;
+        let is_too_old_to_parse = matches!(suffix.parse(), Ok(10..50));
+        if is_too_old_to_parse { Some(Architecture::default()) } else { suffix.parse().ok() }
     }
 }
 
@@ -146,10 +155,19 @@ mod tests {
                 Some("sm_86"),
             ),
             ("--generate-code=arch=compute_120,code=[compute_120,sm_120]", Some("sm_120")),
+            ("-arch=lto_80", Some("sm_80")),
             ("-arch=native", None),
         ] {
+            assert!(!parse(line).0.iter().any(Word::is_unknown_architecture), "{line}");
             let found = parse(line).architecture_for(90).map(|it| it.to_string());
             assert_eq!(found.as_deref(), chosen, "{line}");
+        }
+    }
+
+    #[test]
+    fn a_mistyped_architecture_is_unknown() {
+        for line in ["-arch=sm_foo", "-arch=sm_", "-arch=sm80", "-gencode arch=compute_,code=sm_"] {
+            assert!(parse(line).0[0].is_unknown_architecture(), "{line}");
         }
     }
 }

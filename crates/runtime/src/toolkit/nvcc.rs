@@ -43,7 +43,8 @@ impl Toolkit {
         adjust: impl Fn(&mut Command) + Sync,
     ) -> Result<Built> {
         let mut kept = arguments.clone();
-        kept.0.retain(|word| !word.is_one_of(REPLACED));
+        // A build that no real nvcc would take must not pass here.
+        kept.0.retain(|word| !word.is_one_of(REPLACED) || word.is_unknown_architecture());
         let attempt = |added: &[OsString]| -> Result<Built> {
             let command = || {
                 let mut command = Command::new(nvcc.path());

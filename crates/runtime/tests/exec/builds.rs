@@ -144,3 +144,37 @@ fn a_program_with_the_address_sanitizer_can_be_copied() {
     let folder = folder_of(&[("main.cu", source)]);
     exec(folder.path(), &["-Xcompiler", "-fsanitize=address", "main.cu"]).assert_verdict("ok", &[]);
 }
+
+#[test]
+#[ignore = "needs nvcc"]
+fn atomics_of_16_bytes_work_where_the_hosts_accesses_are_checked() {
+    let source = r#"#include <atomic>
+#include <cstdio>
+struct Pair { long first, second; };
+std::atomic<Pair> pair;
+int main() {
+  int *cell;
+  cudaMallocManaged(&cell, sizeof(int));
+  pair = Pair{1, 2};
+  Pair seen{1, 0};
+  bool at_once = pair.compare_exchange_strong(seen, Pair{3, 4});
+  bool at_last = pair.compare_exchange_strong(seen, Pair{5, 6});
+  long before = pair.exchange(Pair{7, 8}).second;
+  printf("%d %d %ld %ld\n", at_once, at_last, before, pair.load().second);
+}"#;
+    let folder = folder_of(&[("main.cu", source)]);
+    let run = exec(folder.path(), &["main.cu", "-latomic"]);
+    run.assert_verdict("ok", &[]);
+    assert_eq!(run.out, "0 1 6 8\n");
+}
+
+#[test]
+#[ignore = "needs nvcc"]
+fn an_architecture_that_no_nvcc_knows_fails_the_build() {
+    let folder = folder_of(&[("main.cu", "int main() {}")]);
+    for command in ["-arch=sm_foo main.cu", "-- nvcc -arch=sm_foo main.cu"] {
+        let output = exec_in(folder.path()).args(command.split(' ')).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && said.contains("architecture 'sm_foo'"), "{said}");
+    }
+}
