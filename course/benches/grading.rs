@@ -35,7 +35,7 @@ fn bench() -> Result<bool> {
         return Ok(true);
     }
     let (folder, cores) = (tempfile::tempdir()?, thread::available_parallelism()?);
-    terminal::print(format_args!("Grading with {} on {cores} cores.\n", Compiler::get()?))?;
+    terminal::print(format_args!("Grading with {} on {cores} cores.\n", Compiler::for_points()?))?;
     let (good, hostile, class) =
         ["good", "hostile", "class"].map(|name| folder.path().join(name)).into();
     write_solutions(&good)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use checker::trace::Cell;
 use checker::{Checked, Workload};
 use common::DeviceChoice;
-use compiler::{Compiled, Compiler, Source};
+use compiler::{Compiler, Source};
 use diagnostic::Verdict;
 use kernel_file::KernelFile;
 use launch::{Build, Rejection};
@@ -124,11 +124,6 @@ fn confirm(checked: &mut Checked, workload: &dyn Workload, device: DeviceChoice)
 /// Compiles anyone's source and describes its kernels, within the limits on time and memory.
 pub fn build(source: &Source, kernel: Option<&str>) -> Result<Result<Build, Rejection>> {
     Compiler::get()?.build_guarded(source, kernel, worker(WORKER)?)
-}
-
-/// Compiles anyone's source, within the limits on time and memory.
-pub fn compile(source: &Source) -> Result<Compiled> {
-    Compiler::get()?.compile_guarded(source, worker(WORKER)?)
 }
 
 /// This program again, to run one of its hidden commands.

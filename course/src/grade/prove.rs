@@ -115,7 +115,7 @@ fn solved_by_the_book(rubric: &Rubric, exercise: &Exercise) -> Result<Vec<String
         let compile = |of: &Exercise| {
             let text = book.solution(of)?.unwrap_or_default();
             let source = Source::new(text.clone(), Includes::None);
-            let build = exercise.build(&source, None, &crate::check::build)??;
+            let build = exercise.build(&source, None, &sandbox::build)??;
             anyhow::Ok((of.name.clone(), text, build))
         };
         book.exercises.iter().map(compile).collect()

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use compiler::source::Includes;
-use compiler::{COMPILE_BYTES, Source, answer_as_worker, ask_worker};
+use compiler::{COMPILE_BYTES, Compiler, Source, answer_as_worker, ask_worker};
 use exercise::{Assignment, Exercise, Judgement, Mark, Rubric};
 use launch::{Build, Rejection};
 use once_cell::sync::OnceCell;
@@ -30,9 +30,14 @@ enum Question {
 /// Fails if the compiler cannot do its job, which must not be mistaken for students' mistakes.
 pub fn try_compiler() -> Result<()> {
     let source = Source::new("__global__ void nothing() {}".into(), Includes::None);
-    check::compile(&source)?
+    build(&source, None)?
         .map(drop)
         .context("the compiler rejects even an empty kernel; run `episodes doctor`")
+}
+
+/// Compiles a file of an exercise, with the same compiler on every machine that can have it.
+pub fn build(source: &Source, kernel: Option<&str>) -> Result<Result<Build, Rejection>> {
+    Compiler::for_points()?.build_guarded(source, kernel, check::worker(check::WORKER)?)
 }
 
 /// Fails if a file that the exercise needs is missing, or does not compile.
@@ -48,7 +53,7 @@ pub fn assignment(rubric: &Rubric, exercise: &Exercise) -> Result<Assignment> {
 }
 
 fn prepare(rubric: &Rubric, exercise: &Exercise) -> Result<Assignment> {
-    rubric.assignment(exercise, &check::build, |assignment, text, build| {
+    rubric.assignment(exercise, &build, |assignment, text, build| {
         ask(Question::Pace, assignment, text, Ok(build))?.context("it is too large")
     })
 }
@@ -65,7 +70,7 @@ pub fn mark(rubric: &Rubric, exercise: &Exercise, source: &Result<Source>) -> Re
 /// An error is the fault of this machine or of the rubric, never the file's.
 fn judge(rubric: &Rubric, exercise: &Exercise, source: &Source) -> Result<Judgement> {
     let assignment = assignment(rubric, exercise)?;
-    let build = exercise.build(source, None, &check::build)?;
+    let build = exercise.build(source, None, &build)?;
     let judgement = ask(Question::Judgement, &assignment, source.text(), build);
     Ok(judgement?.unwrap_or_else(|| {
         Judgement::refusal(&anyhow!(

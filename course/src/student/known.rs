@@ -9,7 +9,7 @@ use exercise::{Assignment, Attempt, Exercise, RUBRIC};
 use launch::{Build, Launch, Rejection};
 
 use super::folder::Folder;
-use crate::check;
+use crate::grade::sandbox;
 
 /// A student's file, compiled as the grader compiles it, and its exercise.
 pub struct Known {
@@ -50,8 +50,8 @@ impl Known {
         source: &Source,
         options: Launch,
     ) -> Result<Self> {
-        let build = exercise.build(source, options.kernel.as_deref(), &check::build)?;
-        let assignment = Assignment::untimed(&folder.rubric, exercise, &check::build)?;
+        let build = exercise.build(source, options.kernel.as_deref(), &sandbox::build)?;
+        let assignment = Assignment::untimed(&folder.rubric, exercise, &sandbox::build)?;
         Ok(Self { assignment, listing: Listing::cuda(name, source.text()), build, options })
     }
 

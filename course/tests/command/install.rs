@@ -49,7 +49,11 @@ impl Machine {
     }
 
     fn ptx(&self, options: &str) -> Command {
-        let mut command = episodes(&format!("ptx {options}"));
+        self.episodes(&format!("ptx {options}"))
+    }
+
+    fn episodes(&self, words: &str) -> Command {
+        let mut command = episodes(words);
         command
             .current_dir(&self.0)
             .env("PIP_REQUIRE_VIRTUALENV", "true")
@@ -154,4 +158,22 @@ fn an_edit_fails_the_check_until_the_ptx_is_regenerated() {
     finish(&mut machine.ptx("--check")).assert_says(1, &["copy.ptx is stale"]);
     finish(&mut machine.ptx("")).assert_says(0, &["wrote copy.ptx"]);
     finish(&mut machine.ptx("--check")).assert_says(0, &["current"]);
+}
+
+#[test]
+#[ignore = "needs the pinned NVRTC"]
+fn grading_installs_the_pinned_compiler_though_the_machine_has_another() {
+    let machine = Machine::new();
+    let toolkit = compiler::PINNED_NVRTC.install().unwrap().join("nvidia/cuda_nvrtc");
+    let run = |words| finish(machine.episodes(words).env("CUDA_HOME", &toolkit));
+    let installs = || fs::read_to_string(machine.0.path().join("installs")).unwrap_or_default();
+
+    machine.with_pip("echo 'ERROR: there is no network' >&2; exit 1");
+    run("grade .").assert_says(0, &["copy"]);
+
+    machine.with_working_pip();
+    run("check copy.cu --copy --device sim").assert_says(0, &["ok"]);
+    assert_eq!(installs(), "");
+    run("grade .").assert_says(0, &["copy"]);
+    assert_eq!(installs(), "once\n");
 }

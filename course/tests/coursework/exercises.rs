@@ -143,7 +143,7 @@ fn each_built_in_set_is_proved_with_all_its_hand_ins() {
 #[cfg(unix)]
 #[test]
 #[ignore = "needs pip, and downloads 100 MB once"]
-fn the_first_set_is_proved_with_the_fetched_clang() {
+fn the_first_set_and_part_two_are_proved_with_the_fetched_clang() {
     let tools = tempfile::tempdir().unwrap();
     let mut python = std::process::Command::new("python3");
     let python = output_of(python.args(["-c", "import sys; print(sys.executable)"]));
@@ -154,6 +154,7 @@ fn the_first_set_is_proved_with_the_fetched_clang() {
         output_of(episodes.env_remove("EPISODES_CLANG"))
     };
     assert_says(&episodes("rubric --test"), "proved");
+    assert_says(&episodes("rubric --test --set part-two"), "proved");
     assert_says(&episodes("doctor"), "ziglang");
 }
 

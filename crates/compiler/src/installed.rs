@@ -12,43 +12,57 @@ use crate::{Compiler, Family, Wheels, clang, toolkit};
 /// The one NVRTC release that makes the checked-in PTX.
 pub static PINNED_NVRTC: Wheels =
     Wheels::new("the CUDA compiler", "nvrtc-12.4.127", include_str!("nvrtc-requirements.txt"), 25);
+/// What that release calls itself.
+const PINNED_NAME: &str = "NVRTC 12.4";
 
 impl Compiler {
     /// The compiler that `EPISODES_COMPILER` names. By default an NVRTC that is here already,
     /// else the pinned one installed through pip, else a clang that is here, else a fetched one.
     pub fn get() -> Result<&'static Self> {
         static CHOSEN: OnceCell<Compiler> = OnceCell::new();
+        let usual = || Self::installed_nvrtc()?.map_or_else(Self::pinned_nvrtc, Ok);
+        CHOSEN.get_or_try_init(|| Self::choose(usual))
+    }
+
+    /// The same, but the pinned NVRTC is installed even if another is here. Compilers make
+    /// different PTX, and so could give different points.
+    pub fn for_points() -> Result<&'static Self> {
+        static CHOSEN: OnceCell<Compiler> = OnceCell::new();
+        let usual = || Self::pinned_nvrtc().or_else(|why| Self::installed_nvrtc()?.ok_or(why));
         CHOSEN.get_or_try_init(|| {
-            let choice = env::var("EPISODES_COMPILER").unwrap_or_default();
-            match choice.as_str() {
-                "clang" => Self::any_clang(),
-                "nvrtc" => Self::installed_nvrtc()?.map_or_else(Self::pinned_nvrtc, Ok),
-                "" | "auto" => match Self::installed_nvrtc()? {
-                    Some(nvrtc) => Ok(nvrtc),
-                    None => Self::pinned_nvrtc().or_else(|no_nvrtc| {
-                        Self::any_clang().map_err(|no_clang| {
-                            anyhow!("no CUDA compiler was found.\n{no_nvrtc:#}\nOr: {no_clang:#}")
-                        })
-                    }),
-                },
-                _ => bail!("EPISODES_COMPILER is `{choice}`; set it to nvrtc, clang or auto"),
+            let compiler = Self::choose(usual)?;
+            if compiler.to_string() != PINNED_NAME {
+                terminal::note(format_args!(
+                    "this uses {compiler}, so a kernel near the limit of a goal may earn other \
+                     points than under the pinned {PINNED_NAME}"
+                ));
             }
+            Ok(compiler)
         })
+    }
+
+    /// `usual_nvrtc` is for when no setting names one.
+    fn choose(usual_nvrtc: fn() -> Result<Self>) -> Result<Self> {
+        let choice = env::var("EPISODES_COMPILER").unwrap_or_default();
+        match (choice.as_str(), nvrtc_setting()) {
+            ("clang", _) => Self::any_clang(),
+            ("nvrtc" | "auto" | "", Some(setting)) => Self::named_nvrtc(&setting),
+            ("nvrtc", None) => usual_nvrtc(),
+            ("auto" | "", None) => usual_nvrtc().or_else(|no_nvrtc| {
+                Self::any_clang().map_err(|no_clang| {
+                    anyhow!("no CUDA compiler was found.\n{no_nvrtc:#}\nOr: {no_clang:#}")
+                })
+            }),
+            _ => bail!("EPISODES_COMPILER is `{choice}`; set it to nvrtc, clang or auto"),
+        }
     }
 
     /// An NVRTC that needs no download: from `EPISODES_NVRTC`, the cache, a toolkit or a wheel.
     pub fn installed_nvrtc() -> Result<Option<Self>> {
-        let Some(setting) = nvrtc_setting() else {
-            return Ok(usual_libraries().find_map(|library| Self::nvrtc(&library).ok()));
-        };
-        let advice = || {
-            format!(
-                "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, \
-                 or unset it",
-                setting.display()
-            )
-        };
-        Self::nvrtc(&library_at(&setting)).with_context(advice).map(Some)
+        match nvrtc_setting() {
+            Some(setting) => Self::named_nvrtc(&setting).map(Some),
+            None => Ok(usual_libraries().find_map(|library| Self::nvrtc(&library).ok())),
+        }
     }
 
     /// The file of such an NVRTC. It is not loaded, since that takes 14 MB of memory.
@@ -82,6 +96,16 @@ impl Compiler {
             family: Family::Clang,
             path,
             version,
+        })
+    }
+
+    fn named_nvrtc(setting: &Path) -> Result<Self> {
+        Self::nvrtc(&library_at(setting)).with_context(|| {
+            format!(
+                "EPISODES_NVRTC is {}; point it at an NVRTC 12 or 13 library or its folder, \
+                 or unset it",
+                setting.display()
+            )
         })
     }
 

@@ -20,16 +20,13 @@ const OPTIONS: &str = "-cc1 -triple nvptx64-nvidia-cuda -fcuda-is-device -emit-l
 
 /// With no back end, the optimiser does not know that the code is for a GPU. These settings bring
 /// it close to NVRTC. `book/editor/parity` tests them.
-const TUNING: [&str; 10] = [
+const TUNING: [&str; 8] = [
     // A GPU counts in 32 bits.
     "indvars-widen-indvars=false",
     // A warp would run code twice if it were copied into both sides of a branch. The second
     // setting must not be 0, which crashes clang.
     "jump-threading-threshold=0",
     "unswitch-threshold=1",
-    // An array can stay in registers only if all calls and loops that index it are gone.
-    "inline-threshold=2750",
-    "unroll-threshold=1000",
     // A loop of unknown length makes four trips at a time. That changes which lanes load together.
     "unroll-runtime",
     "unroll-max-count=4",

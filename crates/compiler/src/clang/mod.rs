@@ -14,8 +14,10 @@ const PRELUDE: &str = concat!(
     include_str!("floats.cuh"),
     include_str!("math.cuh")
 );
-const SHARED_OPTIONS: &str =
-    "-x cuda -std=c++17 -Wno-c++11-narrowing -include prelude.cuh -o - kernel.cu";
+/// An array can stay in registers only if all calls and loops that index it are gone. With these
+/// thresholds, clang removes about as many as NVRTC does.
+const SHARED_OPTIONS: &str = "-mllvm -inline-threshold=2750 -mllvm -unroll-threshold=1000 \
+    -x cuda -std=c++17 -Wno-c++11-narrowing -include prelude.cuh -o - kernel.cu";
 
 /// The name and the text of each file that clang reads.
 fn files(job: Job) -> Vec<(String, String)> {
