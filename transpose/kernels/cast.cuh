@@ -10,7 +10,8 @@ enum Format : u32 { FLOAT, HALF, BFLOAT, E4M3, E5M2 };
 struct Cast {
   Format from, to;
   float scale;
-  u32 is_scaled;  // to multiply by 1 is not the same as not to: a NaN would lose its sign
+  u16 is_scaled;  // to multiply by 1 is not the same as not to: a NaN would lose its sign
+  u16 saturates;  // whether a number that is too large becomes the largest one
 };
 
 // Whether the card has an instruction for the job. The assembler knows, and drops the other code.
@@ -64,21 +65,21 @@ struct Byte {
   static constexpr int BIAS = FORMAT == E4M3 ? 7 : 15;
   static constexpr float LARGEST = FORMAT == E4M3 ? 448 : 57344;
   static constexpr u32 NOT_A_NUMBER = 0x7f;
-  // What a number becomes that is too large. E4M3 has no infinity.
+  // The code after that of LARGEST. It is infinity, but E4M3 has none.
   static constexpr u32 TOO_LARGE = FORMAT == E4M3 ? NOT_A_NUMBER : 0x7c;
 
-  // For any number, on any card.
-  __device__ static u32 slowly(float value) {
+  // For any number, on any card. One that is too large gets the code `highest`.
+  __device__ static u32 slowly(float value, u32 highest) {
     constexpr float LEAST_NORMAL = 1.0f / (1 << (BIAS - 1));
     constexpr float LEAST = LEAST_NORMAL / (1 << FRACTION_BITS);
     u32 bits = __float_as_uint(value), sign = bits >> 31 << 7;
     u32 normal = rounded(bits & 0x7fffffff, 23 - FRACTION_BITS) - ((127 - BIAS) << FRACTION_BITS);
     u32 subnormal = __float2uint_rn(fabsf(value) * (1 / LEAST));
-    u32 size = fabsf(value) < LEAST_NORMAL ? subnormal : min(normal, TOO_LARGE);
+    u32 size = fabsf(value) < LEAST_NORMAL ? subnormal : min(normal, highest);
     return sign | (isnan(value) ? NOT_A_NUMBER : size);
   }
 
-  // Hopper's instruction turns all that is too large into LARGEST. That is not what PyTorch does,
+  // Hopper's instruction turns all that is too large into LARGEST. Not every cast may do that,
   // so it serves only where no number is too large.
   __device__ static u32 quickly(float low, float high) {
     u16 pair = 0;
@@ -91,13 +92,14 @@ struct Byte {
     return pair;
   }
 
-  __device__ static __noinline__ u32 word_slowly(float a, float b, float c, float d) {
-    return slowly(a) | slowly(b) << 8 | slowly(c) << 16 | slowly(d) << 24;
+  __device__ static __noinline__ u32 word_slowly(float a, float b, float c, float d, u32 highest) {
+    return slowly(a, highest) | slowly(b, highest) << 8 | slowly(c, highest) << 16 |
+           slowly(d, highest) << 24;
   }
 
   // Makes the first WORDS words of a vector.
   template <int WORDS>
-  __device__ static Vector<u8> vector(const float* values) {
+  __device__ static Vector<u8> vector(const float* values, const Cast& cast) {
     bool all_fit = converts_to_bytes();
 #pragma unroll
     for (int index = 0; index < 4 * WORDS; index++) all_fit &= fabsf(values[index]) <= LARGEST;
@@ -109,9 +111,10 @@ struct Byte {
         vector.words[word] =
             __byte_perm(quickly(values[0], values[1]), quickly(values[2], values[3]), 0x5410);
     } else {
+      u32 highest = TOO_LARGE - cast.saturates;
 #pragma unroll
       for (int word = 0; word < WORDS; word++, values += 4)
-        vector.words[word] = word_slowly(values[0], values[1], values[2], values[3]);
+        vector.words[word] = word_slowly(values[0], values[1], values[2], values[3], highest);
     }
     return vector;
   }
@@ -137,7 +140,8 @@ __device__ Vector<Out> converted(const Word<In> (&elements)[PER_VECTOR<Out>], co
 
   if constexpr (sizeof(Out) == 1) {
     if (cast.is_scaled) for_each([&](int index) { return values[index] * cast.scale; });
-    return cast.to == E4M3 ? Byte<E4M3>::vector<WORDS>(values) : Byte<E5M2>::vector<WORDS>(values);
+    return cast.to == E4M3 ? Byte<E4M3>::vector<WORDS>(values, cast)
+                           : Byte<E5M2>::vector<WORDS>(values, cast);
   } else {
     Vector<Out> vector = {};
 #pragma unroll

@@ -13,7 +13,8 @@ pub enum Float {
     F16,
     /// A bfloat16: the upper 2 bytes of a float.
     Bf16,
-    /// PyTorch's `float8_e4m3fn`. It has no infinity: a number beyond ±464 becomes NaN.
+    /// PyTorch's `float8_e4m3fn`. It has no infinity: a number beyond ±464 becomes NaN, unless the
+    /// cast [saturates](Cast::saturate).
     F8E4M3,
     /// PyTorch's `float8_e5m2`. A number that is too large becomes infinite.
     F8E5M2,
@@ -49,7 +50,8 @@ impl fmt::Display for Float {
 ///
 /// It goes from a float, a half or a bfloat16 to any [`Float`]. Each number is rounded to the
 /// nearest, and a tie to the even one. The bits are those of PyTorch's `x.to(dtype)`, or with a
-/// scale those of `(x.float() * scale).to(dtype)`.
+/// scale those of `(x.float() * scale).to(dtype)`. From 2.13 on, PyTorch
+/// [saturates](Self::saturate) on the way to [`Float::F8E4M3`].
 ///
 /// ```
 /// use cuda_transpose::{Cast, Float};
@@ -64,12 +66,13 @@ pub struct Cast {
     pub(crate) to: Float,
     /// Its bits, so that two casts can be compared.
     pub(crate) scale: Option<u32>,
+    pub(crate) saturates: bool,
 }
 
 impl Cast {
     /// From the source's format to the destination's.
     pub const fn new(from: Float, to: Float) -> Self {
-        Self { from, to, scale: None }
+        Self { from, to, scale: None, saturates: false }
     }
 
     /// Multiplies each number by `scale`, as floats, before it is rounded to an 8-bit format.
@@ -77,15 +80,22 @@ impl Cast {
         Self { scale: Some(scale.to_bits()), ..self }
     }
 
+    /// Turns a number that is too large for an 8-bit format, or infinite, into that format's
+    /// largest one. A NaN stays a NaN.
+    pub const fn saturate(self) -> Self {
+        Self { saturates: true, ..self }
+    }
+
     /// Itself, or `None` if it changes nothing.
     pub(crate) fn checked(self) -> Result<Option<Self>, Error> {
-        let Self { from, to, scale } = self;
-        if from == to && scale.is_none() {
+        let Self { from, to, scale, saturates } = self;
+        let needs_a_byte = scale.is_some() || saturates;
+        if from == to && !needs_a_byte {
             Ok(None)
         } else if from.bytes() == 1 {
             Err(Error::CastFromByte { from })
-        } else if scale.is_some() && to.bytes() > 1 {
-            Err(Error::ScaleWithoutByte { to })
+        } else if needs_a_byte && to.bytes() > 1 {
+            Err(Error::CastNeedsByte { to })
         } else {
             Ok(Some(self))
         }

@@ -98,8 +98,8 @@ pub enum Error {
         /// That format.
         from: Float,
     },
-    /// A cast has a scale, and does not end in an 8-bit format.
-    ScaleWithoutByte {
+    /// A cast scales or saturates, and does not end in an 8-bit format.
+    CastNeedsByte {
         /// The format that it ends in.
         to: Float,
     },
@@ -212,8 +212,11 @@ impl fmt::Display for Error {
             Self::CastFromByte { from } => {
                 write!(f, "there is no cast from {from}; start from float32, float16 or bfloat16")
             }
-            Self::ScaleWithoutByte { to } => {
-                write!(f, "a cast to {to} takes no scale; leave it out, or cast to an 8-bit float")
+            Self::CastNeedsByte { to } => {
+                write!(
+                    f,
+                    "a cast to {to} cannot scale or saturate; leave that out, or cast to an 8-bit float"
+                )
             }
             Self::CastSize { operand, bytes, format } => write!(
                 f,

@@ -5,11 +5,13 @@ from typing import Any
 WIDE = ("float32", "float16", "bfloat16")
 NARROW = ("float8_e4m3fn", "float8_e5m2")
 
-# The names of the two dtypes, and the scale.
-Cast = tuple[str, str, float | None]
+# The names of the two dtypes, the scale, and whether it saturates.
+Cast = tuple[str, str, float | None, bool]
 
 
-def checked_cast(source: Any, target: Any, scale: float | None) -> Cast | None:
+def checked_cast(
+    source: Any, target: Any, scale: float | None, *, saturates: bool = False
+) -> Cast | None:
     """The cast between two dtypes, or None if the elements stay as they are."""
     if scale is None and source == target:
         return None
@@ -21,7 +23,7 @@ def checked_cast(source: Any, target: Any, scale: float | None) -> Cast | None:
             f"there is no cast from {before} to {after}; "
             f"a cast goes from {', '.join(WIDE)} to one of those, or to {' or '.join(NARROW)}"
         )
-    return before, after, scale
+    return before, after, scale, saturates
 
 
 def check_out_dtype(out: Any, dtype: Any) -> None:

@@ -4,7 +4,7 @@ def permute(
     x: object,
     out: object,
     axes: Sequence[int],
-    cast: tuple[str, str, float | None] | None,
+    cast: tuple[str, str, float | None, bool] | None,
     stream: int,
     wait: bool = False,
 ) -> None: ...

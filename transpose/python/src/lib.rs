@@ -13,8 +13,8 @@ use pyo3::types::PyCapsule;
 
 use dlpack::Array;
 
-/// The names of two formats, and a scale.
-type NamedCast = (String, String, Option<f32>);
+/// The names of two formats, a scale, and whether it saturates.
+type NamedCast = (String, String, Option<f32>, bool);
 
 /// Queues the copy of `x` into `out` with its axes in a new order, on a stream of their device.
 /// With `wait`, it returns only when the copy is done.
@@ -81,8 +81,9 @@ fn cast_between(src: &Array, dst: &Array, cast: Option<NamedCast>) -> PyResult<O
         format.ok_or_else(|| PyTypeError::new_err(format!("an array does not hold {name}")))
     };
     match cast {
-        Some((from, to, scale)) => {
+        Some((from, to, scale, saturates)) => {
             let cast = Cast::new(format(&from, src)?, format(&to, dst)?);
+            let cast = if saturates { cast.saturate() } else { cast };
             Ok(Some(scale.map_or(cast, |scale| cast.scale(scale))))
         }
         None if src.element_bytes == dst.element_bytes => Ok(None),

@@ -45,6 +45,19 @@ def test_opcheck(torch, x):
         torch.library.opcheck(operators.permute_into.default, (x, AXES, out, None))
 
 
+@pytest.mark.parametrize("name", ["float16", "float8_e4m3fn", "float8_e5m2"])
+def test_the_kernel_is_told_to_saturate_just_where_pytorch_does(torch, monkeypatch, name):
+    from cuda_transpose import _torch_copy
+
+    calls = []
+    monkeypatch.setattr(_torch_copy._native, "permute", lambda *call: calls.append(call))
+    monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", lambda _: 0, raising=False)
+    huge, dtype = torch.tensor([1e9]), getattr(torch, name)
+    _torch_copy.copy(huge, [0], dtype, None)
+    [(_, _, _, (*_, saturates), _)] = calls
+    assert saturates == huge.to(dtype).float().isfinite().item()
+
+
 def test_gradients_that_only_stand_for_zeros(torch, x):
     def through_sgn(permute, x):
         return torch.autograd.grad(torch.sgn(permute(x)).sum(), x)
@@ -101,6 +114,9 @@ def test_vmap_over_out(torch, x):
 @pytest.mark.parametrize("way", ["trace", "make_fx", "export", "strict export", "compile"])
 def test_a_traced_call_still_copies(torch, x, way, uses_out):
     from torch.fx.experimental.proxy_tensor import make_fx
+
+    if way == "trace" and not hasattr(torch.jit, "trace"):
+        pytest.skip("this release of PyTorch has no torch.jit.trace")
 
     class Model(torch.nn.Module):
         def forward(self, x):

@@ -6,12 +6,13 @@ use crate::{Cast, Float};
 pub const WIDE: [Float; 3] = [Float::F32, Float::F16, Float::Bf16];
 pub const NARROW: [Float; 2] = [Float::F8E4M3, Float::F8E5M2];
 
-/// Every pair of formats, and for the 8-bit ones also with a scale.
+/// Every pair of formats, and for the 8-bit ones also with a scale, and saturating.
 pub fn every_cast() -> Vec<Cast> {
     let from_each = WIDE.into_iter().flat_map(|from| {
         let others = WIDE.into_iter().chain(NARROW).filter(move |&to| to != from);
         let scaled = NARROW.map(|to| Cast::new(from, to).scale(-3.3));
-        others.map(move |to| Cast::new(from, to)).chain(scaled)
+        let saturating = NARROW.map(|to| Cast::new(from, to).saturate());
+        others.map(move |to| Cast::new(from, to)).chain(scaled).chain(saturating)
     });
     from_each.collect()
 }
@@ -91,6 +92,10 @@ pub fn converted(cast: Cast, element: &[u8]) -> Vec<u8> {
     let code = match (value.is_nan(), cast.to.bytes()) {
         (true, 1) => sign | 0x7f,
         (true, _) => 0x7fff,
+        (false, _) if cast.saturates => {
+            let largest = format.value(format.too_large - 1);
+            sign | format.nearest(largest.min(value.abs().into()))
+        }
         (false, _) => sign | format.nearest(value.abs().into()),
     };
     code.to_le_bytes()[..cast.to.bytes()].into()
@@ -107,4 +112,13 @@ fn the_search_gives_known_bits() {
     assert_eq!(e4m3, [0x7e, 0x7f, 0xaa, 0x01, 0x38]);
     let e5m2 = [61_439.0, 61_440.0, -0.3, 1e-5].map(|value| code(Float::F8E5M2, value)[0]);
     assert_eq!(e5m2, [0x7b, 0x7c, 0xb5, 0x01]);
+}
+
+/// These are from PyTorch 2.16.
+#[test]
+fn a_saturating_cast_gives_known_bits() {
+    let cast = Cast::new(Float::F32, Float::F8E4M3).saturate();
+    let values = [447.0, 465.0, 1e9, f32::NEG_INFINITY, f32::NAN];
+    let codes = values.map(|value| converted(cast, &value.to_le_bytes())[0]);
+    assert_eq!(codes, [0x7e, 0x7e, 0x7e, 0xfe, 0x7f]);
 }

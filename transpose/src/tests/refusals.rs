@@ -194,10 +194,9 @@ fn casts_that_do_not_exist_or_do_not_fit() {
     };
     assert_eq!(refusal(DST, Cast::new(F8E5M2, F8E5M2)), None);
     assert_eq!(refusal(DST, Cast::new(F8E4M3, F16)), Some(Error::CastFromByte { from: F8E4M3 }));
-    assert_eq!(
-        refusal(DST, Cast::new(F32, F16).scale(2.0)),
-        Some(Error::ScaleWithoutByte { to: F16 })
-    );
+    for cast in [Cast::new(F32, F16).scale(2.0), Cast::new(F16, F16).saturate()] {
+        assert_eq!(refusal(DST, cast), Some(Error::CastNeedsByte { to: F16 }));
+    }
 
     // Each buffer is measured in its own size of element.
     let before = |bytes: u64| Buffer { address: SRC.address - bytes, ..DST };

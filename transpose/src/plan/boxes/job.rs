@@ -144,12 +144,19 @@ pub struct CastJob {
     from: u32,
     to: u32,
     scale_bits: u32,
-    is_scaled: u32,
+    is_scaled: u16,
+    saturates: u16,
 }
 
 impl From<Cast> for CastJob {
-    fn from(Cast { from, to, scale }: Cast) -> Self {
+    fn from(Cast { from, to, scale, saturates }: Cast) -> Self {
         let (scale_bits, is_scaled) = (scale.unwrap_or_default(), scale.is_some().into());
-        Self { from: from as u32, to: to as u32, scale_bits, is_scaled }
+        Self {
+            from: from as u32,
+            to: to as u32,
+            scale_bits,
+            is_scaled,
+            saturates: saturates.into(),
+        }
     }
 }
