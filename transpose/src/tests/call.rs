@@ -114,7 +114,10 @@ pub trait Checkable: Debug + Sized {
         let span = |index: usize, bytes: usize| index * bytes..(index + 1) * bytes;
         let index_bytes = call.src.end.next_power_of_two().ilog2().div_ceil(8).max(1) as usize;
         for digit in 0..index_bytes.div_ceil(bytes) {
-            let mut src: Vec<_> = (0..call.src.end).flat_map(|at| name(at, digit, bytes)).collect();
+            let mut src = vec![0; call.src.end * bytes];
+            for (index, element) in src.chunks_exact_mut(bytes).enumerate() {
+                element.copy_from_slice(&name(index)[span(digit, bytes)]);
+            }
             if cast.is_some() {
                 // Numbers near 1 stay apart in every format. Most others would be 0 or too large.
                 src.iter_mut()
@@ -146,7 +149,6 @@ pub trait Checkable: Debug + Sized {
 }
 
 /// An odd multiplier keeps names distinct and stirs all their bits, so some are NaNs.
-fn name(index: usize, digit: usize, bytes: usize) -> impl Iterator<Item = u8> {
-    let stirred = (index as u128).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
-    stirred.to_le_bytes().into_iter().skip(digit * bytes).take(bytes)
+fn name(index: usize) -> [u8; 16] {
+    (index as u128).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835).to_le_bytes()
 }
