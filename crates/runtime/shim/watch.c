@@ -35,33 +35,12 @@ static word kind_of_touch(mcontext_t *cpu) {
   }
 }
 
-// The bytes that an instruction reads, if it is a usual one for vectors. Otherwise 1.
-static word width_of_read(mcontext_t *cpu) {
-  enum { NO_PREFIX, PACKED, SCALAR_FLOAT, SHORT_VEX = 0xC5, LONG_VEX = 0xC4, REX = 0x40 };
-  const unsigned char *code = (void *)instruction_of(cpu);
-  // Both ways to write it are brought to the form that AVX has: a width and a prefix.
-  int form = *code == 0x66 ? PACKED : *code == 0xF3 ? SCALAR_FLOAT : NO_PREFIX;
-  code += form != NO_PREFIX;
-  code += (*code & 0xF0) == REX;
-  if (*code == SHORT_VEX) form = *++code;
-  else if (*code == LONG_VEX && (code[1] & 0x1F) == 1) form = *(code += 2);
-  else if (*code != 0x0F) return 1;
-  word bytes = form & 4 ? 32 : 16;
-  switch (code[1]) {
-    case 0x10: case 0x28: case 0x58: case 0x59: case 0x5C:  // move, add, multiply, subtract
-      return (form & 3) <= PACKED ? bytes : 1;
-    case 0x6F: case 0xFE: return (form & 3) != NO_PREFIX ? bytes : 1;  // move and add integers
-    default: return 1;
-  }
-}
-
 static void set_stepping(mcontext_t *cpu, int is_on) {
   cpu->gregs[REG_EFL] = is_on ? cpu->gregs[REG_EFL] | TRAP_FLAG : cpu->gregs[REG_EFL] & ~TRAP_FLAG;
 }
 #else
 static word instruction_of(mcontext_t *cpu) { return 0; }
 static word kind_of_touch(mcontext_t *cpu) { return UNKNOWN; }
-static word width_of_read(mcontext_t *cpu) { return 1; }
 static void set_stepping(mcontext_t *cpu, int is_on) {}
 #endif
 
@@ -98,9 +77,7 @@ static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
     return;
   }
 
-  // A read that faults at the start of a page may have begun on the page before.
-  word bytes = touch == READS && address != page ? width_of_read(cpu) : 1;
-  word answer = ASK("hostFault", address, bytes, touch, instruction_of(cpu), (word)cpu);
+  word answer = ASK("hostFault", address, touch, instruction_of(cpu), (word)cpu);
   if (answer == GO_ON_FILLING)
     filled[filled_count++ % MOST_FILLED] = (struct filled){page, stand_in_cuda_calls};
   stand_in_hold_calls(0);

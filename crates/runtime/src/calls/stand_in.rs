@@ -39,12 +39,11 @@ fn host_starts(_: &mut Gpu, host: &mut Host, runtime_version: u32) -> Result {
 fn host_fault(
     gpu: &mut Gpu,
     host: &mut Host,
-    (start, len): (Address, u64),
+    address: Address,
     touch: Touch,
     instruction_and_registers: (Address, Address),
 ) -> Result<u64> {
-    let touched = start..start.saturating_add(len);
-    Ok(gpu.memory().host_fault(host, touched, touch, instruction_and_registers)? as u64)
+    Ok(gpu.memory().host_fault(host, address, touch, instruction_and_registers)? as u64)
 }
 
 fn host_touches(gpu: &mut Gpu, host: &mut Host, start: Address, len: u64, touch: Touch) -> Result {

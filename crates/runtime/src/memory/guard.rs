@@ -11,6 +11,8 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::{RangeMap, RangeSet};
 use simulator::{Access, Buffer};
 
+use super::holes::structure_around;
+use super::instructions::{Instructions, Step};
 use super::mirror::{WAIT_FIRST, WORD};
 use super::{Allocation, FREE_LATER, Kind, Memory, addresses, common};
 use crate::errors::Result;
@@ -44,6 +46,7 @@ pub(crate) enum AfterFault {
 pub(super) struct Guard {
     /// The pages that each thread may use until its next call.
     opened: HashMap<u64, RangeSet<u64>>,
+    instructions: Instructions,
 }
 
 impl Memory {
@@ -97,14 +100,15 @@ impl Memory {
     }
 
     /// Judges a touch of these addresses, and opens their pages. One that the stand-in announces
-    /// has no instruction.
+    /// has no step.
     pub fn host_touches(
         &mut self,
         host: &mut Host,
         touched: Range<u64>,
         touch: Touch,
-        instruction: Option<u64>,
+        step: Option<Step>,
     ) -> Result {
+        let instruction = step.map(|it| it.instruction);
         let may_read_ahead =
             instruction.is_some_and(|it| it != 0 && host.process.is_the_systems(it));
         let touched = if may_read_ahead { touched.start..touched.start + 1 } else { touched };
@@ -120,7 +124,10 @@ impl Memory {
         let bytes = self.part_at(buffer, touched.clone());
         let word = touched.start - (bytes.start % WORD) as u64;
 
-        if let Some(race) = self.race_with_work(host, buffer, bytes.clone(), touch) {
+        // An instruction that faults at the start of a page may have begun on the page before.
+        let may_end_sooner = instruction.is_some() && touched.start == pages.start;
+        let sure = if may_end_sooner { touched.start..touched.start + 1 } else { touched.clone() };
+        if let Some(race) = self.race_with_work(host, buffer, self.part_at(buffer, sure), touch) {
             let is_flag = self.veil.contains_key(&touched.start);
             let read =
                 (touched.start, instruction.into_iter().chain(host.origin.callers()).collect());
@@ -144,7 +151,10 @@ impl Memory {
             self.holes.forget(buffer);
             return Ok(());
         }
-        self.look_for_holes(host, (buffer, bytes), touch, may_read_ahead)
+        let may_be_a_field = !may_read_ahead && step.is_some_and(|it| !it.walks_an_array);
+        let whole = if may_be_a_field { structure_around(touched.start) } else { touched };
+        let whole = self.part_at(buffer, whole);
+        self.look_for_holes(host, (buffer, bytes), whole, touch, may_read_ahead)
     }
 
     fn race_with_work(
@@ -169,18 +179,18 @@ impl Memory {
     pub fn host_fault(
         &mut self,
         host: &mut Host,
-        touched: Range<u64>,
+        address: u64,
         touch: Touch,
         (instruction, registers): (u64, u64),
     ) -> Result<AfterFault> {
-        let address = touched.start;
         let nearest = self.mapped().rfind(|it| it.start() <= address);
         if !nearest.and_then(own_pages).is_some_and(|pages| pages.contains(&address)) {
             return self.explain_crash(host, address, registers).map(|()| AfterFault::Crash);
         }
         let may_read = host.program.protected.get(&address) == Some(&Protection::ReadOnly);
         let touch = if may_read && touch == Touch::Unknown { Touch::Writes } else { touch };
-        self.host_touches(host, touched, touch, Some(instruction))?;
+        let (step, touched) = self.guard.instructions.step(host, instruction, address);
+        self.host_touches(host, touched, touch, Some(step))?;
 
         let page = pages_of(address..address + 1);
         let (closed, _) = self.closed(|_| true);

@@ -54,6 +54,12 @@ impl Holes {
     }
 }
 
+/// Machine code copies a structure piece by piece, so a load may be for any of these addresses.
+pub(super) fn structure_around(address: u64) -> Range<u64> {
+    let half = LONGEST_STRUCTURE as u64 / 2;
+    address - half..address + half
+}
+
 impl Memory {
     /// Work has changed a part of a buffer, so its pages may have other holes now.
     pub(super) fn protect_holes(&mut self, buffer: Buffer, part: Range<usize>) {
@@ -87,11 +93,13 @@ impl Memory {
         holes
     }
 
-    /// Judges a touch that races with no work. A function such as `strlen` may read ahead.
+    /// Judges a touch that races with no work. It may be a part of a copy of `whole`. A function
+    /// such as `strlen` may read ahead.
     pub(super) fn look_for_holes(
         &mut self,
         host: &mut Host,
         (buffer, bytes): (Buffer, Range<usize>),
+        whole: Range<usize>,
         touch: Touch,
         may_read_ahead: bool,
     ) -> Result {
@@ -107,12 +115,12 @@ impl Memory {
             self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
         }
         if matches!(touch, Touch::Reads | Touch::Updates)
-            && let Some(byte) =
-                self.hole_that_is_read(host, buffer, bytes.clone(), may_read_ahead)?
+            && let Some(byte) = self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
         {
             // A structure may be copied with fields that are never used. A copy of the program tells.
-            let may_be_a_structure = (WORD + 1..=LONGEST_STRUCTURE).contains(&bytes.len())
-                && self.unwritten_runs(buffer, bytes.clone()) != [bytes];
+            let may_be_a_structure = touch == Touch::Reads
+                && (WORD + 1..=LONGEST_STRUCTURE).contains(&whole.len())
+                && self.unwritten_runs(buffer, whole.clone()) != [whole];
             if may_be_a_structure && self.open_holes != Unwatched::HasNoCopy {
                 self.leave_to_a_copy(buffer);
                 return Ok(());

@@ -4,6 +4,7 @@ mod clashes;
 mod flags;
 mod guard;
 mod holes;
+mod instructions;
 mod mirror;
 mod names;
 mod veil;

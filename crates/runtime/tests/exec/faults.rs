@@ -205,6 +205,23 @@ fn a_hole_is_found_in_code_that_another_compiler_built() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn another_compiler_may_copy_an_unset_field_but_not_use_it() {
+    let program = Built(tempfile::tempdir().unwrap());
+    for level in ["-O0", "-O2", "-Os"] {
+        let file = program.program();
+        let script = format!("nvcc -V && g++ {level} unset_field.cpp -lcudart -o {file}");
+        exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
+        for structure in ["ints", "longs", "many"] {
+            for (unset, other) in [("0", "1"), ("1", "0"), ("2", "0")] {
+                program.run(&[structure, unset, other]).assert_verdict("ok", &[]);
+                program.run(&[structure, unset, unset]).assert_verdict("uninitialized", &[]);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn no_friendly_order_hides_a_kernels_fault() {
     let program = Built::new("kernel_faults.cu", &[]);
     the_failing_order_can_be_replayed(&program);
