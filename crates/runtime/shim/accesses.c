@@ -10,28 +10,41 @@ static int is_unwritten(word address) {
          *(volatile uint32_t *)(address & ~3) == UNWRITTEN;
 }
 
+static int is_near_flags(word address) {
+  return address < stand_in_flags.to && address >= stand_in_flags.from;
+}
+
 static inline __attribute__((always_inline)) void check(const volatile void *pointer, word touch) {
   word address = (word)pointer;
-  int is_near_flags = address < stand_in_flags.to && address >= stand_in_flags.from;
-  if (is_near_flags || ((touch == READS || touch == UPDATES) && is_unwritten(address))) {
+  if (is_near_flags(address) || ((touch == READS || touch == UPDATES) && is_unwritten(address))) {
     ASK("hostTouches", address, 1, touch);
     ASK("hostStepped", 0);
   }
 }
 
-// A structure is copied with its padding, and a field of 8 bytes is what makes most of that. So
-// only the first word of every 8 bytes is looked at. All of an array's structures may have unset
-// fields, so one on each page is enough to tell of.
-void __tsan_read_range(void *start, word bytes) {
+// A structure may be copied with its padding and its unset fields. So the other end hears of the
+// bytes around such a word too. All of an array's structures may have one, so once a page is enough.
+static void tell_of_structure(word first, word end, word unwritten) {
+  enum { AROUND = 128 };
   static __thread word latest_page;
-  word first = (word)start, page = first / PAGE_BYTES;
-  for (word at = first; at < first + bytes && page != latest_page; at = (at | 7) + 1) {
-    if (!is_unwritten(at)) continue;
-    latest_page = page;
-    ASK("hostTouches", first, bytes, READS);
-    ASK("hostStepped", 0);
-  }
+  if (latest_page == unwritten / PAGE_BYTES) return;
+  latest_page = unwritten / PAGE_BYTES;
+  if (first < unwritten - AROUND) first = unwritten - AROUND;
+  if (end > unwritten + AROUND) end = unwritten + AROUND;
+  ASK("hostTouches", first, end - first, READS);
+  ASK("hostStepped", 0);
 }
+
+void __tsan_read_range(void *start, word bytes) {
+  word first = (word)start, end = first + bytes;
+  if (is_near_flags(first)) check(start, READS);
+  for (word at = first; at < end; at = (at | 3) + 1)
+    if (is_unwritten(at)) return tell_of_structure(first, end, at);
+}
+void __tsan_read1(void *cell) { check(cell, READS); }
+void __tsan_read2(void *cell) { check(cell, READS); }
+void __tsan_read4(void *cell) { check(cell, READS); }
+void __tsan_read8(void *start) { __tsan_read_range(start, 8); }
 void __tsan_read16(void *start) { __tsan_read_range(start, 16); }
 void __tsan_write_range(void *start, word bytes) { check(start, WRITES); }
 void __tsan_write16(void *start) { check(start, WRITES); }
@@ -52,7 +65,6 @@ void __tsan_atomic_signal_fence(int order) {}
     return check(cell, UPDATES), __atomic_compare_exchange_n(cell, old, value, 0, ORDER, ORDER);   \
   }
 #define ACCESSES(bytes, bits, type)                                                                \
-  void __tsan_read##bytes(void *cell) { check(cell, READS); }                                      \
   void __tsan_write##bytes(void *cell) { check(cell, WRITES); }                                    \
   type __tsan_atomic##bits##_load(type *cell) {                                                    \
     return check(cell, READS), __atomic_load_n(cell, ORDER);                                       \

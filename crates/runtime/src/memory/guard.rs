@@ -145,9 +145,12 @@ impl Memory {
             let help = "give the two parts allocations of their own";
             host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
-        // From here on, such a program tells of each hole that it reads.
+        // From here on, such a program tells of the holes that it reads.
         let is_only_seen_here = touch != Touch::Writes && (instruction.is_none() || may_read_ahead);
-        if !is_only_seen_here && host.process.checks_its_accesses() {
+        if !is_only_seen_here
+            && !self.is_cheap_to_follow(buffer, touch)
+            && host.process.checks_its_accesses()
+        {
             self.holes.forget(buffer);
             return Ok(());
         }

@@ -1,13 +1,14 @@
 //! Finds the host's reads of holes: words of managed or pinned memory that nobody has written.
 //!
-//! Code that our nvcc compiled checks its own reads. For any other, pages with holes are protected,
-//! so that each touch is seen. That is too slow for a loop that fills a long buffer, so they are
-//! opened after a while. A copy of the program then finds zeros in the holes: see `trials`.
+//! Pages with holes are protected, so that each touch is seen. That is too slow for a loop that fills
+//! a long buffer, so they are opened after a while. Code that our nvcc compiled then checks its own
+//! reads. For any other, a copy of the program finds zeros in the holes: see `trials`.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::ops::Range;
 
-use diagnostic::Verdict;
+use diagnostic::{Diagnostic, Verdict};
 use rangemap::RangeSet;
 use simulator::Buffer;
 
@@ -23,6 +24,8 @@ pub(crate) const FILL_FIRST: &str =
 const MOST_STEPS: u32 = 16 * 1024;
 /// Those stores need no call, so they are cheaper.
 const STEPS_TO_FILL_A_PAGE: u32 = 512;
+/// A buffer up to this long is filled in a moment, even with its pages protected.
+const SHORT_BUFFER: usize = 16 << 10;
 /// The padding of an array of structures comes again within this many bytes.
 const LONGEST_STRUCTURE: usize = 256;
 
@@ -34,6 +37,14 @@ pub(super) struct Holes {
     steps: u32,
     /// The buffer whose pages are to be opened, once the program has been copied.
     to_open: Option<Buffer>,
+    /// Whether the host has read a hole that only a copy of the program can judge.
+    needs_a_copy: bool,
+}
+
+struct ReadHole {
+    /// Whether it is one of several that are like the padding in an array of structures.
+    may_be_padding: bool,
+    byte: usize,
 }
 
 impl Holes {
@@ -84,12 +95,10 @@ impl Memory {
         holes.map(|hole| pages_of(addresses(buffer, &hole))).collect()
     }
 
-    /// The unwritten runs in a part of a buffer, but for what a kernel may have left as padding.
+    /// The unwritten runs in a part of a buffer, but for those that are shorter than a word.
     fn holes_in(&self, buffer: Buffer, part: Range<usize>) -> Vec<Range<usize>> {
-        let may_be_padding = self.allocations[&buffer.address()].may_hold_structures;
-        let shortest = if may_be_padding { LONGEST_PADDING + 1 } else { WORD };
         let mut holes = self.unwritten_runs(buffer, part);
-        holes.retain(|hole| hole.len() >= shortest);
+        holes.retain(|hole| hole.len() >= WORD);
         holes
     }
 
@@ -115,13 +124,15 @@ impl Memory {
             self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
         }
         if matches!(touch, Touch::Reads | Touch::Updates)
-            && let Some(byte) = self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
+            && let Some(ReadHole { may_be_padding, byte }) =
+                self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
         {
             // A structure may be copied with fields that are never used. A copy of the program tells.
             let may_be_a_structure = touch == Touch::Reads
                 && (WORD + 1..=LONGEST_STRUCTURE).contains(&whole.len())
                 && self.unwritten_runs(buffer, whole.clone()) != [whole];
-            if may_be_a_structure && self.open_holes != Unwatched::HasNoCopy {
+            if may_be_a_structure || may_be_padding {
+                self.holes.needs_a_copy = true;
                 self.leave_to_a_copy(buffer);
                 return Ok(());
             }
@@ -133,7 +144,7 @@ impl Memory {
             return self.clear_holes(host, buffer);
         }
         if is_protected {
-            self.count_step(buffer, touch);
+            self.count_step(host, buffer, touch);
         }
         Ok(())
     }
@@ -144,7 +155,7 @@ impl Memory {
         buffer: Buffer,
         bytes: Range<usize>,
         may_read_ahead: bool,
-    ) -> Result<Option<usize>> {
+    ) -> Result<Option<ReadHole>> {
         let len = self.contents.len(buffer);
         let around = bytes.start.saturating_sub(LONGEST_STRUCTURE) / WORD * WORD
             ..len.min((bytes.end + LONGEST_STRUCTURE).next_multiple_of(WORD));
@@ -153,26 +164,35 @@ impl Memory {
         }
         self.fetch_from_host(host, buffer, around.clone())?;
         let holes = self.holes_in(buffer, around.clone());
-        // Padding of one word comes before a field of two. It is only ever read with its structure.
+        // Padding of a word or more comes before a field of two words.
         let is_like_padding =
-            |hole: &&Range<usize>| hole.len() == WORD && hole.end.is_multiple_of(8);
+            |hole: &&Range<usize>| hole.len() <= LONGEST_PADDING && hole.end.is_multiple_of(8);
         let may_have_padding =
             bytes.len() > WORD && holes.iter().filter(is_like_padding).count() > 1;
         let first_byte_read = |hole: &Range<usize>| {
             let words = hole.start.next_multiple_of(WORD)..hole.end / WORD * WORD;
             Some(words.start.max(bytes.start)).filter(|&byte| byte < words.end.min(bytes.end))
         };
-        let is_excused = |hole: &&Range<usize>| {
-            may_have_padding && is_like_padding(hole) || may_read_ahead && **hole != around
-        };
-        Ok(holes.iter().filter(|hole| !is_excused(hole)).find_map(first_byte_read))
+        let read = holes.iter().filter(|&hole| !may_read_ahead || *hole == around);
+        let read = read.filter_map(|hole| {
+            let may_be_padding = may_have_padding && is_like_padding(&hole);
+            Some(ReadHole { may_be_padding, byte: first_byte_read(hole)? })
+        });
+        Ok(read.min_by_key(|hole| hole.may_be_padding))
     }
 
-    fn count_step(&mut self, buffer: Buffer, touch: Touch) {
+    /// The checks that g++ adds overlook a structure that is passed by value. So even checked code
+    /// is followed, for as long as that costs little.
+    pub(super) fn is_cheap_to_follow(&self, buffer: Buffer, touch: Touch) -> bool {
+        self.holes.steps < MOST_STEPS
+            && (touch == Touch::Reads || self.contents.len(buffer) <= SHORT_BUFFER)
+    }
+
+    fn count_step(&mut self, host: &mut Host, buffer: Buffer, touch: Touch) {
         // A processor that does not tell what a touch is cannot take single steps either.
         let steps = if touch == Touch::Unknown { MOST_STEPS } else { 1 };
         self.holes.steps = self.holes.steps.saturating_add(steps);
-        if self.holes.steps >= MOST_STEPS {
+        if self.holes.steps >= MOST_STEPS && !host.process.checks_its_accesses() {
             self.leave_to_a_copy(buffer);
         }
     }
@@ -184,6 +204,12 @@ impl Memory {
 
     /// A program that could not be copied is followed to its end, however slow that is.
     pub(super) fn open_pages_with_holes(&mut self, host: &mut Host) -> Result {
+        if self.open_holes == Unwatched::HasNoCopy && take(&mut self.holes.needs_a_copy) {
+            let message = "the host copies a structure with unwritten bytes, and no copy of the \
+                           program could be made to check that it never uses them";
+            let help = "clear that memory with `memset` first";
+            host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
+        }
         let has_a_copy = matches!(self.open_holes, Unwatched::AsItIs | Unwatched::Changed);
         let Some(buffer) = self.holes.to_open.take_if(|_| has_a_copy) else { return Ok(()) };
         if self.open_holes == Unwatched::Changed {

@@ -78,8 +78,8 @@ impl Doubt {
                 "allocate it with `cudaMallocHost`, or register only whole pages",
             ),
             Self::Holes => (
-                "the host fills more managed or pinned memory than can be watched".into(),
-                "clear it with `memset` first, or have nvcc compile all host code as `.cu` files",
+                "the host may use managed or pinned memory that it has left unwritten".into(),
+                "clear that memory with `memset` first",
             ),
             Self::Callbacks => (
                 "a callback may run early or late".into(),

@@ -205,14 +205,14 @@ fn a_hole_is_found_in_code_that_another_compiler_built() {
 
 #[test]
 #[ignore = "needs nvcc"]
-fn another_compiler_may_copy_an_unset_field_but_not_use_it() {
+fn the_host_may_copy_an_unset_field_but_not_use_it() {
     let program = Built(tempfile::tempdir().unwrap());
-    for level in ["-O0", "-O2", "-Os"] {
-        let file = program.program();
-        let script = format!("nvcc -V && g++ {level} unset_field.cpp -lcudart -o {file}");
+    // Our nvcc has reads checked, and g++ alone copies with loads of many widths.
+    for compiler in ["nvcc -x cu", "g++ -O0", "g++ -O2", "g++ -Os"] {
+        let script = format!("{compiler} unset_field.cpp -lcudart -o {}", program.program());
         exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
-        for structure in ["ints", "longs", "many"] {
-            for (unset, other) in [("0", "1"), ("1", "0"), ("2", "0")] {
+        for structure in ["pair", "ints", "longs", "many"] {
+            for (unset, other) in [("0", "1"), ("1", "0")] {
                 program.run(&[structure, unset, other]).assert_verdict("ok", &[]);
                 program.run(&[structure, unset, unset]).assert_verdict("uninitialized", &[]);
             }

@@ -1,4 +1,4 @@
-// Host code that g++ compiles by itself. It copies a structure with loads of many widths.
+// Copies a structure out of managed memory, in which one field is unset.
 #include <cuda_runtime.h>
 
 #include <cstdio>
@@ -11,7 +11,7 @@ struct Structure {
 };
 
 template <typename Copy>
-__attribute__((noipa)) void print(Copy copy, int field) {
+__attribute__((noinline)) void print(Copy copy, int field) {
   printf("%ld\n", (long)copy.fields[field]);
 }
 
@@ -28,7 +28,8 @@ void run(int unset, int printed) {
 int main(int, char **arguments) {
   std::string structure = arguments[1];
   int unset = atoi(arguments[2]), printed = atoi(arguments[3]);
+  if (structure == "pair") run<int, 2>(unset, printed);
   if (structure == "ints") run<int, 3>(unset, printed);
   if (structure == "longs") run<long, 3>(unset, printed);
-  if (structure == "many") run<int, 40>(unset, printed);
+  if (structure == "many") run<int, 200>(unset, printed);
 }
