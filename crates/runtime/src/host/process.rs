@@ -69,6 +69,12 @@ impl Process {
         self.binary_at(instruction).is_none()
     }
 
+    /// Whether an instruction is in one of our own libraries.
+    pub fn is_the_stand_ins(&self, instruction: u64) -> bool {
+        let file = self.loaded.iter().rfind(|(start, _)| *start <= instruction);
+        file.is_some_and(|(_, file)| is_stand_in(file))
+    }
+
     /// Whether our nvcc compiled all of the user's code, so that it checks each of its accesses.
     pub fn checks_its_accesses(&mut self) -> bool {
         !self.any_binary(|binary| !binary.checks_its_accesses)
@@ -81,7 +87,6 @@ impl Process {
 
     /// Whether one of the user's files passes the test.
     fn any_binary(&mut self, test: fn(&Binary) -> bool) -> bool {
-        let is_stand_in = |file: &Path| file.to_string_lossy().contains("/libsimulated_");
         let others = self.loaded.iter().filter(|(_, file)| !is_stand_in(file));
         let starts: Vec<_> = others.map(|(start, _)| *start).collect();
         starts.into_iter().any(|start| self.binary_at(start).is_some_and(|it| test(it.0)))
@@ -163,6 +168,10 @@ impl Process {
         let (binary, address) = self.binary_at(address)?;
         binary.global_at(address)
     }
+}
+
+fn is_stand_in(file: &Path) -> bool {
+    file.to_string_lossy().contains("/libsimulated_")
 }
 
 pub(crate) fn text_of(file: &Path) -> Option<String> {

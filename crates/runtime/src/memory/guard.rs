@@ -11,7 +11,6 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::{RangeMap, RangeSet};
 use simulator::{Access, Buffer};
 
-use super::holes::structure_around;
 use super::instructions::{Instructions, Step};
 use super::mirror::{WAIT_FIRST, WORD};
 use super::{Allocation, FREE_LATER, Kind, Memory, addresses, common};
@@ -111,7 +110,6 @@ impl Memory {
         let instruction = step.map(|it| it.instruction);
         let may_read_ahead =
             instruction.is_some_and(|it| it != 0 && host.process.is_the_systems(it));
-        let touched = if may_read_ahead { touched.start..touched.start + 1 } else { touched };
         let pages = pages_of(touched.clone());
         self.guard.opened.entry(host.call.thread).or_default().insert(pages.clone());
         // On a page that stays open, nobody would see the host wait for a flag.
@@ -124,8 +122,9 @@ impl Memory {
         let bytes = self.part_at(buffer, touched.clone());
         let word = touched.start - (bytes.start % WORD) as u64;
 
-        // An instruction that faults at the start of a page may have begun on the page before.
-        let may_end_sooner = instruction.is_some() && touched.start == pages.start;
+        // An instruction that faults at the start of a page may have begun on the page before, and
+        // the system's functions may read more than they use.
+        let may_end_sooner = may_read_ahead || step.is_some() && touched.start == pages.start;
         let sure = if may_end_sooner { touched.start..touched.start + 1 } else { touched.clone() };
         if let Some(race) = self.race_with_work(host, buffer, self.part_at(buffer, sure), touch) {
             let is_flag = self.veil.contains_key(&touched.start);
@@ -145,19 +144,18 @@ impl Memory {
             let help = "give the two parts allocations of their own";
             host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
-        // From here on, such a program tells of the holes that it reads.
-        let is_only_seen_here = touch != Touch::Writes && (instruction.is_none() || may_read_ahead);
-        if !is_only_seen_here
-            && !self.is_cheap_to_follow(buffer, touch)
-            && host.process.checks_its_accesses()
-        {
+        let is_filling = touch == Touch::Writes || touch != Touch::Reads && step.is_some();
+        if is_filling && !self.is_quick_to_fill(buffer) && host.process.checks_its_accesses() {
             self.holes.forget(buffer);
             return Ok(());
         }
-        let may_be_a_field = !may_read_ahead && step.is_some_and(|it| !it.walks_an_array);
-        let whole = if may_be_a_field { structure_around(touched.start) } else { touched };
-        let whole = self.part_at(buffer, whole);
-        self.look_for_holes(host, (buffer, bytes), whole, touch, may_read_ahead)
+        // The stand-in looks for the pattern just before the program reads it.
+        if instruction.is_some_and(|it| host.process.is_the_stand_ins(it)) && touch == Touch::Reads
+        {
+            return Ok(());
+        }
+        let may_be_a_piece = may_read_ahead || step.is_some_and(|it| !it.walks_an_array);
+        self.look_for_holes(host, (buffer, bytes), touch, may_be_a_piece)
     }
 
     fn race_with_work(

@@ -1,8 +1,9 @@
-//! Finds the host's reads of holes: words of managed or pinned memory that nobody has written.
+//! Finds the host's reads of holes: bytes of managed or pinned memory that nobody has written.
 //!
 //! Pages with holes are protected, so that each touch is seen. That is too slow for a loop that fills
-//! a long buffer, so they are opened after a while. Code that our nvcc compiled then checks its own
-//! reads. For any other, a copy of the program finds zeros in the holes: see `trials`.
+//! a long buffer, so they are opened after a while. Code that our nvcc compiled checks its own reads
+//! after such a loop. Whatever else cannot be seen is left to a copy of the program, which finds
+//! zeros in the holes: see `trials`.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -12,7 +13,6 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::RangeSet;
 use simulator::Buffer;
 
-use super::mirror::WORD;
 use super::{LONGEST_PADDING, Memory, Touch, Unwatched, addresses, common};
 use crate::errors::Result;
 use crate::host::{Host, pages_of};
@@ -26,7 +26,7 @@ const MOST_STEPS: u32 = 16 * 1024;
 const STEPS_TO_FILL_A_PAGE: u32 = 512;
 /// A buffer up to this long is filled in a moment, even with its pages protected.
 const SHORT_BUFFER: usize = 16 << 10;
-/// The padding of an array of structures comes again within this many bytes.
+/// A longer read is taken for that of an array.
 const LONGEST_STRUCTURE: usize = 256;
 
 #[derive(Clone, Default)]
@@ -41,10 +41,12 @@ pub(super) struct Holes {
     needs_a_copy: bool,
 }
 
-struct ReadHole {
-    /// Whether it is one of several that are like the padding in an array of structures.
-    may_be_padding: bool,
-    byte: usize,
+/// What a read has found.
+enum Found {
+    /// This byte is unwritten, and the host means to use it.
+    Hole(usize),
+    /// Unwritten bytes that it may never use, such as a structure's padding.
+    Doubt,
 }
 
 impl Holes {
@@ -63,12 +65,6 @@ impl Holes {
         self.protected.remove(&buffer);
         self.stored_to.remove(&buffer);
     }
-}
-
-/// Machine code copies a structure piece by piece, so a load may be for any of these addresses.
-pub(super) fn structure_around(address: u64) -> Range<u64> {
-    let half = LONGEST_STRUCTURE as u64 / 2;
-    address - half..address + half
 }
 
 impl Memory {
@@ -91,26 +87,18 @@ impl Memory {
     }
 
     fn pages_with_holes(&self, buffer: Buffer, pages: Range<u64>) -> RangeSet<u64> {
-        let holes = self.holes_in(buffer, self.part_at(buffer, pages)).into_iter();
+        let holes = self.unwritten_runs(buffer, self.part_at(buffer, pages)).into_iter();
         holes.map(|hole| pages_of(addresses(buffer, &hole))).collect()
     }
 
-    /// The unwritten runs in a part of a buffer, but for those that are shorter than a word.
-    fn holes_in(&self, buffer: Buffer, part: Range<usize>) -> Vec<Range<usize>> {
-        let mut holes = self.unwritten_runs(buffer, part);
-        holes.retain(|hole| hole.len() >= WORD);
-        holes
-    }
-
-    /// Judges a touch that races with no work. It may be a part of a copy of `whole`. A function
-    /// such as `strlen` may read ahead.
+    /// Judges a touch that races with no work. It `may_be_a_piece` of something larger, as when
+    /// machine code copies a structure, or `strlen` reads ahead.
     pub(super) fn look_for_holes(
         &mut self,
         host: &mut Host,
         (buffer, bytes): (Buffer, Range<usize>),
-        whole: Range<usize>,
         touch: Touch,
-        may_read_ahead: bool,
+        may_be_a_piece: bool,
     ) -> Result {
         let pages = pages_of(addresses(buffer, &bytes));
         let is_protected = self.holes.protected.get(&buffer).is_some_and(|it| it.overlaps(&pages));
@@ -123,76 +111,65 @@ impl Memory {
         for pages in stored_to {
             self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
         }
-        if matches!(touch, Touch::Reads | Touch::Updates)
-            && let Some(ReadHole { may_be_padding, byte }) =
-                self.hole_that_is_read(host, buffer, bytes, may_read_ahead)?
-        {
-            // A structure may be copied with fields that are never used. A copy of the program tells.
-            let may_be_a_structure = touch == Touch::Reads
-                && (WORD + 1..=LONGEST_STRUCTURE).contains(&whole.len())
-                && self.unwritten_runs(buffer, whole.clone()) != [whole];
-            if may_be_a_structure || may_be_padding {
+        let found = match touch {
+            Touch::Reads => self.found_by_a_read(host, buffer, bytes, may_be_a_piece)?,
+            Touch::Updates => self.found_by_a_read(host, buffer, bytes, false)?,
+            _ => None,
+        };
+        match found {
+            Some(Found::Hole(byte)) => {
+                let name = self.name(buffer);
+                let message =
+                    format!("the host reads byte {byte} of `{name}`, which nothing has written");
+                host.fault(Verdict::Uninitialized, message, FILL_FIRST);
+                // The program goes on with the zeros that a card mostly gives.
+                self.clear_holes(host, buffer)?;
+            }
+            Some(Found::Doubt) => {
                 self.holes.needs_a_copy = true;
                 self.leave_to_a_copy(buffer);
-                return Ok(());
             }
-            let name = self.name(buffer);
-            let message =
-                format!("the host reads byte {byte} of `{name}`, which nothing has written");
-            host.fault(Verdict::Uninitialized, message, FILL_FIRST);
-            // The program goes on with the zeros that a card mostly gives.
-            return self.clear_holes(host, buffer);
-        }
-        if is_protected {
-            self.count_step(host, buffer, touch);
+            None if is_protected => self.count_step(buffer, touch),
+            None => {}
         }
         Ok(())
     }
 
-    fn hole_that_is_read(
+    fn found_by_a_read(
         &mut self,
         host: &mut Host,
         buffer: Buffer,
         bytes: Range<usize>,
-        may_read_ahead: bool,
-    ) -> Result<Option<ReadHole>> {
-        let len = self.contents.len(buffer);
-        let around = bytes.start.saturating_sub(LONGEST_STRUCTURE) / WORD * WORD
-            ..len.min((bytes.end + LONGEST_STRUCTURE).next_multiple_of(WORD));
-        if self.holes_in(buffer, around.clone()).is_empty() {
+        may_be_a_piece: bool,
+    ) -> Result<Option<Found>> {
+        if self.unwritten_runs(buffer, bytes.clone()).is_empty() {
             return Ok(None);
         }
+        let around = bytes.start.saturating_sub(LONGEST_STRUCTURE)
+            ..self.contents.len(buffer).min(bytes.end + LONGEST_STRUCTURE);
         self.fetch_from_host(host, buffer, around.clone())?;
-        let holes = self.holes_in(buffer, around.clone());
-        // Padding of a word or more comes before a field of two words.
-        let is_like_padding =
-            |hole: &&Range<usize>| hole.len() <= LONGEST_PADDING && hole.end.is_multiple_of(8);
-        let may_have_padding =
-            bytes.len() > WORD && holes.iter().filter(is_like_padding).count() > 1;
-        let first_byte_read = |hole: &Range<usize>| {
-            let words = hole.start.next_multiple_of(WORD)..hole.end / WORD * WORD;
-            Some(words.start.max(bytes.start)).filter(|&byte| byte < words.end.min(bytes.end))
-        };
-        let read = holes.iter().filter(|&hole| !may_read_ahead || *hole == around);
-        let read = read.filter_map(|hole| {
-            let may_be_padding = may_have_padding && is_like_padding(&hole);
-            Some(ReadHole { may_be_padding, byte: first_byte_read(hole)? })
-        });
-        Ok(read.min_by_key(|hole| hole.may_be_padding))
+        let holes = self.unwritten_runs(buffer, bytes.clone());
+        let Some(first) = holes.first() else { return Ok(None) };
+
+        let whole = if may_be_a_piece { around } else { bytes.clone() };
+        let is_partly_written = self.unwritten_runs(buffer, whole.clone()) != [whole];
+        let may_be_structures = bytes.len() <= LONGEST_STRUCTURE
+            || holes.len() > 1 && holes.iter().all(|hole| hole.len() <= LONGEST_PADDING);
+        let is_in_doubt = is_partly_written && may_be_structures;
+        Ok(Some(if is_in_doubt { Found::Doubt } else { Found::Hole(first.start) }))
     }
 
-    /// The checks that g++ adds overlook a structure that is passed by value. So even checked code
-    /// is followed, for as long as that costs little.
-    pub(super) fn is_cheap_to_follow(&self, buffer: Buffer, touch: Touch) -> bool {
-        self.holes.steps < MOST_STEPS
-            && (touch == Touch::Reads || self.contents.len(buffer) <= SHORT_BUFFER)
+    /// Whether to follow stores that could be left to the program's own checks. Those checks
+    /// overlook a hole that is shorter than a word, or in a structure that is passed by value.
+    pub(super) fn is_quick_to_fill(&self, buffer: Buffer) -> bool {
+        self.holes.steps < MOST_STEPS / 2 && self.contents.len(buffer) <= SHORT_BUFFER
     }
 
-    fn count_step(&mut self, host: &mut Host, buffer: Buffer, touch: Touch) {
+    fn count_step(&mut self, buffer: Buffer, touch: Touch) {
         // A processor that does not tell what a touch is cannot take single steps either.
         let steps = if touch == Touch::Unknown { MOST_STEPS } else { 1 };
         self.holes.steps = self.holes.steps.saturating_add(steps);
-        if self.holes.steps >= MOST_STEPS && !host.process.checks_its_accesses() {
+        if self.holes.steps >= MOST_STEPS {
             self.leave_to_a_copy(buffer);
         }
     }

@@ -34,7 +34,7 @@ const MISTAKES: [(&str, &str); 21] = [
 ];
 
 /// The cases of `host_faults.cu`.
-const HOST_FAULTS: [(&str, &str); 39] = [
+const HOST_FAULTS: [(&str, &str); 41] = [
     ("kernel_is_called_as_a_function", "invalid-launch"),
     ("copy_past_stack_array", "out-of-bounds"),
     ("copy_past_global_array", "out-of-bounds"),
@@ -72,6 +72,8 @@ const HOST_FAULTS: [(&str, &str); 39] = [
     ("loop_gives_up_asking", "race"),
     ("threads_share_a_buffer", "race"),
     ("structure_has_an_unset_field", "uninitialized"),
+    ("unset_field_is_passed_by_value", "uninitialized"),
+    ("last_byte_is_unwritten", "uninitialized"),
     ("vector_has_moved", "out-of-bounds"),
     ("capture_is_never_joined", "invalid-launch"),
 ];

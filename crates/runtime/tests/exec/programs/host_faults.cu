@@ -387,3 +387,33 @@ CASE(loop_gives_up_asking) {
   if (mended) cudaStreamSynchronize(0);
   return *cells != 7;
 }
+
+__global__ void fill_bytes(char *bytes) { bytes[threadIdx.x] = 1; }
+
+CASE(last_byte_is_unwritten) {
+  char *bytes;
+  cudaMallocManaged(&bytes, 100);
+  fill_bytes<<<1, mended ? 100 : 99>>>(bytes);
+  cudaDeviceSynchronize();
+  int sum = 0;
+  for (int at = 0; at < 100; at++) sum += bytes[at];
+  return 0;
+}
+
+struct Entry { char tag; long value; };
+__global__ void fill_entries(Entry *entries, int count) {
+  entries[threadIdx.x].tag = 1;
+  if (threadIdx.x < count) entries[threadIdx.x].value = 2;
+}
+long value_of(Entry entry) { return entry.value; }
+
+// Every entry has padding, which is harmless.
+CASE(unset_field_is_passed_by_value) {
+  Entry *entries, kept[40];
+  cudaMallocManaged(&entries, sizeof kept);
+  fill_entries<<<1, 40>>>(entries, mended ? 40 : 39);
+  cudaDeviceSynchronize();
+  printf("%ld\n", value_of(entries[39]));
+  if (mended) memcpy(kept, entries, sizeof kept);
+  return 0;
+}
