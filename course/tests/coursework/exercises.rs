@@ -143,7 +143,7 @@ fn each_built_in_set_is_proved_with_all_its_hand_ins() {
 #[cfg(unix)]
 #[test]
 #[ignore = "needs pip, and downloads 100 MB once"]
-fn the_first_set_and_part_two_are_proved_with_the_fetched_clang() {
+fn the_first_set_and_large_patches_are_proved_with_the_fetched_clang() {
     let tools = tempfile::tempdir().unwrap();
     let mut python = std::process::Command::new("python3");
     let python = output_of(python.args(["-c", "import sys; print(sys.executable)"]));
@@ -154,7 +154,13 @@ fn the_first_set_and_part_two_are_proved_with_the_fetched_clang() {
         output_of(episodes.env_remove("EPISODES_CLANG"))
     };
     assert_says(&episodes("rubric --test"), "proved");
-    assert_says(&episodes("rubric --test --set part-two"), "proved");
+
+    // These two are fast only if a thread's many sums stay in registers.
+    let part_two = episodes("rubric --set part-two");
+    let wanted = ["version = ", "name = \"distances\"", "name = \"linear\""];
+    let parts = part_two.split("[[exercise]]").filter(|it| wanted.iter().any(|w| it.contains(w)));
+    fs::write(tools.path().join("two.toml"), Vec::from_iter(parts).join("[[exercise]]")).unwrap();
+    assert_says(&episodes("rubric --test --rubric two.toml"), "10, 10, 5, 0  proved");
     assert_says(&episodes("doctor"), "ziglang");
 }
 

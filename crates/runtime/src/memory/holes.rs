@@ -160,7 +160,7 @@ impl Memory {
     }
 
     /// Whether to follow stores that could be left to the program's own checks. Those checks
-    /// overlook a hole that is shorter than a word, or in a structure that is passed by value.
+    /// overlook a hole in a structure that is passed by value.
     pub(super) fn is_quick_to_fill(&self, buffer: Buffer) -> bool {
         self.holes.steps < MOST_STEPS / 2 && self.contents.len(buffer) <= SHORT_BUFFER
     }
