@@ -46,6 +46,18 @@ void __tsan_read2(void *cell) { check(cell, READS); }
 void __tsan_read4(void *cell) { check(cell, READS); }
 void __tsan_read8(void *start) { __tsan_read_range(start, 8); }
 void __tsan_read16(void *start) { __tsan_read_range(start, 16); }
+
+// It does not replace the whole pattern, so see `stand_in_mark_as_written`.
+static void check_narrow_store(void *cell) {
+  word address = (word)cell;
+  check(cell, WRITES);
+  if (address < stand_in_mapped.to && address >= stand_in_mapped.from && is_unwritten(address))
+    stand_in_mark_as_written(address);
+}
+void __tsan_write1(void *cell) { check_narrow_store(cell); }
+void __tsan_write2(void *cell) { check_narrow_store(cell); }
+void __tsan_write4(void *cell) { check(cell, WRITES); }
+void __tsan_write8(void *cell) { check(cell, WRITES); }
 void __tsan_write_range(void *start, word bytes) { check(start, WRITES); }
 void __tsan_write16(void *start) { check(start, WRITES); }
 void __tsan_vptr_update(void *start, void *table) {}
@@ -64,8 +76,7 @@ void __tsan_atomic_signal_fence(int order) {}
   int __tsan_atomic##bits##_compare_exchange_##name(type *cell, type *old, type value) {           \
     return check(cell, UPDATES), __atomic_compare_exchange_n(cell, old, value, 0, ORDER, ORDER);   \
   }
-#define ACCESSES(bytes, bits, type)                                                                \
-  void __tsan_write##bytes(void *cell) { check(cell, WRITES); }                                    \
+#define ATOMICS(bits, type)                                                                        \
   type __tsan_atomic##bits##_load(type *cell) {                                                    \
     return check(cell, READS), __atomic_load_n(cell, ORDER);                                       \
   }                                                                                                \
@@ -79,10 +90,10 @@ void __tsan_atomic_signal_fence(int order) {}
   UPDATE(bits, type, or) UPDATE(bits, type, xor) UPDATE(bits, type, nand)                          \
   COMPARE(bits, type, strong) COMPARE(bits, type, weak)
 
-ACCESSES(1, 8, uint8_t)
-ACCESSES(2, 16, uint16_t)
-ACCESSES(4, 32, uint32_t)
-ACCESSES(8, 64, uint64_t)
+ATOMICS(8, uint8_t)
+ATOMICS(16, uint16_t)
+ATOMICS(32, uint32_t)
+ATOMICS(64, uint64_t)
 
 // For 16 bytes the builtins above need libatomic, which may be missing. This one does not.
 typedef unsigned __int128 wide;

@@ -31,6 +31,12 @@ enum { PAGE_BYTES = 4096 };
 enum { UNKNOWN, READS, WRITES, UPDATES, SWAPS };
 static const uint32_t UNWRITTEN = 0xFFFA7DB3;
 
+// A byte or a half that is about to be stored may equal its part of that pattern by chance. So the
+// word first gets other junk. This is atomic, since another thread may be storing the next byte.
+static inline void stand_in_mark_as_written(word address) {
+  __sync_bool_compare_and_swap((uint32_t *)(address & ~3), UNWRITTEN, 0xFEFB7CB4);
+}
+
 // The smallest spans that hold every page that is protected now, every flag that is on another
 // page, and all that CUDA has mapped.
 extern volatile struct span { word from, to; } stand_in_protected, stand_in_flags, stand_in_mapped;

@@ -74,12 +74,14 @@ static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
   if (touch == WRITES && !page_to_close && is_being_filled(page)) {
     // Other threads make no call until the page is closed again.
     mprotect((void *)(page_to_close = page), PAGE_BYTES, PROT_READ | PROT_WRITE);
+    stand_in_mark_as_written(address);
     return;
   }
 
   word answer = ASK("hostFault", address, touch, instruction_of(cpu), (word)cpu);
   if (answer == GO_ON_FILLING)
     filled[filled_count++ % MOST_FILLED] = (struct filled){page, stand_in_cuda_calls};
+  if (answer != CRASH && touch == WRITES) stand_in_mark_as_written(address);
   stand_in_hold_calls(0);
   must_tell = 1;
   if (answer == CRASH) set_stepping(cpu, 0), __sigaction(SIGSEGV, &programs_action, NULL);

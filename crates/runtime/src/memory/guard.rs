@@ -144,14 +144,15 @@ impl Memory {
             let help = "give the two parts allocations of their own";
             host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
+        // The stand-in looks for the pattern just before the program reads or replaces it.
+        let is_our_own = instruction.is_some_and(|it| host.process.is_the_stand_ins(it));
         let is_filling = touch == Touch::Writes || touch != Touch::Reads && step.is_some();
-        if is_filling && !self.is_quick_to_fill(buffer) && host.process.checks_its_accesses() {
+        let is_slow_to_follow = is_our_own || !self.is_quick_to_fill(buffer);
+        if is_filling && is_slow_to_follow && host.process.checks_its_accesses() {
             self.holes.forget(buffer);
             return Ok(());
         }
-        // The stand-in looks for the pattern just before the program reads it.
-        if instruction.is_some_and(|it| host.process.is_the_stand_ins(it)) && touch == Touch::Reads
-        {
+        if is_our_own {
             return Ok(());
         }
         let may_be_a_piece = may_read_ahead || step.is_some_and(|it| !it.walks_an_array);

@@ -219,21 +219,5 @@ fn differences(before: &[u8], now: &[u8]) -> Vec<Range<usize>> {
             _ => runs.push(start..start + old.len()),
         }
     }
-    // The last few bytes may equal the pattern by chance, so they go with the word before them.
-    if let Some(run) = runs.last_mut().filter(|run| now.len() - run.end < WORD) {
-        run.end = now.len();
-    }
     runs
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_last_byte_that_equals_the_pattern_is_written_with_the_rest() {
-        let before = [&UNWRITTEN[..], &UNWRITTEN[..1]].concat();
-        let runs = differences(&before, &[1, 2, 3, 4, UNWRITTEN[0]]);
-        assert_eq!((runs.len(), &runs[0]), (1, &(0..5)));
-    }
 }

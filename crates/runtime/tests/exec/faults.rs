@@ -224,6 +224,24 @@ fn the_host_may_copy_an_unset_field_but_not_use_it() {
 
 #[test]
 #[ignore = "needs nvcc"]
+fn a_byte_that_equals_the_pattern_of_unwritten_memory_is_written_all_the_same() {
+    let source = r#"#include <cuda_runtime.h>
+int main() {
+  unsigned char *bytes;
+  cudaMallocHost(&bytes, 1024);
+  int counts[256] = {};
+  for (int at = 0; at < 1024; at++) bytes[at] = at / 4, counts[bytes[at]]++;
+  return counts[0xB3] != 4;
+}"#;
+    let folder = folder_of(&[("main.cpp", source)]);
+    for compiler in ["nvcc -x cu", "g++"] {
+        let script = format!("nvcc -V && {compiler} main.cpp -lcudart && ./a.out");
+        exec(folder.path(), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
+    }
+}
+
+#[test]
+#[ignore = "needs nvcc"]
 fn no_friendly_order_hides_a_kernels_fault() {
     let program = Built::new("kernel_faults.cu", &[]);
     the_failing_order_can_be_replayed(&program);
