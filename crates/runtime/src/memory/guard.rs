@@ -153,6 +153,7 @@ impl Memory {
             return Ok(());
         }
         if is_our_own {
+            self.count_step(buffer, &pages, touch);
             return Ok(());
         }
         let may_be_a_piece = may_read_ahead || step.is_some_and(|it| !it.walks_an_array);

@@ -20,7 +20,7 @@ use crate::host::{Host, pages_of};
 pub(crate) const FILL_FIRST: &str =
     "CUDA does not clear new memory: fill it first, and check that the grid covers every element";
 
-/// Each touch takes two calls, so this many take about a second.
+/// Each touch takes two calls, so this many take a second or a few.
 const MOST_STEPS: u32 = 16 * 1024;
 /// Those stores need no call, so they are cheaper.
 const STEPS_TO_FILL_A_PAGE: u32 = 512;
@@ -52,6 +52,10 @@ enum Found {
 impl Holes {
     pub fn pages(&self) -> impl Iterator<Item = Range<u64>> {
         self.protected.values().flat_map(RangeSet::iter).cloned()
+    }
+
+    fn protects(&self, buffer: Buffer, pages: &Range<u64>) -> bool {
+        self.protected.get(&buffer).is_some_and(|it| it.overlaps(pages))
     }
 
     /// Says whether a page has holes. If so, the stores that fill it count as followed.
@@ -101,12 +105,11 @@ impl Memory {
         may_be_a_piece: bool,
     ) -> Result {
         let pages = pages_of(addresses(buffer, &bytes));
-        let is_protected = self.holes.protected.get(&buffer).is_some_and(|it| it.overlaps(&pages));
         let mut stored_to = self.holes.stored_to.remove(&buffer).unwrap_or_default();
         // A page that is being filled is fetched once the host has gone on to another.
-        if touch != Touch::Reads && is_protected {
+        if touch != Touch::Reads && self.holes.protects(buffer, &pages) {
             stored_to.remove(pages.clone());
-            self.holes.stored_to.entry(buffer).or_default().insert(pages);
+            self.holes.stored_to.entry(buffer).or_default().insert(pages.clone());
         }
         for pages in stored_to {
             self.fetch_from_host(host, buffer, self.part_at(buffer, pages))?;
@@ -129,8 +132,7 @@ impl Memory {
                 self.holes.needs_a_copy = true;
                 self.leave_to_a_copy(buffer);
             }
-            None if is_protected => self.count_step(buffer, touch),
-            None => {}
+            None => self.count_step(buffer, &pages, touch),
         }
         Ok(())
     }
@@ -165,7 +167,10 @@ impl Memory {
         self.holes.steps < MOST_STEPS / 2 && self.contents.len(buffer) <= SHORT_BUFFER
     }
 
-    fn count_step(&mut self, buffer: Buffer, touch: Touch) {
+    pub(super) fn count_step(&mut self, buffer: Buffer, pages: &Range<u64>, touch: Touch) {
+        if !self.holes.protects(buffer, pages) {
+            return;
+        }
         // A processor that does not tell what a touch is cannot take single steps either.
         let steps = if touch == Touch::Unknown { MOST_STEPS } else { 1 };
         self.holes.steps = self.holes.steps.saturating_add(steps);
