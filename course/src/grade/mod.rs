@@ -78,7 +78,6 @@ pub fn run(options: &Options) -> Result<()> {
         anyhow::Ok((gradebook.factor(most, options.scale)?, gradebook))
     });
     let gradebook = gradebook.transpose()?;
-    sandbox::try_compiler()?;
     let report =
         interrupt::held_back(|| grade_all(options, &rubric, gradebook.as_ref().map(|it| &it.1)))?;
 
@@ -115,6 +114,7 @@ fn grade_all(options: &Options, rubric: &Rubric, gradebook: Option<&Gradebook>) 
     }
     let feedback = options.feedback.as_ref().map(|path| Feedback::plan(path, &hand_ins));
     let feedback = feedback.transpose()?;
+    sandbox::try_compiler()?;
 
     let progress = terminal::progress(hand_ins.len() * rubric.exercises.len());
     let grade = |&(owner, parts): &(&Owner, &Vec<Part>)| {
