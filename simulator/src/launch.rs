@@ -28,6 +28,7 @@ pub struct Launch {
     pub(crate) is_cooperative: bool,
     pub(crate) has_exact_spans: bool,
     pub(crate) runs_beside_host: bool,
+    pub(crate) copies_padding: bool,
     /// Sorted. `None` stands for the whole grid.
     pub(crate) only_blocks: Option<Vec<u32>>,
     pub(crate) scramble: Option<Scramble>,
@@ -51,6 +52,7 @@ impl Launch {
             is_cooperative: true,
             has_exact_spans: false,
             runs_beside_host: false,
+            copies_padding: false,
             only_blocks: None,
             scramble: None,
         }
@@ -128,6 +130,12 @@ impl Launch {
     /// Makes the outcome tell what the launch [shares with the host](crate::Sharing).
     pub fn beside_the_host(self) -> Self {
         Self { runs_beside_host: true, ..self }
+    }
+
+    /// For a kernel on structures, which are copied with their padding. Unwritten bytes that follow
+    /// a field may then be stored as they are, and stay unwritten there.
+    pub fn copying_padding(self) -> Self {
+        Self { copies_padding: true, ..self }
     }
 
     /// Runs only the blocks with these indices (x varies fastest). They still see the whole grid.

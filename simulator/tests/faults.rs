@@ -4,7 +4,7 @@ mod harness;
 
 use harness::{launch, run, wrap};
 use simulator::Access::{Atomic, Read, Write};
-use simulator::{Divergence, Launch, Problem, Use};
+use simulator::{Divergence, Launch, Memory, Module, Problem, Use};
 
 const STORE: &str = "st.shared.u32 [%cell], %thread;";
 const SYNC: &str = "bar.sync 0;";
@@ -80,6 +80,25 @@ fn an_undefined_value_is_a_fault_only_when_it_takes_effect() {
         then("setp.eq.u32 %p0, %r0, 5; @%p0 ret;"),
         [Problem::Uninitialized(Use::Condition)]
     );
+}
+
+#[test]
+fn padding_may_be_copied_and_is_unwritten_afterwards() {
+    let copy = |field: &str, change: &str| {
+        let body =
+            format!("{field} ld.shared.u32 %r0, [%cell]; {change} st.global.u32 [%out], %r0;");
+        let mut memory = Memory::new();
+        let out = memory.initialized("out", vec![0; 8]);
+        let launch = Launch::new([1; 3], [1; 3]).copying_padding();
+        let launch = launch.pointer(out.address()).pointer(out.address());
+        let kernel = Module::parse(&wrap(&body)).unwrap().kernel("test").unwrap();
+        let faults = kernel.run(&launch, &mut memory).unwrap().faults;
+        (faults.len(), memory.runs(out, 0..8))
+    };
+    let field = "st.shared.u8 [%cell], 5;";
+    assert_eq!(copy(field, ""), (0, vec![(0..1, true), (1..4, false), (4..8, true)]));
+    assert_eq!(copy(field, "add.u32 %r0, %r0, 1;").0, 1, "it may only be moved");
+    assert_eq!(copy("", "").0, 1, "padding follows a field");
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl Block<'_> {
                 if let Some((bits, origin)) = element.undefined.of(lane) {
                     datum.undefined |= placed(bits);
                     self.keep_origin(part, lane, placed(bits), origin);
-                    if part.space == Space::Global {
+                    if part.space == Space::Global && !origin.may_be_padding() {
                         self.report_undefined(Use::Stored, origin, path, lane, global);
                     }
                 }

@@ -109,7 +109,7 @@ impl Block<'_> {
         let (other, memory) = match origin {
             Origin::NeverSet => (None, None),
             Origin::Shuffle { pc, thread } => (Some((thread.into(), pc as usize)), None),
-            Origin::Read { pc, thread, space, address } => {
+            Origin::Read { pc, thread, space, address, .. } => {
                 (Some((thread.into(), pc as usize)), Some((space, address)))
             }
         };
@@ -229,6 +229,8 @@ fn spread(
             }
             _ => u64::MAX,
         };
+        let is_only_moved = matches!(rule, Spread::InPlace | Spread::Moved(_));
+        let origin = origin.padding_if(is_only_moved && origin.may_be_padding());
         in_result.mark(lane, output.ty.extend(bits), origin);
     }
     in_result

@@ -30,7 +30,7 @@ pub(crate) fn run(
     if first.outcome.faults.is_empty() && launch.order.is_none() {
         trials::try_other_orders(program, launch, &mut global, monitor, &mut first);
     }
-    let Run { mut outcome, ledger, spans, touched, coverage, .. } = first;
+    let Run { mut outcome, ledger, padding, spans, touched, coverage, .. } = first;
     outcome.lines_never_run = coverage.lines_never_run(program);
     outcome.uncounted = coverage.uncounted(program);
 
@@ -48,6 +48,13 @@ pub(crate) fn run(
             changed.extend(memory.store(buffer, offset, bytes).then_some(buffer));
         }
     });
+    // After a fault, such a byte may be its doing, and would only be reported again.
+    for (array, offset) in padding.into_iter().filter(|_| !holds_back && outcome.faults.is_empty())
+    {
+        if let Some(buffer) = memory.buffer_of_array(array) {
+            memory.unwrite(buffer, offset as usize..offset as usize + 1);
+        }
+    }
     for (array, access, bytes) in spans {
         let Some(buffer) = memory.buffer_of_array(array) else { continue };
         outcome.read.extend((access != Access::Write).then_some(buffer));

@@ -25,6 +25,8 @@ pub(super) struct Run {
     pub outcome: Outcome,
     /// It holds the stores, which are not in memory yet.
     pub ledger: Ledger,
+    /// The bytes among them that stay unwritten, each as its array's number and an offset.
+    pub padding: Vec<(usize, u64)>,
     pub spans: Spans,
     pub touched: Touched,
     pub coverage: Coverage,
@@ -42,6 +44,7 @@ pub(super) struct Merger<'a> {
     pub wrote_unwatched: bool,
     pub spans: Spans,
     ledger: Ledger,
+    pub padding: Vec<(usize, u64)>,
     /// The pairs of instructions whose conflict is reported, and whether the values were the same.
     raced: FxHashSet<(usize, usize, bool)>,
     same_values: Vec<Fault>,
@@ -69,6 +72,7 @@ impl<'a> Merger<'a> {
             wrote_unwatched: false,
             spans: Spans::new(),
             ledger: Ledger::new(program.granule(Space::Global)),
+            padding: Vec::new(),
             raced: FxHashSet::default(),
             sites: BTreeMap::new(),
             same_values: Vec::new(),
@@ -85,10 +89,10 @@ impl<'a> Merger<'a> {
     }
 
     pub fn finish(self) -> Run {
-        let Self { mut outcome, ledger, spans, touched, coverage, same_values, .. } = self;
+        let Self { mut outcome, ledger, padding, spans, touched, coverage, same_values, .. } = self;
         outcome.sites = self.sites.into_values().collect();
         outcome.footprints = self.footprints.into_values().collect();
-        Run { outcome, ledger, spans, touched, coverage, same_values }
+        Run { outcome, ledger, padding, spans, touched, coverage, same_values }
     }
 
     pub fn merge(&mut self, record: Record) {
@@ -98,6 +102,7 @@ impl<'a> Merger<'a> {
         record.faults.into_iter().for_each(|fault| keep_if_new(&mut self.outcome.faults, fault));
         record.same_values.into_iter().for_each(|fault| keep_if_new(&mut self.same_values, fault));
         self.merge_accesses(record.block, &record.accesses);
+        self.padding.extend(record.padding);
         self.touched.add(record.touched);
         self.coverage.add(&record.coverage);
         self.footprints.extend(record.footprint.map(|footprint| (record.block, footprint)));

@@ -23,6 +23,8 @@ pub(super) struct Record {
     pub block: u32,
     /// All that it did to watched global memory. Empty if the blocks run in turn.
     pub accesses: Vec<GranuleAccess>,
+    /// The [padding](crate::Launch::copying_padding) among its stores.
+    pub padding: Vec<(usize, u64)>,
     /// Each global array that it used, by number, with how and where.
     pub spans: Vec<(usize, Access, Range<u64>)>,
     /// Empty unless the launch asks for exact spans.

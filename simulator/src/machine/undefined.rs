@@ -18,13 +18,34 @@ struct Details {
 #[derive(Clone, Copy)]
 pub(super) enum Origin {
     NeverSet,
-    Read { pc: u32, thread: u16, space: Space, address: u64 },
-    Shuffle { pc: u32, thread: u16 },
+    /// It `may_be_padding` if it lay just after written bytes, and has only been moved since.
+    Read {
+        pc: u32,
+        thread: u16,
+        space: Space,
+        address: u64,
+        may_be_padding: bool,
+    },
+    Shuffle {
+        pc: u32,
+        thread: u16,
+    },
 }
 
 impl Origin {
     pub fn read((thread, pc): ThreadAt, space: Space, address: u64) -> Self {
-        Self::Read { pc: pc as u32, thread: thread as u16, space, address }
+        Self::Read { pc: pc as u32, thread: thread as u16, space, address, may_be_padding: false }
+    }
+
+    pub fn may_be_padding(self) -> bool {
+        matches!(self, Self::Read { may_be_padding: true, .. })
+    }
+
+    pub fn padding_if(mut self, may_be: bool) -> Self {
+        if let Self::Read { may_be_padding, .. } = &mut self {
+            *may_be_padding = may_be;
+        }
+        self
     }
 }
 

@@ -10,11 +10,18 @@ use crate::program::{Op, Semantics};
 use crate::race::{Conflict, Kind, Scope, Stamp};
 use crate::{Access, Cause, Fault, Problem, Space};
 
+/// No type's alignment is larger, so padding begins less than this far after a multiple of it.
+const WIDEST_FIELD: usize = 16;
+
 impl Block<'_> {
     /// One lane's bytes. This leaves no trace: see [`Self::note_reads`].
     #[inline(always)]
     pub fn peek(&self, part: &Part, lane: usize, bytes: usize) -> Datum {
-        let position = part.positions[lane] as usize;
+        self.peek_at(part, lane, part.positions[lane] as usize, bytes)
+    }
+
+    #[inline(always)]
+    fn peek_at(&self, part: &Part, lane: usize, position: usize, bytes: usize) -> Datum {
         match part.storage {
             Storage::Shared => self.shared.peek(position, bytes),
             Storage::Overlay => self.overlay.memory.peek(position, bytes),
@@ -97,10 +104,17 @@ impl Block<'_> {
 
     /// Where the first of the `undefined` bits that the lane reads came from.
     pub fn origin(&self, part: &Part, lane: usize, undefined: u128) -> Origin {
-        let byte = part.positions[lane] as usize + undefined.trailing_zeros() as usize / 8;
+        let skipped = undefined.trailing_zeros() as usize / 8;
+        let byte = part.positions[lane] as usize + skipped;
         let kept = self.shared_origins.get(&(byte / self.shared.granule()));
-        let here = Origin::read(part.transfer.path.at(lane), part.space, part.addresses[lane]);
-        kept.copied().filter(|_| part.space == Space::Shared).unwrap_or(here)
+        if let Some(&kept) = kept.filter(|_| part.space == Space::Shared) {
+            return kept;
+        }
+        let mut before = byte - byte % WIDEST_FIELD..byte;
+        let is_written = |position| self.peek_at(part, lane, position, 1).undefined == 0;
+        let address = part.addresses[lane] + skipped as u64;
+        Origin::read(part.transfer.path.at(lane), part.space, address)
+            .padding_if(self.launch.copies_padding && before.any(is_written))
     }
 
     #[cold]

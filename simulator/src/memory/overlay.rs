@@ -7,6 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Array, SECTOR, in_sector};
+use crate::Access;
 use crate::order::mix;
 use crate::race::{Stamp, Watched};
 
@@ -96,6 +97,18 @@ impl Overlay {
     pub fn place_of(&self, position: usize) -> (usize, u64) {
         let (array, start) = self.sectors[position / SECTOR];
         (array, start + (position % SECTOR) as u64)
+    }
+
+    /// The bytes that were stored with no defined value, each as its array's number and an offset.
+    pub fn stored_holes(&self) -> Vec<(usize, u64)> {
+        let mut holes = Vec::new();
+        self.memory.for_each_access(|position, stamp| {
+            let bytes = (position..position + self.memory.granule())
+                .filter(|_| stamp.kind().access() != Access::Read);
+            let undefined = bytes.filter(|&byte| self.memory.peek(byte, 1).undefined != 0);
+            holes.extend(undefined.map(|byte| self.place_of(byte)));
+        });
+        holes
     }
 
     /// Empties the overlay into a list of what was done to it.

@@ -14,6 +14,8 @@ const NUMBERS: [&str; 11] = [
     "__nv_bfloat16",
 ];
 
+const OTHER_TYPES: &str = "void bool char signed uchar ushort uint ulong longlong ulonglong dim";
+
 /// The type of each parameter. An `extern "C"` kernel has none here.
 pub(crate) struct Signature(Vec<String>);
 
@@ -45,6 +47,16 @@ impl Signature {
     pub fn may_have_structures(&self) -> bool {
         self.0.is_empty() || !self.0.iter().all(|it| it == "bool" || is_about_numbers(it))
     }
+
+    /// Whether a parameter may have a type that is not CUDA's or C's own.
+    pub fn may_have_padding(&self) -> bool {
+        // A vector's type is that of its elements, and their number.
+        let words = self.0.iter().flat_map(|it| it.split([' ', '*'])).filter(|it| !it.is_empty());
+        let mut names = words.map(|it| it.trim_end_matches(['1', '2', '3', '4']));
+        self.0.is_empty()
+            || names
+                .any(|it| !NUMBERS.contains(&it) && !OTHER_TYPES.split(' ').any(|own| own == it))
+    }
 }
 
 fn is_about_numbers(parameter: &str) -> bool {
@@ -61,6 +73,10 @@ mod tests {
         assert_eq!(template.0, ["float*", "unsigned long", "int const*"]);
         assert!(template.is_number(1) && !template.is_number(2) && !template.may_have_structures());
         assert!(Signature::of("_Z4fillP6Padded").may_have_structures());
+        assert!(Signature::of("_Z4fillP6Padded").may_have_padding());
+        for plain in ["_Z4fillPhPvb", "_Z4fillP6uchar4P7__half2P6float3"] {
+            assert!(!Signature::of(plain).may_have_padding(), "{plain}");
+        }
         assert!(Signature::of("fill").may_have_structures());
     }
 }

@@ -71,6 +71,8 @@ impl Engine {
         let launch = if is_exact { launch.exact_spans() } else { launch };
         let may_talk = reaches_the_host && code.kernel.may_talk_to_host();
         let launch = if may_talk { launch.beside_the_host() } else { launch };
+        let launch =
+            if code.signature.may_have_padding() { launch.copying_padding() } else { launch };
         let planned = KernelLaunch { function: asked.function, launch };
 
         let outcome = match self.repeats.replay(&planned, &mut self.memory.contents) {

@@ -95,8 +95,9 @@ impl Repeats {
         buffers.dedup();
         let describe = |buffer: Buffer| {
             let was_changed = outcome.changed.contains(&buffer);
+            let can_be_kept = memory.len(buffer) <= MOST_KEPT_BYTES;
             let before =
-                start.get(&buffer).copied().filter(|_| memory.len(buffer) <= MOST_KEPT_BYTES);
+                start.get(&buffer).copied().filter(|_| can_be_kept && is_whole(memory, buffer));
             let after = (was_changed && before.is_some()).then(|| memory.bytes(buffer).to_vec());
             self.kept_bytes += after.as_ref().map_or(0, Vec::len);
             let was_updated = was_changed && outcome.read.contains(&buffer);
@@ -109,7 +110,9 @@ impl Repeats {
 
 /// A hash says nothing of which bytes were written, so only a buffer that is all written has one.
 fn hash(memory: &Memory, buffer: Buffer) -> Option<u128> {
-    let is_whole =
-        !memory.is_freed(buffer) && memory.first_unwritten(buffer, 0..memory.len(buffer)).is_none();
-    is_whole.then(|| xxh3_128(memory.bytes(buffer)))
+    is_whole(memory, buffer).then(|| xxh3_128(memory.bytes(buffer)))
+}
+
+fn is_whole(memory: &Memory, buffer: Buffer) -> bool {
+    !memory.is_freed(buffer) && memory.first_unwritten(buffer, 0..memory.len(buffer)).is_none()
 }
