@@ -27,15 +27,8 @@ word stand_in_forward(const char *name, word first, va_list rest);
 
 enum { PAGE_BYTES = 4096 };
 
-// What the host does to an address, and what a word holds that nobody has written.
+// What the host does to an address.
 enum { UNKNOWN, READS, WRITES, UPDATES, SWAPS };
-static const uint32_t UNWRITTEN = 0xFFFA7DB3;
-
-// A byte or a half that is about to be stored may equal its part of that pattern by chance. So the
-// word first gets other junk. This is atomic, since another thread may be storing the next byte.
-static inline void stand_in_mark_as_written(word address) {
-  __sync_bool_compare_and_swap((uint32_t *)(address & ~3), UNWRITTEN, 0xFEFB7CB4);
-}
 
 // The smallest spans that hold every page that is protected now, every flag that is on another
 // page, and all that CUDA has mapped.
@@ -50,6 +43,10 @@ void stand_in_hold_calls(int holds);
 
 // From `announce.c`. If it gives 1, pages were opened, and `hostStepped` must follow.
 int stand_in_announce(word start, word length, word touch);
+
+// From `mapped.c`. Each gives 0 if it fails.
+word stand_in_map(word length);
+word stand_in_release(word address, word length);
 
 // From `watch.c`.
 void stand_in_start_watching(void);

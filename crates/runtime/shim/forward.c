@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -27,7 +26,7 @@ struct call {
   char name[96];
 };
 
-volatile struct span stand_in_protected, stand_in_flags, stand_in_mapped = {UINT64_MAX, 0};
+volatile struct span stand_in_protected, stand_in_flags;
 volatile word stand_in_cuda_calls;
 __thread int stand_in_is_asking;
 word (*stand_in_heap_bytes_from)(word address);
@@ -80,14 +79,6 @@ static word transfer(int call, void *start, word length) {
 static word send_bytes(void *start, word length) { return transfer(SYS_sendto, start, length); }
 static word take_bytes(void *start, word length) { return transfer(SYS_recvfrom, start, length); }
 
-static word map(word address, word length, int access, int flags) {
-  void *start = mmap((void *)address, length, access, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
-  if (start == MAP_FAILED) return 0;
-  if ((word)start < stand_in_mapped.from) stand_in_mapped.from = (word)start;
-  if ((word)start + length > stand_in_mapped.to) stand_in_mapped.to = (word)start + length;
-  return (word)start;
-}
-
 // Through the program's own `stdout`, so that the text keeps its place among the program's.
 static word print(word length) {
   for (word size; length > 0; length -= size) {
@@ -124,9 +115,8 @@ static word carry_out(const word order[6]) {
   switch (order[0]) {
     case READ: return send_bytes((void *)a, b);
     case WRITE: return take_bytes((void *)a, b);
-    case MAP: return map(0, a, PROT_READ | PROT_WRITE, 0);
-    // The addresses stay taken, so that a later use of them is noticed.
-    case RELEASE: return map(a, b, PROT_NONE, MAP_FIXED);
+    case MAP: return stand_in_map(a);
+    case RELEASE: return stand_in_release(a, b);
     case PROTECT: return stand_in_protect(a, b, order[3]);
     case CALL: return call(order + 1);
     case START_CALLBACK_THREAD: return start_callback_thread();

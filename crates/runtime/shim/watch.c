@@ -1,6 +1,6 @@
 // Sees the host touch memory that it should leave alone. The other end protects such pages, so a
 // touch is a segmentation fault, and it says whether the program can go on.
-#include "connection.h"
+#include "marks.h"
 
 #include <signal.h>
 #include <stddef.h>
@@ -8,6 +8,8 @@
 #include <ucontext.h>
 
 enum { CRASH, TAKE_ONE_STEP, GO_ON_FILLING };
+// The other end's answer to a fault.
+union answer { word whole; struct { uint32_t what_next, stored_bytes; }; };
 
 int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
 
@@ -49,12 +51,17 @@ static void set_stepping(mcontext_t *cpu, int is_on) {}
 enum { MOST_FILLED = 16 };
 static struct filled { word page, call, is_closed; } filled[MOST_FILLED];
 static unsigned filled_count;
+// The instructions that fill them. Only the other end can tell how much each stores.
+enum { MOST_STORES = 4096 };
+static struct store { word instruction, bytes; } stores[MOST_STORES];
 // What must be done after the step that is under way.
-static __thread word page_to_close, must_tell;
+static __thread word page_to_close, holds_calls, must_tell;
 
 word stand_in_protect(word start, word length, word rights) {
   for (struct filled *it = filled; it < filled + MOST_FILLED; it++)
     if (it->page - start < length) it->is_closed = rights == PROT_NONE;
+  // A store that crosses into the next page is told after all. Then the other end has the last word.
+  if (page_to_close - start < length) page_to_close = 0;
   return !mprotect((void *)start, length, rights);
 }
 
@@ -68,23 +75,28 @@ static int is_being_filled(word page) {
 static void on_segmentation_fault(int number, siginfo_t *fault, void *context) {
   mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
   word address = (word)fault->si_addr, page = address - address % PAGE_BYTES;
-  word touch = kind_of_touch(cpu);
+  word touch = kind_of_touch(cpu), instruction = instruction_of(cpu);
+  struct store *store = &stores[instruction % MOST_STORES];
   set_stepping(cpu, 1);
   stand_in_hold_calls(1);
-  if (touch == WRITES && !page_to_close && is_being_filled(page)) {
+  int is_known_store = touch == WRITES && store->instruction == instruction;
+  if (is_known_store && !holds_calls && is_being_filled(page)) {
     // Other threads make no call until the page is closed again.
+    holds_calls = 1;
     mprotect((void *)(page_to_close = page), PAGE_BYTES, PROT_READ | PROT_WRITE);
-    stand_in_mark_as_written(address);
+    mark_as_written(address, store->bytes);
     return;
   }
 
-  word answer = ASK("hostFault", address, touch, instruction_of(cpu), (word)cpu);
-  if (answer == GO_ON_FILLING)
+  union answer answer = {ASK("hostFault", address, touch, instruction, (word)cpu)};
+  if (answer.what_next == GO_ON_FILLING) {
     filled[filled_count++ % MOST_FILLED] = (struct filled){page, stand_in_cuda_calls};
-  if (answer != CRASH && touch == WRITES) stand_in_mark_as_written(address);
+    *store = (struct store){instruction, answer.stored_bytes};
+  }
+  mark_as_written(address, answer.stored_bytes);
   stand_in_hold_calls(0);
   must_tell = 1;
-  if (answer == CRASH) set_stepping(cpu, 0), __sigaction(SIGSEGV, &programs_action, NULL);
+  if (answer.what_next == CRASH) set_stepping(cpu, 0), __sigaction(SIGSEGV, &programs_action, NULL);
 }
 
 // The touch was harmless and is over, so its page can be protected again.
@@ -95,9 +107,10 @@ static void on_step(int number, siginfo_t *trap, void *context) {
     return;
   }
   set_stepping(&((ucontext_t *)context)->uc_mcontext, 0);
-  if (page_to_close) mprotect((void *)page_to_close, PAGE_BYTES, PROT_NONE), stand_in_hold_calls(0);
+  if (page_to_close) mprotect((void *)page_to_close, PAGE_BYTES, PROT_NONE);
+  if (holds_calls) stand_in_hold_calls(0);
   if (must_tell) ASK("hostStepped", 0);
-  page_to_close = must_tell = 0;
+  page_to_close = holds_calls = must_tell = 0;
 }
 
 void stand_in_start_watching(void) {

@@ -43,7 +43,7 @@ fn host_fault(
     touch: Touch,
     instruction_and_registers: (Address, Address),
 ) -> Result<u64> {
-    Ok(gpu.memory().host_fault(host, address, touch, instruction_and_registers)? as u64)
+    gpu.memory().host_fault(host, address, touch, instruction_and_registers)
 }
 
 fn host_touches(gpu: &mut Gpu, host: &mut Host, start: Address, len: u64, touch: Touch) -> Result {

@@ -10,7 +10,7 @@ use gimli::{AttributeValue, DwAt, EndianRcSlice, LittleEndian, Operation, Reader
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use super::{PAGE_BYTES, Site};
-use crate::toolkit::UNOPTIMISED_SECTION;
+use crate::toolkit::{HIDES_ACCESSES, UNOPTIMISED_SECTION};
 
 type Reader = EndianRcSlice<LittleEndian>;
 type Unit<'a> = gimli::UnitRef<'a, Reader>;
@@ -57,6 +57,8 @@ pub(super) struct Binary {
     pub unoptimised_ptx: Vec<String>,
     /// Whether all its code calls `shim/accesses.c` before each access.
     pub checks_its_accesses: bool,
+    /// Whether g++ has left out some of those calls.
+    pub hides_accesses: bool,
     pub may_start_threads: bool,
     dwarf: addr2line::Context<Reader>,
     globals: Vec<Placed>,
@@ -90,6 +92,7 @@ impl Binary {
         Some(Self {
             may_start_threads: file.dynamic_symbols().flat_map(|it| it.name()).any(starts_threads),
             checks_its_accesses: has_checks && sources.flat_map(|it| it.name()).all(is_checked),
+            hides_accesses: has(HIDES_ACCESSES),
             unoptimised_ptx: texts.split_terminator('\0').map(Into::into).collect(),
             first_address: first_address - first_address % PAGE_BYTES,
             dwarf: addr2line::Context::from_dwarf(dwarf.ok()?).ok()?,

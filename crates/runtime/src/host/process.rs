@@ -75,9 +75,14 @@ impl Process {
         file.is_some_and(|(_, file)| is_stand_in(file))
     }
 
-    /// Whether our nvcc compiled all of the user's code, so that it checks each of its accesses.
+    /// Whether our nvcc compiled all of the user's code, so that it checks its loads and stores.
     pub fn checks_its_accesses(&mut self) -> bool {
         !self.any_binary(|binary| !binary.checks_its_accesses)
+    }
+
+    /// Whether those checks are enough to find each read of unwritten memory.
+    pub fn sees_every_access(&mut self) -> bool {
+        !self.any_binary(|binary| !binary.checks_its_accesses || binary.hides_accesses)
     }
 
     /// Whether it has one thread now, and may have more later.

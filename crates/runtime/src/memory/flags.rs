@@ -11,7 +11,7 @@ use diagnostic::{Diagnostic, Verdict};
 use rangemap::RangeSet;
 use simulator::{Access, Outcome};
 
-use super::mirror::WORD;
+use super::marks::WORD;
 use super::{Memory, Unwatched};
 use crate::errors::Result;
 use crate::host::{Host, Origin};

@@ -12,7 +12,8 @@ use rangemap::{RangeMap, RangeSet};
 use simulator::{Access, Buffer};
 
 use super::instructions::{Instructions, Step};
-use super::mirror::{WAIT_FIRST, WORD};
+use super::marks::WORD;
+use super::mirror::WAIT_FIRST;
 use super::{Allocation, FREE_LATER, Kind, Memory, addresses, common};
 use crate::errors::Result;
 use crate::host::{Host, PAGE_BYTES, Protection, pages_of};
@@ -34,7 +35,7 @@ pub(crate) enum Touch {
 }
 
 /// What the program does after a segmentation fault, by the numbers of `shim/watch.c`.
-pub(crate) enum AfterFault {
+enum AfterFault {
     Crash = 0,
     TakeOneStep = 1,
     /// The same, and it need not tell of more stores to this page.
@@ -144,15 +145,12 @@ impl Memory {
             let help = "give the two parts allocations of their own";
             host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
-        // The stand-in looks for the pattern just before the program reads or replaces it.
-        let is_our_own = instruction.is_some_and(|it| host.process.is_the_stand_ins(it));
         let is_filling = touch == Touch::Writes || touch != Touch::Reads && step.is_some();
-        let is_slow_to_follow = is_our_own || !self.is_quick_to_fill(buffer);
-        if is_filling && is_slow_to_follow && host.process.checks_its_accesses() {
+        if self.is_slow_to_follow(buffer, is_filling) && host.process.sees_every_access() {
             self.holes.forget(buffer);
-            return Ok(());
         }
-        if is_our_own {
+        // The stand-in looks for the pattern just before the program reads it.
+        if instruction.is_some_and(|it| host.process.is_the_stand_ins(it)) {
             self.count_step(buffer, &pages, touch);
             return Ok(());
         }
@@ -178,17 +176,18 @@ impl Memory {
         Some(Diagnostic::fault(Verdict::Race, message).with_help(WAIT_FIRST))
     }
 
-    /// Explains a segmentation fault.
+    /// Explains a segmentation fault. The answer's lower half is what the program does next, and
+    /// its upper half the bytes that the instruction stores.
     pub fn host_fault(
         &mut self,
         host: &mut Host,
         address: u64,
         touch: Touch,
         (instruction, registers): (u64, u64),
-    ) -> Result<AfterFault> {
+    ) -> Result<u64> {
         let nearest = self.mapped().rfind(|it| it.start() <= address);
         if !nearest.and_then(own_pages).is_some_and(|pages| pages.contains(&address)) {
-            return self.explain_crash(host, address, registers).map(|()| AfterFault::Crash);
+            return self.explain_crash(host, address, registers).map(|()| AfterFault::Crash as u64);
         }
         let may_read = host.program.protected.get(&address) == Some(&Protection::ReadOnly);
         let touch = if may_read && touch == Touch::Unknown { Touch::Writes } else { touch };
@@ -198,10 +197,12 @@ impl Memory {
         let page = pages_of(address..address + 1);
         let (closed, _) = self.closed(|_| true);
         let has_only_holes = !closed.overlaps(&page) && !self.awaited.overlaps(&page);
-        if touch == Touch::Writes && has_only_holes && self.holes.let_fill(address) {
-            return Ok(AfterFault::GoOnFilling);
-        }
-        Ok(AfterFault::TakeOneStep)
+        let is_filling = touch == Touch::Writes
+            && has_only_holes
+            && self.holes.let_fill(address, step.is_repeated);
+        let next = if is_filling { AfterFault::GoOnFilling } else { AfterFault::TakeOneStep };
+        let stored_bytes = if touch == Touch::Reads { 0 } else { step.sure_bytes };
+        Ok(u64::from(stored_bytes) << 32 | next as u64)
     }
 
     fn explain_crash(&self, host: &mut Host, address: u64, registers: u64) -> Result {

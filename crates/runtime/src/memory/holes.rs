@@ -2,7 +2,7 @@
 //!
 //! Pages with holes are protected, so that each touch is seen. That is too slow for a loop that fills
 //! a long buffer, so they are opened after a while. Code that our nvcc compiled checks its own reads
-//! after such a loop. Whatever else cannot be seen is left to a copy of the program, which finds
+//! from then on. Whatever else cannot be seen is left to a copy of the program, which finds
 //! zeros in the holes: see `trials`.
 
 use std::collections::BTreeMap;
@@ -58,10 +58,12 @@ impl Holes {
         self.protected.get(&buffer).is_some_and(|it| it.overlaps(pages))
     }
 
-    /// Says whether a page has holes. If so, the stores that fill it count as followed.
-    pub fn let_fill(&mut self, address: u64) -> bool {
+    /// Says whether a page has holes. If so, the stores of a loop that fills it count as followed.
+    pub fn let_fill(&mut self, address: u64, is_a_loop: bool) -> bool {
         let has_holes = self.protected.values().any(|pages| pages.contains(&address));
-        self.steps = self.steps.saturating_add(if has_holes { STEPS_TO_FILL_A_PAGE } else { 0 });
+        if has_holes && is_a_loop {
+            self.steps = self.steps.saturating_add(STEPS_TO_FILL_A_PAGE);
+        }
         has_holes
     }
 
@@ -161,10 +163,9 @@ impl Memory {
         Ok(Some(if is_in_doubt { Found::Doubt } else { Found::Hole(first.start) }))
     }
 
-    /// Whether to follow stores that could be left to the program's own checks. Those checks
-    /// overlook a hole in a structure that is passed by value.
-    pub(super) fn is_quick_to_fill(&self, buffer: Buffer) -> bool {
-        self.holes.steps < MOST_STEPS / 2 && self.contents.len(buffer) <= SHORT_BUFFER
+    /// Whether a buffer is better left to the program's own checks, if it has them.
+    pub(super) fn is_slow_to_follow(&self, buffer: Buffer, is_filling: bool) -> bool {
+        self.holes.steps >= MOST_STEPS / 2 || is_filling && self.contents.len(buffer) > SHORT_BUFFER
     }
 
     pub(super) fn count_step(&mut self, buffer: Buffer, pages: &Range<u64>, touch: Touch) {

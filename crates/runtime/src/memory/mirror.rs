@@ -1,8 +1,7 @@
 //! Memory that both sides can use. Its true bytes are in the program, and the simulator has a copy.
 //!
-//! Work fetches what it needs before it runs, and sends back what it wrote. In the program, bytes
-//! that nobody has written hold a rare pattern. So whatever differs there from the copy, or from
-//! that pattern, is what the host has written since.
+//! Work fetches what it needs before it runs, and sends back what it wrote. Whatever differs from
+//! the copy is what the host has written since. For bytes that were unwritten, see `marks`.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -11,16 +10,12 @@ use std::ops::Range;
 use diagnostic::{Diagnostic, Verdict};
 use simulator::{Buffer, Outcome};
 
+use super::marks::{UNWRITTEN, WORD};
 use super::{Allocation, Memory};
 use crate::errors::Result;
 use crate::host::{Host, PAGE_BYTES, words};
 use crate::order::{Lanes, Use};
 
-/// As a float, half a double or a half it is not a number, and as an integer it is of no use.
-/// `shim/connection.h` has it too.
-const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
-/// The host's writes are looked for in steps of this many bytes.
-pub(super) const WORD: usize = 4;
 /// Long runs go in pieces, so that they need little memory on the way.
 pub(crate) const PIECE_BYTES: usize = 4 << 20;
 
@@ -69,11 +64,12 @@ impl Memory {
         if self.is_mirrored(buffer) && !part.is_empty() {
             for piece in pieces(part.clone()) {
                 let address = buffer.address() + piece.start as u64;
-                let mut bytes = self.as_sent(buffer, piece);
+                let mut bytes = self.as_sent(buffer, piece.clone());
                 for (run, shown) in self.veiled(address, bytes.len()) {
                     bytes.to_mut()[run].fill(shown);
                 }
                 host.program.write(address, &*bytes)?;
+                self.send_marks(host, buffer, piece)?;
             }
             self.protect_holes(buffer, part);
         }
@@ -99,7 +95,7 @@ impl Memory {
                 let pairs = now[run.clone()].iter_mut().zip(&before[run]);
                 pairs.filter(|(now, _)| **now == shown).for_each(|(now, before)| *now = *before);
             }
-            let changes = differences(&before, &now);
+            let changes = self.written_by_host(host, (buffer, piece.clone()), &before, &now)?;
             let too_early = self.first_early_change(buffer, piece.start, &before, &now, &changes);
             if let Some((origin, diagnostic)) = too_early {
                 host.blame(&origin, diagnostic);
@@ -107,10 +103,13 @@ impl Memory {
             }
             let has_changed = !changes.is_empty();
             for run in changes {
-                self.look_for_pointers(&now[run.start - run.start % 8..run.end]);
+                let pointers =
+                    run.start - run.start % 8..run.end.next_multiple_of(8).min(now.len());
+                self.look_for_pointers(&now[pointers]);
                 self.contents.write(buffer, piece.start + run.start, &now[run]);
             }
             if has_changed {
+                self.allocation(buffer).may_hold_structures = true;
                 self.open_filled_pages(buffer, piece);
             }
         }
@@ -203,21 +202,4 @@ impl Memory {
 fn pieces(part: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let end = part.end;
     part.step_by(PIECE_BYTES).map(move |start| start..end.min(start + PIECE_BYTES))
-}
-
-/// The runs of words that differ.
-fn differences(before: &[u8], now: &[u8]) -> Vec<Range<usize>> {
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    if before == now {
-        return runs;
-    }
-    let words = before.chunks(WORD).zip(now.chunks(WORD)).enumerate();
-    for (index, (old, _)) in words.filter(|(_, (old, new))| old != new) {
-        let start = index * WORD;
-        match runs.last_mut() {
-            Some(run) if run.end == start => run.end += old.len(),
-            _ => runs.push(start..start + old.len()),
-        }
-    }
-    runs
 }

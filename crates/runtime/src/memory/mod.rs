@@ -5,6 +5,7 @@ mod flags;
 mod guard;
 mod holes;
 mod instructions;
+mod marks;
 mod mirror;
 mod names;
 mod veil;
@@ -89,7 +90,7 @@ pub(crate) struct Allocation {
     pub rows: Option<(u64, u64)>,
     /// Whether a kernel could have its address. Most pinned memory is only ever copied.
     pub kernels_know_it: bool,
-    /// Whether a kernel that wrote it could have taken it for structures, which have padding.
+    /// Whether the host or a kernel that wrote it could have taken it for structures, which have padding.
     pub may_hold_structures: bool,
     /// The call that frees it. A free in a stream takes effect later.
     pub freed_by: Option<Origin>,

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 use compiler::nvcc::Nvcc;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub(crate) use accesses::HIDES_ACCESSES;
 pub(crate) use names::library_of;
 pub(crate) use nvcc::{Built, act_as_nvcc, messages_of_builds, missing_header};
 pub(crate) use unoptimised::{RELOCATABLE, UNOPTIMISED_SECTION};
@@ -32,9 +33,10 @@ macro_rules! shim {
 }
 const SOURCES: &[(&str, &str)] = &shim!(
     "connection.h" "forward.c" "spare.c" "runtime.c" "heap.c" "watch.c" "announce.c"
-    "accesses.c" "accesses.specs" "nvcc" "query-device"
+    "marks.h" "mapped.c" "accesses.c" "accesses.specs" "nvcc" "query-device"
     "driver-calls.txt" "cublas-calls.txt" "toolchain.cmake" "include/curand.h"
     "include/built_by_exec.h" "include/cuda12.h" "include/cublas_api.h" "include/cublasLt.h"
+    "include/checked_copies.h"
 );
 /// Headers that only lead to another.
 const OTHER_NAMES: [(&str, &str); 5] = [
@@ -114,7 +116,8 @@ impl Toolkit {
         }
         self.write("source/driver.c", &names::forwarding(names::of_the_driver()))?;
         let socket = format!("-DSOCKET_NAME=\"{}\"", socket_name());
-        let sources = ["forward.c", "spare.c", "watch.c", "announce.c", "driver.c", &socket];
+        let sources =
+            ["forward.c", "spare.c", "watch.c", "announce.c", "mapped.c", "driver.c", &socket];
         let driver = self.compile("driver", &sources)?;
         // Only this folder goes on the loader's path, so that a real runtime is never replaced.
         ["driver/libcuda.so", "driver/libcuda.so.1", "lib64/libcuda.so", "lib64/stubs/libcuda.so"]

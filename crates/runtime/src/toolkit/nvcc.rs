@@ -54,7 +54,7 @@ impl Toolkit {
                 command
             };
             let added = Arguments::parse(added.iter().cloned());
-            build_both_ways(&Arguments([&kept.0[..], &added.0].concat()), command)
+            self.build(&Arguments([&kept.0[..], &added.0].concat()), command)
         };
 
         let mut added = Vec::new();
@@ -98,32 +98,38 @@ impl Toolkit {
         if !arguments.has(MAKES_NO_OBJECT) {
             // These let a call be traced to its line, and an address to its variable.
             options.extend(["-g", "-Xcompiler=-fno-optimize-sibling-calls"].map(Into::into));
-            options.extend(self.options_to_check_accesses(arguments));
             options.extend((!arguments.has("Xptxas")).then(|| "-Xptxas=-O0".into()));
             options.extend(["-include".into(), self.root.join("include/built_by_exec.h").into()]);
             options.extend(["-L".into(), self.root.join("lib64").into()]);
         }
         options
     }
-}
 
-/// Runs the build that was asked for, and beside it one of the device code with no optimiser.
-fn build_both_ways(arguments: &Arguments, nvcc: impl Fn() -> Command + Sync) -> Result<Built> {
-    let needs_both = !arguments.has(MAKES_NO_OBJECT) && !arguments.has("G -dryrun --dryrun");
-    // The program is run only when it has both.
-    let first = arguments.0.iter().filter(|it| !(needs_both && it.is_one_of("run run-args")));
-    let (built, second) = thread::scope(|scope| {
-        let second = needs_both.then(|| scope.spawn(|| unoptimised::compile(arguments, &nvcc)));
-        let built = run(nvcc().args(first.flat_map(|word| &word.written)));
-        (built, second.map(|it| it.join().expect("it does not panic")))
-    });
-    let mut built = built?;
-    if let Some(second) = second.filter(|_| built.has_succeeded) {
-        unoptimised::attach(&second)?;
-        built.messages.extend(unoptimised::warnings(&second));
-        built.has_succeeded = !arguments.has("run") || unoptimised::run_program(arguments)?;
+    /// Runs the build that was asked for, and beside it one of the device code with no optimiser.
+    fn build(&self, arguments: &Arguments, nvcc: impl Fn() -> Command + Sync) -> Result<Built> {
+        let mut first = nvcc();
+        if arguments.has(MAKES_NO_OBJECT) || arguments.has("-dryrun --dryrun") {
+            return run(first.args(arguments.0.iter().flat_map(|word| &word.written)));
+        }
+        let checks = self.checks_for(arguments)?;
+        checks.iter().for_each(|checks| checks.add_to(&mut first));
+        // The program is run only when it is complete.
+        let words = arguments.0.iter().filter(|it| !it.is_one_of("run run-args"));
+        first.args(words.flat_map(|word| &word.written));
+        let (built, second) = thread::scope(|scope| {
+            let compile = || unoptimised::compile(arguments, &nvcc);
+            let second = (!arguments.has("G")).then(|| scope.spawn(compile));
+            (run(&mut first), second.map(|it| it.join().expect("it does not panic")))
+        });
+        let (mut built, second) = (built?, second.unwrap_or_default());
+        if built.has_succeeded {
+            checks.iter().try_for_each(|checks| checks.label_outputs(arguments))?;
+            unoptimised::attach(&second)?;
+            built.messages.extend(unoptimised::warnings(&second));
+            built.has_succeeded = !arguments.has("run") || unoptimised::run_program(arguments)?;
+        }
+        Ok(built)
     }
-    Ok(built)
 }
 
 fn run(nvcc: &mut Command) -> Result<Built> {

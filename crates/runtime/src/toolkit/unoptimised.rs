@@ -78,14 +78,18 @@ pub(super) fn attach(all: &[Unoptimised]) -> std::io::Result<()> {
         let mut bytes = fs::read(file.path())?;
         bytes.extend(together.iter().flat_map(|it| &it.ptx).flat_map(|it| it.bytes().chain([0])));
         fs::write(file.path(), bytes)?;
-        let mut objcopy = Command::new("objcopy");
-        objcopy.args(["--remove-section", UNOPTIMISED_SECTION, "--add-section"]);
-        if !succeeds(objcopy.arg(&section).arg(output)) {
-            let message = format!("objcopy cannot add to {}; install binutils", output.display());
-            return Err(std::io::Error::other(message));
-        }
+        let removal = format!("--remove-section={UNOPTIMISED_SECTION}").into();
+        objcopy(&[&removal, &"--add-section".into(), &section], output)?;
     }
     Ok(())
+}
+
+pub(super) fn objcopy(options: &[&OsString], file: &Path) -> std::io::Result<()> {
+    if succeeds(Command::new("objcopy").args(options).arg(file)) {
+        return Ok(());
+    }
+    let message = format!("objcopy cannot add to {}; install binutils", file.display());
+    Err(std::io::Error::other(message))
 }
 
 /// What `nvcc -run` does after the link. Like nvcc, it has a shell read the arguments.
@@ -96,7 +100,7 @@ pub(super) fn run_program(arguments: &Arguments) -> std::io::Result<bool> {
     Ok(Command::new("sh").args(["-c", &script]).arg(program).status()?.success())
 }
 
-fn output_of(arguments: &Arguments, source: &Path) -> PathBuf {
+pub(super) fn output_of(arguments: &Arguments, source: &Path) -> PathBuf {
     let value = |name| arguments.named(name).last().map(|word| PathBuf::from(&word.value));
     let usual = match arguments.has("c dc dw") {
         true => Path::new(source.file_name().unwrap_or_default()).with_extension("o"),

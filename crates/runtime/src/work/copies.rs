@@ -245,6 +245,9 @@ fn copy_piece(
     memory.fetch_from_host(host, source, part.clone())?;
     match memory.locate(to).filter(|_| !memory.kind_at(to).is_some_and(Kind::is_on_the_host)) {
         Some((target, offset)) => {
+            let has_holes = memory.contents.first_unwritten(source, part.clone()).is_some();
+            let may_bring_padding = has_holes && memory.allocation(source).may_hold_structures;
+            memory.allocation(target).may_hold_structures |= may_bring_padding;
             memory.contents.copy(source, part, target, offset);
             memory.send_to_host(host, target, offset..offset + len).map(|()| Vec::new())
         }

@@ -7,7 +7,7 @@ use diagnostic::Verdict;
 use super::Copy;
 use crate::errors::Result;
 use crate::host::Host;
-use crate::memory::{Allocation, Kind, LONGEST_PADDING, Memory, PartialCopy};
+use crate::memory::{Allocation, LONGEST_PADDING, Memory, PartialCopy};
 
 /// A copy of up to this many bytes may be of one structure, with just one hole.
 const ONE_STRUCTURE_BYTES: u64 = 64;
@@ -63,9 +63,7 @@ pub(super) fn judge_copy_to_host(
         return host.fault(Verdict::Uninitialized, format!("{start} has written them"), help);
     }
     let message = format!("{start} has written {missing} of them, the first at byte {first}");
-    // The host itself may have filled pinned memory with structures.
-    let may_hold_structures = source.may_hold_structures || source.kind == Kind::Pinned;
-    if may_hold_structures && may_be_padding(&holes, copied) {
+    if source.may_hold_structures && may_be_padding(&holes, copied) {
         host.warn(message, "that is harmless if they are a structure's padding");
     } else {
         let help = "check that the grid covers every element; if those are not needed, copy less \

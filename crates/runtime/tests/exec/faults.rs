@@ -194,54 +194,6 @@ fn the_optimiser_hides_no_fault() {
 
 #[test]
 #[ignore = "needs nvcc"]
-fn a_hole_is_found_in_code_that_another_compiler_built() {
-    let program = Built(tempfile::tempdir().unwrap());
-    // The first use of nvcc gives the toolkit its headers.
-    let script = format!("nvcc -V && g++ -O3 other_compiler.cpp -lcuda -o {}", program.program());
-    exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
-    program.run(&["600", "301"]).assert_verdict("uninitialized", &[]);
-    program.run(&["1", "0"]).assert_verdict("uninitialized", &["reads byte 0 of"]);
-    program.run(&["200000", "150001"]).assert_verdict("uninitialized", &["if that holds zeros"]);
-    program.run(&["200000", "-1"]).assert_verdict("ok", &[]);
-}
-
-#[test]
-#[ignore = "needs nvcc"]
-fn the_host_may_copy_an_unset_field_but_not_use_it() {
-    let program = Built(tempfile::tempdir().unwrap());
-    // Our nvcc has reads checked, and g++ alone copies with loads of many widths.
-    for compiler in ["nvcc -x cu", "g++ -O0", "g++ -O2", "g++ -Os"] {
-        let script = format!("{compiler} unset_field.cpp -lcudart -o {}", program.program());
-        exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
-        for structure in ["pair", "ints", "longs", "many"] {
-            for (unset, other) in [("0", "1"), ("1", "0")] {
-                program.run(&[structure, unset, other]).assert_verdict("ok", &[]);
-                program.run(&[structure, unset, unset]).assert_verdict("uninitialized", &[]);
-            }
-        }
-    }
-}
-
-#[test]
-#[ignore = "needs nvcc"]
-fn a_byte_that_equals_the_pattern_of_unwritten_memory_is_written_all_the_same() {
-    let source = r#"#include <cuda_runtime.h>
-int main() {
-  unsigned char *bytes;
-  cudaMallocHost(&bytes, 1024);
-  int counts[256] = {};
-  for (int at = 0; at < 1024; at++) bytes[at] = at / 4, counts[bytes[at]]++;
-  return counts[0xB3] != 4;
-}"#;
-    let folder = folder_of(&[("main.cpp", source)]);
-    for compiler in ["nvcc -x cu", "g++"] {
-        let script = format!("nvcc -V && {compiler} main.cpp -lcudart && ./a.out");
-        exec(folder.path(), &["--", "sh", "-c", &script]).assert_verdict("ok", &[]);
-    }
-}
-
-#[test]
-#[ignore = "needs nvcc"]
 fn no_friendly_order_hides_a_kernels_fault() {
     let program = Built::new("kernel_faults.cu", &[]);
     the_failing_order_can_be_replayed(&program);

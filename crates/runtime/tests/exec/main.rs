@@ -7,6 +7,7 @@ mod calls;
 mod commands;
 mod faults;
 mod programs_of_one_page;
+mod unwritten;
 
 use std::fs;
 use std::path::{Path, PathBuf};
