@@ -61,12 +61,21 @@ fn for_each_offer(tensor: &Tensor, card: &Card, mut consider: impl FnMut(Offer))
         }
     }
     for_each_tiling(tensor, card, &mut consider);
-    let direct = direct::offer(tensor, card);
+    let direct = direct::offer(tensor, card).filter(|_| has_price_for_direct(tensor, card));
     let is_tiny = direct.is_some() && tensor.bytes() < LEAST_BYTES_FOR_BOXES;
     direct.into_iter().for_each(&mut consider);
     if !is_tiny || card.favourite.is_some() {
         boxes::for_each_offer(tensor, card, consider);
     }
+}
+
+/// With narrow elements the direct kernel never waits for an H200's DRAM. So its prices say nothing
+/// of a slower one, where it would look quicker than a copy.
+fn has_price_for_direct(tensor: &Tensor, card: &Card) -> bool {
+    tensor.element_bytes >= 8
+        || card.has_fast_dram()
+        || card.stays_in_l2(tensor.bytes())
+        || card.favourite.is_some()
 }
 
 /// The offers of the kernels for matrices, real or folded.

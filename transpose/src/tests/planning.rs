@@ -107,6 +107,16 @@ fn the_prices_steer_clear_of_known_cliffs() {
     }
 }
 
+/// On an H100, the direct kernel took 8 to 13% longer for these than a box.
+#[test]
+fn narrow_elements_get_a_box_where_dram_is_slower() {
+    for (bytes, shape) in [(2, [1_000_000, 16, 16]), (2, [600_000, 17, 13]), (4, [63_131, 22, 36])]
+    {
+        let plan = TensorCase::dense(bytes, &shape, &[0, 2, 1]).on(H100).plan();
+        assert_eq!(plan.kernel.family, Family::Packed, "{shape:?}");
+    }
+}
+
 /// Each has bank conflicts or partial sectors in most of its boxes, and was timed on an H200 at
 /// about the speed that the prices guess.
 #[test]
