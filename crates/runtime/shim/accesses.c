@@ -21,7 +21,7 @@ static void tell_of_structure(word first, word end, word hole) {
   tell(first, end - first, READS);
 }
 
-static void look_for_holes(word start, word bytes, word touch) {
+INLINE void look_for_holes(word start, word bytes, word touch) {
   word hole = first_unwritten(start, bytes);
   if (hole == start && bytes <= sizeof(word) && is_unwritten(start + bytes - 1))
     tell(start, bytes, touch);
@@ -29,7 +29,7 @@ static void look_for_holes(word start, word bytes, word touch) {
     tell_of_structure(start, start + bytes, hole);
 }
 
-static inline __attribute__((always_inline)) void check(void *pointer, word bytes, word touch) {
+INLINE void check(void *pointer, word bytes, word touch) {
   word start = (word)pointer;
   if (start < stand_in_flags.to && start >= stand_in_flags.from) tell(start, 1, touch);
   if (!is_mapped(start)) return;

@@ -4,23 +4,26 @@
 #pragma once
 #include "connection.h"
 
-enum { WORD_BYTES = 4, WHOLE_WORD = 0b1111 };
-static const uint32_t UNWRITTEN = 0xFFFA7DB3;
+// These run at every access of the host, also where the optimiser is off.
+#define INLINE static inline __attribute__((always_inline))
 
-static inline int is_mapped(word address) {
+enum { WORD_BYTES = 4, WHOLE_WORD = 0b1111 };
+static const uint32_t UNWRITTEN = 0xFFFAFDB3;
+
+INLINE int is_mapped(word address) {
   return address < stand_in_mapped.to && address >= stand_in_mapped.from;
 }
 
 // Each word of that memory has a byte of marks, with a bit for each of its own bytes.
-static inline uint8_t *marks_of(word address) { return (uint8_t *)(address / WORD_BYTES); }
-static inline int mark_of(word address) { return 1 << address % WORD_BYTES; }
+INLINE uint8_t *marks_of(word address) { return (uint8_t *)(address / WORD_BYTES); }
+INLINE int mark_of(word address) { return 1 << address % WORD_BYTES; }
 
-static inline word end_of_mapped_run(word start, word length) {
+INLINE word end_of_mapped_run(word start, word length) {
   if (!is_mapped(start)) return start;
   return length < stand_in_mapped.to - start ? start + length : stand_in_mapped.to;
 }
 
-static inline void mark_as_written(word start, word length) {
+INLINE void mark_as_written(word start, word length) {
   for (word at = start, end = end_of_mapped_run(start, length); at < end;) {
     if (at % WORD_BYTES == 0 && end - at >= WORD_BYTES) {
       *marks_of(at) = WHOLE_WORD;
@@ -33,11 +36,11 @@ static inline void mark_as_written(word start, word length) {
   }
 }
 
-static inline int holds_pattern(word address) {
+INLINE int holds_pattern(word address) {
   return *(volatile uint8_t *)address == (uint8_t)(UNWRITTEN >> address % WORD_BYTES * 8);
 }
 
-static inline int is_unwritten(word address) {
+INLINE int is_unwritten(word address) {
   int marks = *marks_of(address);
   // The byte itself comes first, since a kernel may be using its neighbours.
   if (marks & mark_of(address) || !holds_pattern(address)) return 0;
@@ -49,7 +52,7 @@ static inline int is_unwritten(word address) {
 }
 
 // Gives 0 if there is none.
-static inline word first_unwritten(word start, word length) {
+INLINE word first_unwritten(word start, word length) {
   for (word at = start, end = end_of_mapped_run(start, length); at < end;) {
     if (is_unwritten(at)) return at;
     int are_bytes_alike = *marks_of(at) == 0 || *marks_of(at) == WHOLE_WORD;

@@ -12,6 +12,9 @@ use super::{Frame, Site, Tools};
 const LONGEST_FILE: usize = 64 << 20;
 /// The system's libraries hold none of the user's lines or arrays.
 const SYSTEM_FOLDERS: [&str; 3] = ["/lib/", "/lib64/", "/usr/lib"];
+/// Those that come with C and C++. Any other, such as a BLAS, reads arrays with no check.
+const LANGUAGE_LIBRARIES: [&str; 9] =
+    ["ld", "libc", "libm", "libdl", "librt", "libpthread", "libgcc_s", "libstdc++", "libgomp"];
 
 #[derive(Default)]
 pub(crate) struct Process {
@@ -20,6 +23,7 @@ pub(crate) struct Process {
     loaded: Vec<(u64, PathBuf)>,
     binaries: HashMap<PathBuf, Option<Binary>>,
     sites: HashMap<Vec<u64>, Option<Site>>,
+    sees_every_access: Option<bool>,
 }
 
 /// One line of `/proc/ID/maps`.
@@ -39,6 +43,7 @@ impl Process {
     pub fn look_at_loaded_files(&mut self) {
         let starts = self.mappings().into_iter().filter(|mapping| mapping.starts_file);
         self.loaded = starts.map(|it| (it.addresses.start, it.file.into())).collect();
+        self.sees_every_access = None;
     }
 
     /// Whether the path of any file that it has loaded has this in it.
@@ -82,7 +87,18 @@ impl Process {
 
     /// Whether those checks are enough to find each read of unwritten memory.
     pub fn sees_every_access(&mut self) -> bool {
-        !self.any_binary(|binary| !binary.checks_its_accesses || binary.hides_accesses)
+        let sees = self.sees_every_access.unwrap_or_else(|| !self.has_unchecked_accesses());
+        *self.sees_every_access.insert(sees)
+    }
+
+    fn has_unchecked_accesses(&mut self) -> bool {
+        let is_another_library = |file: &Path| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let library = name.split(['.', '-']).next().unwrap_or_default();
+            is_the_systems(file) && name.contains(".so") && !LANGUAGE_LIBRARIES.contains(&library)
+        };
+        self.loaded.iter().any(|(_, file)| is_another_library(file))
+            || self.any_binary(|binary| !binary.checks_its_accesses || binary.hides_accesses)
     }
 
     /// Whether it has one thread now, and may have more later.
@@ -117,7 +133,7 @@ impl Process {
     /// The file that an address may belong to, and the address as that file counts.
     fn binary_at(&mut self, address: u64) -> Option<(&mut Binary, u64)> {
         let (start, file) = self.loaded.iter().rfind(|(start, _)| *start <= address)?;
-        if SYSTEM_FOLDERS.iter().any(|folder| file.to_string_lossy().starts_with(folder)) {
+        if is_the_systems(file) {
             return None;
         }
         let binary = self.binaries.entry(file.clone()).or_insert_with(|| Binary::read(file));
@@ -173,6 +189,10 @@ impl Process {
         let (binary, address) = self.binary_at(address)?;
         binary.global_at(address)
     }
+}
+
+fn is_the_systems(file: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| file.to_string_lossy().starts_with(folder))
 }
 
 fn is_stand_in(file: &Path) -> bool {

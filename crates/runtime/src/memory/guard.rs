@@ -146,8 +146,8 @@ impl Memory {
             host.cannot_check(Diagnostic::fault(Verdict::Unsupported, message).with_help(help));
         }
         let is_filling = touch == Touch::Writes || touch != Touch::Reads && step.is_some();
-        if self.is_slow_to_follow(buffer, is_filling) && host.process.sees_every_access() {
-            self.holes.forget(buffer);
+        if host.process.sees_every_access() {
+            self.leave_to_the_checks(buffer, is_filling);
         }
         // The stand-in looks for the pattern just before the program reads it.
         if instruction.is_some_and(|it| host.process.is_the_stand_ins(it)) {

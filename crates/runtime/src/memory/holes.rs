@@ -163,9 +163,16 @@ impl Memory {
         Ok(Some(if is_in_doubt { Found::Doubt } else { Found::Hole(first.start) }))
     }
 
-    /// Whether a buffer is better left to the program's own checks, if it has them.
-    pub(super) fn is_slow_to_follow(&self, buffer: Buffer, is_filling: bool) -> bool {
-        self.holes.steps >= MOST_STEPS / 2 || is_filling && self.contents.len(buffer) > SHORT_BUFFER
+    /// Opens the pages that are slow to follow, for a program that checks its own accesses.
+    pub(super) fn leave_to_the_checks(&mut self, buffer: Buffer, is_filling: bool) {
+        let len = self.contents.len(buffer);
+        if self.holes.steps >= MOST_STEPS / 2 {
+            self.holes.forget(buffer);
+        } else if is_filling && len > SHORT_BUFFER {
+            // If a string has no end, the C library reads on into the last page.
+            let last_page = pages_of(addresses(buffer, &(len - 1..len)));
+            self.holes.protected.entry(buffer).or_default().remove(0..last_page.start);
+        }
     }
 
     pub(super) fn count_step(&mut self, buffer: Buffer, pages: &Range<u64>, touch: Touch) {

@@ -11,8 +11,8 @@ use super::{Kind, Memory};
 use crate::errors::Result;
 use crate::host::Host;
 
-/// As a float, half a double or a half it is not a number, and as an integer it is rare.
-pub(super) const UNWRITTEN: [u8; WORD] = 0xFFFA_7DB3_u32.to_le_bytes();
+/// As a float, half a double or a half it is not a number, as an integer it is rare, and it is no text.
+pub(super) const UNWRITTEN: [u8; WORD] = 0xFFFA_FDB3_u32.to_le_bytes();
 pub(super) const WORD: usize = 4;
 
 /// Some bytes of one word, with a bit for each.

@@ -148,9 +148,10 @@ fn are_alike(these: &[&str], those: &[&str]) -> bool {
     words(these) == words(those) && (!can_be_paired || ours.iter().zip(&theirs).all(is_close))
 }
 
-/// In lower case, and sorted. The `e` of an exponent is no word.
+/// In lower case, and sorted. The `e` of an exponent is no word, but bytes that are no text are.
 fn words(lines: &[&str]) -> Vec<String> {
-    let parts = lines.iter().flat_map(|line| line.split(|it: char| !it.is_alphabetic()));
+    let is_apart = |it: char| !it.is_alphabetic() && it != char::REPLACEMENT_CHARACTER;
+    let parts = lines.iter().flat_map(|line| line.split(is_apart));
     let mut words: Vec<_> =
         parts.map(str::to_lowercase).filter(|it| !["", "e"].contains(&&**it)).collect();
     words.sort();

@@ -2,13 +2,14 @@
 //! which it has left some out.
 
 use std::ffi::OsString;
+use std::io::{PipeWriter, Read};
 use std::path::Path;
-use std::process::Command;
+use std::process::{self, Command};
+use std::thread::{self, JoinHandle};
 use std::{env, fs, io};
 
 use compiler::nvcc::Arguments;
 use regex_lite::Regex;
-use tempfile::TempDir;
 
 use super::Toolkit;
 use super::unoptimised::{cuda_sources, objcopy, output_of, succeeds};
@@ -32,49 +33,55 @@ const HIDDEN_ACCESSES: [&str; 2] = [
 /// The checks of one run of nvcc.
 pub(super) struct Checks {
     specs: String,
-    /// Here g++ lists the code that it has made of each file.
-    listings: TempDir,
+    /// g++ lists the code of each file here. It would empty a plain file before each.
+    listing: PipeWriter,
+    read: JoinHandle<io::Result<Vec<u8>>>,
 }
 
 impl Toolkit {
     pub(super) fn checks_for(&self, arguments: &Arguments) -> io::Result<Option<Checks>> {
+        let specs = format!("-specs={}", self.root.join("source/accesses.specs").display());
         // Only CUDA's source is sure to be linked with our runtime.
-        if !cuda_sources(arguments).any(may_share_memory) {
+        if !cuda_sources(arguments).any(may_share_memory) || !self.compiler_takes(&specs, arguments)
+        {
             return Ok(None);
         }
-        let specs = format!("-specs={}", self.root.join("source/accesses.specs").display());
-        let checks = Checks { specs, listings: tempfile::tempdir()? };
-        Ok(checks.suit_the_compiler(arguments, &self.root.join("include")).then_some(checks))
+        let (mut reader, listing) = io::pipe()?;
+        let read = thread::spawn(move || {
+            let mut bytes = Vec::new();
+            reader.read_to_end(&mut bytes).map(|_| bytes)
+        });
+        Ok(Some(Checks { specs, listing, read }))
+    }
+
+    /// It must be g++ 11 or later, with no sanitizer of the user's own.
+    fn compiler_takes(&self, specs: &str, arguments: &Arguments) -> bool {
+        let named = arguments.named("ccbin").last().map(|word| word.value.clone());
+        let mut compiler =
+            Command::new(named.or(env::var_os("NVCC_CCBIN")).unwrap_or("g++".into()));
+        compiler.args([specs, "-Werror", "-fsyntax-only", "-xc++", "/dev/null", "-isystem"]);
+        !arguments.named("Xcompiler").any(|it| it.value.to_string_lossy().contains("-fsanitize"))
+            && succeeds(compiler.arg(self.root.join("include")))
     }
 }
 
 impl Checks {
     pub fn add_to(&self, nvcc: &mut Command) {
         nvcc.arg(format!("-Xcompiler=\"{}\"", self.specs)).arg("-DEPISODES_CHECKS_ACCESSES");
-        self.ask_for_listings(nvcc);
-    }
-
-    fn ask_for_listings(&self, compiler: &mut Command) {
-        compiler.env("SIMULATED_GPU_LISTINGS", self.listings.path());
-    }
-
-    /// It must be g++ 11 or later, with no sanitizer of the user's own.
-    fn suit_the_compiler(&self, arguments: &Arguments, headers: &Path) -> bool {
-        let named = arguments.named("ccbin").last().map(|word| word.value.clone());
-        let mut compiler =
-            Command::new(named.or(env::var_os("NVCC_CCBIN")).unwrap_or("g++".into()));
-        compiler.args([&self.specs, "-Werror", "-fsyntax-only", "-xc++", "/dev/null"]);
-        self.ask_for_listings(compiler.arg("-isystem").arg(headers));
-        !arguments.named("Xcompiler").any(|it| it.value.to_string_lossy().contains("-fsanitize"))
-            && succeeds(&mut compiler)
+        #[cfg(unix)]
+        nvcc.arg(format!(
+            "-Xcompiler=-fdump-tree-optimized-raw=/proc/{}/fd/{}",
+            process::id(),
+            std::os::fd::AsRawFd::as_raw_fd(&self.listing)
+        ));
     }
 
     /// Gives what nvcc has made the symbol [`HIDES_ACCESSES`], if it does.
-    pub fn label_outputs(&self, arguments: &Arguments) -> io::Result<()> {
-        let files = fs::read_dir(self.listings.path())?;
-        let listings = files.map(|file| fs::read(file?.path())).collect::<io::Result<Vec<_>>>()?;
-        // With `-flto` there is no listing.
-        if !listings.is_empty() && !hides_accesses(&String::from_utf8_lossy(&listings.concat())) {
+    pub fn label_outputs(self, arguments: &Arguments) -> io::Result<()> {
+        drop(self.listing);
+        let listing = self.read.join().expect("it does not panic")?;
+        // With `-flto` nothing is listed before the link.
+        if !listing.is_empty() && !hides_accesses(&String::from_utf8_lossy(&listing)) {
             return Ok(());
         }
         let mut outputs: Vec<_> = arguments.files().map(|it| output_of(arguments, it)).collect();

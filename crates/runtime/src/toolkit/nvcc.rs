@@ -123,7 +123,7 @@ impl Toolkit {
         });
         let (mut built, second) = (built?, second.unwrap_or_default());
         if built.has_succeeded {
-            checks.iter().try_for_each(|checks| checks.label_outputs(arguments))?;
+            checks.into_iter().try_for_each(|checks| checks.label_outputs(arguments))?;
             unoptimised::attach(&second)?;
             built.messages.extend(unoptimised::warnings(&second));
             built.has_succeeded = !arguments.has("run") || unoptimised::run_program(arguments)?;

@@ -23,6 +23,7 @@ fn a_gap_that_the_host_leaves_is_found_to_the_byte() {
         ("gap_goes_to_a_file", "the host reads byte 39999 of"),
         ("threads_share_each_word", "byte 39999 of"),
         ("kernel_and_host_share_each_word", "the host reads byte 33 of"),
+        ("text_has_no_end", "if that holds zeros"),
     ];
     // The second is how Ubuntu's g++ optimises.
     for options in [&[][..], &["-O2", "-D_FORTIFY_SOURCE=2"]] {
@@ -98,7 +99,7 @@ int main() {
   for (int at = 0; at < count; at++) numbers[at] = -at;
   cudaMemcpy(on_device, numbers, count * sizeof(int), cudaMemcpyDefault);
   cudaMemcpy(numbers, on_device, count * sizeof(int), cudaMemcpyDefault);
-  return counts[0xB3] != 4 || numbers[361037] != (int)0xFFFA7DB3;
+  return counts[0xB3] != 4 || numbers[328269] != (int)0xFFFAFDB3;
 }"#;
     let folder = folder_of(&[("main.cpp", source)]);
     for compiler in ["nvcc -x cu", "g++"] {

@@ -69,7 +69,7 @@ CASE(threads_share_each_word) {
   std::thread threads[4];
   for (int byte = 0; byte < 4; byte++)
     threads[byte] = std::thread([=] {
-      for (int at = byte; at < COUNT - !mended; at += 4) bytes[at] = 0xFFFA7DB3 >> 8 * byte;
+      for (int at = byte; at < COUNT - !mended; at += 4) bytes[at] = 0xFFFAFDB3 >> 8 * byte;
     });
   for (std::thread &thread : threads) thread.join();
   return use_on_the_gpu(bytes, COUNT);
@@ -84,6 +84,15 @@ CASE(kernel_and_host_share_each_word) {
   for (int at = 1; at < 64; at += 2)
     if (mended || at != 33) bytes[at] = 1;
   for (int at = 0; at < 64; at++) printf("%d", bytes[at]);
+  return 0;
+}
+
+// The C library reads the text, and checks nothing.
+CASE(text_has_no_end) {
+  char *text = managed<char>(COUNT + 2);
+  for (int at = 0; at <= COUNT; at++) text[at] = 'a';
+  if (mended) text[COUNT + 1] = 0;
+  printf("%s!\n", text);
   return 0;
 }
 
