@@ -52,7 +52,8 @@ fn exec(folder: &Path, arguments: &[&str]) -> Finished {
     let scratch = tempfile::tempdir().unwrap();
     let report = scratch.path().join("report.json");
     let output = exec_in(folder).arg("--report").arg(&report).args(arguments).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [out, err] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(!err.contains("panicked"), "{err}");
     let report =
         fs::read(report).map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap());
