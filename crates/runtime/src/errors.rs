@@ -11,7 +11,7 @@ pub(crate) enum Failure {
     Returns(Code),
     /// The same for a call of cuBLAS, which has numbers of its own.
     ReturnsStatus(u32),
-    /// It has to wait for a callback or a flag. It has changed nothing, and will be made again.
+    /// It has to wait for a callback, a flag or a copy of the program, and will be made again.
     MustWait,
     /// The next launch gives other results in these orders. It has not run yet.
     OrdersDiffer(Vec<Order>),

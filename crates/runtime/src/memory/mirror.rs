@@ -44,7 +44,7 @@ impl Memory {
     }
 
     /// What the program holds in this part of a buffer, unless the host has written it.
-    fn as_sent(&self, buffer: Buffer, part: Range<usize>) -> Cow<'_, [u8]> {
+    pub fn as_sent(&self, buffer: Buffer, part: Range<usize>) -> Cow<'_, [u8]> {
         let mut bytes = Cow::Borrowed(&self.contents.bytes(buffer)[part.clone()]);
         for run in self.unwritten_runs(buffer, part.clone()) {
             let holes = &mut bytes.to_mut()[run.start - part.start..run.end - part.start];

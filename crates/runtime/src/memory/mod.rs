@@ -131,6 +131,8 @@ pub(crate) struct Memory {
     /// Results on pages that cannot be protected, and holes on pages that had to be opened.
     pub unguarded: Unwatched,
     pub open_holes: Unwatched,
+    /// Unwritten bytes that a copy has brought to the host, and that may be padding.
+    pub copied_gaps: Unwatched,
 }
 
 impl Memory {

@@ -5,9 +5,9 @@ use simulator::Buffer;
 
 use super::Queue;
 use super::capture::Position;
-use crate::errors::{Code, Result};
+use crate::errors::{Code, Failure, Result};
 use crate::host::Host;
-use crate::memory::Kind;
+use crate::memory::{Kind, Unwatched};
 use crate::order::{Blocking, Clock, Lane};
 use crate::work::{Interest, Moment, Work};
 
@@ -127,6 +127,11 @@ impl Queue {
         }
         let turn = self.enqueue(host, stream, &Clock::default(), work)?;
         self.advance(host)?;
+        // If the program is to be copied first, the whole call comes again.
+        if self.engine.memory.copied_gaps == Unwatched::Met {
+            self.waiting.retain(|job| job.turn.ticket != turn.ticket);
+            return Err(Failure::MustWait);
+        }
         match wait {
             Wait::NotAtAll => Ok(()),
             Wait::ForEarlierWork => self.wait_for(host, &turn.after),

@@ -21,6 +21,8 @@ pub(super) enum Doubt {
     EarlyResults,
     /// What unwritten memory holds, where the pages had to be opened.
     Holes,
+    /// What a copy has brought it in gaps that look like padding.
+    Gaps,
     /// When its callbacks run.
     Callbacks,
 }
@@ -33,12 +35,13 @@ pub(super) struct Way {
 }
 
 impl Doubt {
-    pub const ALL: [Self; 3] = [Self::EarlyResults, Self::Holes, Self::Callbacks];
+    pub const ALL: [Self; 4] = [Self::EarlyResults, Self::Holes, Self::Gaps, Self::Callbacks];
 
     pub fn state(self, gpu: &mut Gpu) -> &mut Unwatched {
         match self {
             Self::EarlyResults => &mut gpu.memory().unguarded,
             Self::Holes => &mut gpu.memory().open_holes,
+            Self::Gaps => &mut gpu.memory().copied_gaps,
             Self::Callbacks => &mut gpu.queue.callbacks.timing,
         }
     }
@@ -61,6 +64,11 @@ impl Doubt {
                     .into(),
                 FILL_FIRST,
             ),
+            Self::Gaps => (
+                Verdict::Uninitialized,
+                format!("the host uses unwritten bytes that `{name}` brings it: if they hold junk"),
+                "they are no padding, so check that the kernel sets every field",
+            ),
             Self::Callbacks => (
                 Verdict::Race,
                 "the result depends on when a callback runs: if that is at once".into(),
@@ -81,6 +89,11 @@ impl Doubt {
                 "the host may use managed or pinned memory that it has left unwritten".into(),
                 "clear that memory with `memset` first",
             ),
+            Self::Gaps => {
+                let message =
+                    "a copy of the program could not run to check that the gaps are padding";
+                return Diagnostic::warning("host", message);
+            }
             Self::Callbacks => (
                 "a callback may run early or late".into(),
                 "a copy needs a process that starts with one thread, and gets no standard input",

@@ -8,7 +8,7 @@ use zerocopy::{FromBytes, IntoBytes};
 use super::unwritten;
 use crate::errors::{Code, Result};
 use crate::host::{Host, Variable};
-use crate::memory::{Kind, Memory, PIECE_BYTES};
+use crate::memory::{Kind, Memory, PIECE_BYTES, Unwatched};
 use crate::order::{Bytes, Turn, Use};
 
 const SAME_SIZE: &str = "give the host's array and this call the same size, in bytes";
@@ -220,9 +220,9 @@ impl Copy {
                 copied => holes.extend(copied?),
             }
         }
+        unwritten::judge_copy_to_host(host, memory, self, holes)?;
         from.note_use(host, memory, turn, (Access::Read, extent));
         to.note_use(host, memory, turn, (Access::Write, extent));
-        unwritten::judge_copy_to_host(host, memory, self, holes);
         Ok(())
     }
 }
@@ -252,7 +252,10 @@ fn copy_piece(
             memory.send_to_host(host, target, offset..offset + len).map(|()| Vec::new())
         }
         None => {
-            let bytes = memory.contents.bytes(source)[part.clone()].to_vec();
+            let bytes = match memory.copied_gaps {
+                Unwatched::Changed => memory.as_sent(source, part.clone()).into_owned(),
+                _ => memory.contents.bytes(source)[part.clone()].to_vec(),
+            };
             let holes = memory.unwritten_runs(source, part);
             write(host, memory, to, &bytes).map(|()| holes)
         }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use diagnostic::Verdict;
 
 use super::Copy;
-use crate::errors::Result;
+use crate::errors::{Failure, Result};
 use crate::host::Host;
-use crate::memory::{Allocation, LONGEST_PADDING, Memory, PartialCopy};
+use crate::memory::{Allocation, LONGEST_PADDING, Memory, PartialCopy, Unwatched};
 
 /// A copy of up to this many bytes may be of one structure, with just one hole.
 const ONE_STRUCTURE_BYTES: u64 = 64;
@@ -41,11 +41,11 @@ pub(super) fn note_partial_copy(host: &mut Host, memory: &mut Memory, copy: &Cop
 /// `holes` are the unwritten parts of the source that a copy has brought to the host.
 pub(super) fn judge_copy_to_host(
     host: &mut Host,
-    memory: &Memory,
+    memory: &mut Memory,
     copy: &Copy,
     mut holes: Vec<Range<usize>>,
-) {
-    let Some(source) = memory.near(copy.from.address) else { return };
+) -> Result {
+    let Some(source) = memory.near(copy.from.address) else { return Ok(()) };
     if let Some((width, pitch)) = source.rows {
         let is_between_rows = |hole: &Range<usize>| {
             let column = hole.start as u64 % pitch;
@@ -53,23 +53,30 @@ pub(super) fn judge_copy_to_host(
         };
         holes.retain(|hole| !is_between_rows(hole));
     }
-    let Some(first) = holes.first().map(|hole| hole.start) else { return };
+    let Some(first) = holes.first().map(|hole| hole.start) else { return Ok(()) };
     let (copied, missing) = (copy.extent.bytes(), holes.iter().map(Range::len).sum::<usize>());
     let (call, name) = (&host.origin.name, memory.name(source.buffer));
     let start = format!("`{call}` copies {copied} bytes of `{name}` to the host, but nothing");
     if missing as u64 == copied {
         let help = "check that a kernel or a copy writes this memory first, and that the launch \
                     succeeds";
-        return host.fault(Verdict::Uninitialized, format!("{start} has written them"), help);
+        host.fault(Verdict::Uninitialized, format!("{start} has written them"), help);
+        return Ok(());
     }
     let message = format!("{start} has written {missing} of them, the first at byte {first}");
     if source.may_hold_structures && may_be_padding(&holes, copied) {
+        // The program is copied first, to see whether it uses them. Then this runs again.
+        memory.copied_gaps.meet();
+        if memory.copied_gaps == Unwatched::Met {
+            return Err(Failure::MustWait);
+        }
         host.warn(message, "that is harmless if they are a structure's padding");
     } else {
         let help = "check that the grid covers every element; if those are not needed, copy less \
                     or clear the memory first";
         host.fault(Verdict::Uninitialized, message, help);
     }
+    Ok(())
 }
 
 /// Padding is there to align a field. So it ends on a multiple of a size that is larger than

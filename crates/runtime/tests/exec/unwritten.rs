@@ -47,6 +47,7 @@ fn a_gap_is_found_in_a_program_with_accesses_that_no_check_sees() {
 fn a_kernel_may_copy_padding_and_an_unset_field_but_not_use_them() {
     let cases = [
         ("copied_field_is_used", "uninitialized `grow_older`"),
+        ("copied_field_is_printed", "unwritten bytes that `cudaMemcpy` brings it"),
         ("host_fills_the_fields", "byte 496 of"),
         ("vector_lacks_an_element", "uninitialized `reverse<float4>`"),
     ];

@@ -44,6 +44,18 @@ CASE(host_fills_the_fields) {
   return cudaMemcpy(pinned, first, 32 * sizeof(Point), cudaMemcpyDeviceToHost);
 }
 
+// Where the field is unset, the gap still looks like padding.
+CASE(copied_field_is_printed) {
+  struct Score { double total; int id, rank; };
+  Score *shared, *on_device = unwritten<Score>(), scores[32];
+  cudaMallocManaged(&shared, sizeof scores);
+  for (int at = 0; at < 32; at++) shared[at].total = shared[at].id = at;
+  cudaMemcpy(on_device, shared, sizeof scores, cudaMemcpyDefault);
+  cudaMemcpy(scores, on_device, sizeof scores, cudaMemcpyDeviceToHost);
+  printf("%d\n", mended ? scores[5].id : scores[5].rank);
+  return 0;
+}
+
 // CUDA's own vectors have no padding.
 CASE(vector_lacks_an_element) {
   float4 *shared;
