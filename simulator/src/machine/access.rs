@@ -127,8 +127,12 @@ impl Block<'_> {
                 if let Some((bits, origin)) = element.undefined.of(lane) {
                     datum.undefined |= placed(bits);
                     self.keep_origin(part, lane, placed(bits), origin);
-                    if part.space == Space::Global && !origin.may_be_padding() {
-                        self.report_undefined(Use::Stored, origin, path, lane, global);
+                    match part.space {
+                        Space::Global if origin.may_be_padding() => self.overlay.has_padding = true,
+                        Space::Global => {
+                            self.report_undefined(Use::Stored, origin, path, lane, global)
+                        }
+                        _ => {}
                     }
                 }
             }

@@ -109,8 +109,7 @@ impl<'a> Block<'a> {
     /// Runs a block that sees nothing of the others, and lists what it did to global memory.
     pub fn run_alone(&mut self, index: u32, global: &Global) -> Record {
         let record = self.run_with(index, global, |block, path| block.step(path, global));
-        let padding = self.launch.copies_padding.then(|| self.overlay.stored_holes());
-        Record { accesses: self.overlay.drain(), padding: padding.unwrap_or_default(), ..record }
+        Record { padding: self.overlay.stored_holes(), accesses: self.overlay.drain(), ..record }
     }
 
     /// Runs the block with `step` in place of [`Self::step`], so that a caller can watch.

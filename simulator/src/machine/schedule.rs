@@ -81,9 +81,7 @@ pub(super) fn run_in_turns(merger: &mut Merger) {
     if launch.runs_beside_host {
         merger.outcome.sharing.releases = merger.releases(&overlay, &timeline);
     }
-    if launch.copies_padding {
-        merger.padding = overlay.stored_holes();
-    }
+    merger.padding = overlay.stored_holes();
     // The races among these accesses have been found already, so they count as one block's.
     merger.merge_accesses(0, &overlay.drain());
 }

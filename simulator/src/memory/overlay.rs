@@ -18,6 +18,8 @@ pub(crate) struct Overlay {
     pub memory: Watched,
     /// How many stores have changed a value.
     pub changes: u64,
+    /// Whether a store has brought padding. Few do, and the search for it is slow.
+    pub has_padding: bool,
     scramble: Option<Scramble>,
     /// The sectors in `memory`, in order, and the position of each.
     sectors: Vec<Sector>,
@@ -57,8 +59,16 @@ impl Scramble {
 
 impl Overlay {
     pub fn new(granule: usize, scramble: Option<Scramble>) -> Self {
-        let (changes, sectors, positions, latest) = Default::default();
-        Self { memory: Watched::new(granule), changes, scramble, sectors, positions, latest }
+        let (changes, has_padding, sectors, positions, latest) = Default::default();
+        Self {
+            memory: Watched::new(granule),
+            changes,
+            has_padding,
+            scramble,
+            sectors,
+            positions,
+            latest,
+        }
     }
 
     pub fn sectors(&self) -> usize {
@@ -102,6 +112,9 @@ impl Overlay {
     /// The bytes that were stored with no defined value, each as its array's number and an offset.
     pub fn stored_holes(&self) -> Vec<(usize, u64)> {
         let mut holes = Vec::new();
+        if !self.has_padding {
+            return holes;
+        }
         self.memory.for_each_access(|position, stamp| {
             let bytes = (position..position + self.memory.granule())
                 .filter(|_| stamp.kind().access() != Access::Read);
@@ -128,6 +141,7 @@ impl Overlay {
         self.sectors.clear();
         self.positions.clear();
         self.latest = None;
+        self.has_padding = false;
         accesses
     }
 }

@@ -59,12 +59,14 @@ impl Memory {
         before: &[u8],
         now: &[u8],
     ) -> Result<Vec<Range<usize>>> {
+        let has_holes = self.contents.first_unwritten(buffer, part.clone()).is_some();
+        if before == now && !has_holes {
+            return Ok(Vec::new());
+        }
         let holes = self.holes_by_word(buffer, part.clone());
-        let marks = match self.marks_address(buffer, &part) {
-            Some(address) if holes.iter().any(|&it| it != 0) => {
-                host.program.read_bytes(address, holes.len())?
-            }
-            _ => vec![0; holes.len()],
+        let marks = match self.marks_address(buffer, &part).filter(|_| has_holes) {
+            Some(address) => host.program.read_bytes(address, holes.len())?,
+            None => vec![0; holes.len()],
         };
         if before == now && holes.iter().zip(&marks).all(|(holes, marked)| holes & marked == 0) {
             return Ok(Vec::new());
@@ -83,20 +85,18 @@ impl Memory {
     pub(super) fn send_marks(&self, host: &mut Host, buffer: Buffer, part: Range<usize>) -> Result {
         let Some(address) = self.marks_address(buffer, &part) else { return Ok(()) };
         let end = part.end.next_multiple_of(WORD).min(self.contents.len(buffer));
-        let holes = self.holes_by_word(buffer, part.start - part.start % WORD..end);
-        if holes.iter().all(|&it| it == 0) {
+        let words = part.start - part.start % WORD..end;
+        if self.contents.first_unwritten(buffer, words.clone()).is_none() {
             return Ok(());
         }
+        let (holes, sent) = (self.holes_by_word(buffer, words), by_word([part.clone()], &part));
         let old = host.program.read_bytes(address, holes.len())?;
-        // Beside that part the host may have stored something that has not been fetched.
-        let words = old.iter().zip(holes).zip(by_word([part.clone()], &part));
-        let new: Vec<_> = words
-            .map(
-                |((&old, holes), sent)| {
-                    if holes == 0 { old } else { old & !sent | WHOLE_WORD & !holes }
-                },
-            )
-            .collect();
+        let mut new = old.clone();
+        for word in (0..new.len()).filter(|&word| holes[word] != 0) {
+            // Beside that part the host may have stored something that has not been fetched.
+            let kept = old[word] & !sent[word];
+            new[word] = kept | WHOLE_WORD & !holes[word];
+        }
         // Marks that were never written take no memory.
         let Some(first) = old.iter().zip(&new).position(|(old, new)| old != new) else {
             return Ok(());
