@@ -123,8 +123,8 @@ impl<'a> Server<'a> {
                 spare.questions.push((Question::Doubt(doubt), self.host.origin.clone()));
                 Unwatched::AsItIs
             }
-            // The pages with holes can stay protected, however slow that is. Gaps have a warning.
-            None if matches!(doubt, Doubt::Holes | Doubt::Gaps) => Unwatched::HasNoCopy,
+            // The pages with holes can stay protected, however slow that is.
+            None if doubt == Doubt::Holes => Unwatched::HasNoCopy,
             None => {
                 self.host.cannot_check(doubt.refusal(&self.host.origin.name));
                 Unwatched::HasNoCopy

@@ -89,11 +89,10 @@ impl Doubt {
                 "the host may use managed or pinned memory that it has left unwritten".into(),
                 "clear that memory with `memset` first",
             ),
-            Self::Gaps => {
-                let message =
-                    "a copy of the program could not run to check that the gaps are padding";
-                return Diagnostic::warning("host", message);
-            }
+            Self::Gaps => (
+                format!("`{name}` brings the host unwritten bytes that may be only padding"),
+                "clear that memory with `cudaMemset` first",
+            ),
             Self::Callbacks => (
                 "a callback may run early or late".into(),
                 "a copy needs a process that starts with one thread, and gets no standard input",

@@ -51,7 +51,13 @@ fn a_kernel_may_copy_padding_and_an_unset_field_but_not_use_them() {
         ("host_fills_the_fields", "byte 496 of"),
         ("vector_lacks_an_element", "uninitialized `reverse<float4>`"),
     ];
-    find(&Built::new("padding.cu", &[]), &cases);
+    let program = Built::new("padding.cu", &[]);
+    find(&program, &cases);
+    for (mended, verdict) in [("", "unsupported"), ("mended", "ok")] {
+        let script = format!("echo y | {} gaps_cannot_be_judged {mended}", program.program());
+        exec(&beside_the_tests("programs"), &["--", "sh", "-c", &script])
+            .assert_verdict(verdict, &[]);
+    }
 }
 
 #[test]

@@ -56,6 +56,16 @@ CASE(copied_field_is_printed) {
   return 0;
 }
 
+// A copy of the program needs an input that only the real run gets.
+CASE(gaps_cannot_be_judged) {
+  Point *shared, points[32];
+  cudaMallocManaged(&shared, sizeof points);
+  if (mended) cudaMemset(shared, 0, sizeof points);
+  for (int at = 0; at < 32; at++) shared[at].x = shared[at].y = shared[at].z = at;
+  cudaMemcpy(points, shared, sizeof points, cudaMemcpyDefault);
+  return getchar() != 'y';
+}
+
 // CUDA's own vectors have no padding.
 CASE(vector_lacks_an_element) {
   float4 *shared;
